@@ -25,8 +25,8 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from rising_select import RisingModelSelector
-from rising_select.execution._checkpoint import FolderCheckpoint
-from rising_select.execution._processes import end_idle
+from rising_select.execution.checkpoint._folder import FolderCheckpoint
+from rising_select.execution.parallel._processes import end_idle
 
 
 class Idle(BaseEstimator):

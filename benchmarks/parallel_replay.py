@@ -15,7 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
-from rising_select._driven import DrivenRace
+from rising_select import Race
 
 WORKERS = (1, 4, 16, 64)
 #: Elapsed time, in units of average cost.
@@ -49,11 +49,11 @@ class Rising:
 
     def __init__(self, task: Task, workers: int, deadline: float) -> None:
         n_arms, n_steps = task.valid.shape
-        self.race = DrivenRace(n_arms, time_budget=deadline, max_units=n_steps)
+        self.race = Race(n_arms, time_budget=deadline, max_units=n_steps)
         self.workers = workers
 
     def ask(self, time_left: float) -> int | None:
-        self.race.set_clock(time_left, self.workers)
+        self.race.set_time_left(time_left, workers=self.workers)
         return self.race.ask()
 
     def tell(self, arm: int, score: float, seconds: float) -> None:

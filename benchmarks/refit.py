@@ -19,10 +19,12 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler, scale
 
 from benchmarks.tables import Table, load_tables
-from rising_select.learners._mlp import MLPLearner
-from rising_select.learners._refit import retrain
-from rising_select.learners._trainer import Bench, Trainer
-from rising_select.learners._workload import Candidate, Workload
+from rising_select.learners.scikit_learn._mlp import MLPLearner
+from rising_select.training._candidate import Candidate
+from rising_select.training._folds import Folds
+from rising_select.training._refit import retrain
+from rising_select.training._trainer import Trainer
+from rising_select.training._workload import Workload
 
 NETWORKS: list[dict[str, Any]] = [
     {"hidden_layer_sizes": (64,), "learning_rate_init": 1e-3},
@@ -32,8 +34,8 @@ NETWORKS: list[dict[str, Any]] = [
 SHARES = (0.1, 0.2, 0.4)
 
 
-def race_alone(workload: Workload, epochs: int) -> tuple[Trainer, int]:
-    trainer = Trainer(Bench(workload), 0)
+def race_alone(workload: Workload, model: Any, epochs: int) -> tuple[Trainer, int]:
+    trainer = Trainer(Folds(workload), Candidate.plan(workload, 0, "mlp", model, {}))
     best_score, best_unit = -np.inf, 0
     for unit in range(1, epochs + 1):
         result = trainer.step(best_score)
@@ -53,7 +55,6 @@ def compare(table: Table, network: dict[str, Any], epochs: int, seed: int) -> li
     family = MLPRegressor if is_regression else MLPClassifier
     split = train_test_split(np.arange(len(y)), test_size=0.2, random_state=seed)
     workload = Workload(
-        candidates=[Candidate("mlp", family(**network, max_iter=epochs, random_state=seed), {})],
         X=X,
         y=y,
         splits=[tuple(split)],
@@ -61,15 +62,16 @@ def compare(table: Table, network: dict[str, Any], epochs: int, seed: int) -> li
         score_params={},
         seed=seed,
     )
-    trainer, best_unit = race_alone(workload, epochs)
-    bench, best = trainer.bench, trainer.best_model()
+    model = family(**network, max_iter=epochs, random_state=seed)
+    trainer, best_unit = race_alone(workload, model, epochs)
+    folds, candidate, best = trainer.folds, trainer.candidate, trainer.best_model()
     ways: dict[str, Callable[[], Any]] = {
         "kept": lambda: best,
-        "retrained": lambda: retrain(bench, 0, MLPLearner, best_unit),
+        "retrained": lambda: retrain(folds, candidate, best_unit),
     }
     for share in SHARES:
-        ways[f"continued {share:.0%}"] = lambda share=share: MLPLearner._continue(
-            copy.deepcopy(best), bench.fold(0, None), share
+        ways[f"continued {share:.0%}"] = lambda share=share: MLPLearner.continue_on_all_rows(
+            copy.deepcopy(best), folds.fold(candidate, None), share
         )
     rows = []
     for way, build in ways.items():

@@ -17,8 +17,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.stepping import bench_of, build, installed
-from rising_select.learners._trainer import Trainer
+from benchmarks.stepping import build, installed, trainers_of
 
 N_COLUMNS = 20
 N_UNITS = 5
@@ -42,8 +41,7 @@ def megabytes(field: str) -> float:
 def race(family: str, X: np.ndarray, y: np.ndarray, n_candidates: int, n_units: int) -> None:
     """Give each candidate some scored units, in turns, and keep all of them alive."""
     estimators = [build(family, X, y, seed) for seed in range(n_candidates)]
-    bench = bench_of([each.set_params(**SMALL[family]) for each in estimators], X, y, seed=0)
-    trainers = [Trainer(bench, index) for index in range(n_candidates)]
+    trainers = trainers_of([each.set_params(**SMALL[family]) for each in estimators], X, y, seed=0)
     for _ in range(n_units):
         for trainer in trainers:
             trainer.step(np.inf)

@@ -20,9 +20,11 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.tables import load_tables
-from rising_select._clone import clone
-from rising_select.learners._trainer import Bench, Trainer, plan
-from rising_select.learners._workload import Candidate, Workload
+from rising_select._utils._clone import clone
+from rising_select.training._candidate import Candidate
+from rising_select.training._folds import Folds
+from rising_select.training._trainer import Trainer
+from rising_select.training._workload import Workload
 
 N_UNITS = 50
 TARGET = 1.5
@@ -78,11 +80,11 @@ def holdout(n_rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(order[n_rows // 5 :]), np.sort(order[: n_rows // 5])
 
 
-def bench_of(
+def trainers_of(
     estimators: list[Any], X: np.ndarray, y: np.ndarray, seed: int, scoring: str | None = None
-) -> Bench:
+) -> list[Trainer]:
     workload = Workload(
-        candidates=[Candidate(str(i), each, {}) for i, each in enumerate(estimators)],
+        task="classifier",
         X=X,
         y=y,
         splits=[holdout(len(y), seed)],
@@ -91,13 +93,17 @@ def bench_of(
         n_slices=N_UNITS,
         seed=seed,
     )
-    return Bench(workload)
+    folds = Folds(workload)
+    return [
+        Trainer(folds, Candidate.plan(workload, i, str(i), each, {}))
+        for i, each in enumerate(estimators)
+    ]
 
 
-def step_through(bench: Bench) -> None:
+def step_through(trainer: Trainer) -> None:
     """All that a race does for one candidate: split, train, score, keep and hand back the best."""
-    trainer, best = Trainer(bench, 0), -np.inf
-    for _ in range(plan(bench.workload, 0).n_units):
+    best = -np.inf
+    for _ in range(trainer.candidate.full_units):
         result = trainer.step(best)
         best = max(best, result.score)
         if result.converged:
@@ -119,7 +125,7 @@ def measure(
     estimator = build(family, X, y, seed)
     train = holdout(len(y), seed)[0]
     plain = cpu_seconds(clone(estimator).fit, X[train], y[train])
-    return plain, cpu_seconds(step_through, bench_of([estimator], X, y, seed, scoring))
+    return plain, cpu_seconds(step_through, *trainers_of([estimator], X, y, seed, scoring))
 
 
 def load(folder: str | None, name: str) -> tuple[np.ndarray, np.ndarray]:

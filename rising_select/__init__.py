@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rising_select import _aliases
 from rising_select.race import Race
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ _HOMES = {
     "optimize": "integration._optimize",
 }
 _SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation")
+
+_aliases.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from rising_select._text import format_score, one_line
-from rising_select.estimators._report import mean_scores, ranking
+from rising_select._utils._text import format_score, one_line
+from rising_select.estimators.results._report import mean_scores, ranking
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._checks import check_count, check_seconds, draw_seed
-from rising_select._warnings import warn
+from rising_select._utils._checks import check_count, check_options, draw_seed
+from rising_select._utils._warnings import warn
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
@@ -33,6 +33,8 @@ class Race:
         A name, or an object from `rising_select.schedulers`. The default needs a budget.
     random_state : int or numpy generator, optional
         Seeds a scheduler that draws random numbers.
+    warn_untried : bool, default=True
+        Whether to warn when `budget` ends before every arm was tried.
 
     Examples
     --------
@@ -44,6 +46,8 @@ class Race:
     (1, True)
     """
 
+    _warns_untried = True  # for a race that 0.1.0 pickled
+
     def __init__(
         self,
         n_arms: int,
@@ -53,12 +57,11 @@ class Race:
         max_units: int | Sequence[int | None] | None = None,
         scheduler: str | Scheduler = "auto",
         random_state: Any = None,
+        warn_untried: bool = True,
     ) -> None:
-        self._arms = Arms(
-            _limits(max_units, check_count("n_arms", n_arms)),
-            None if budget is None else check_count("budget", budget),
-            None if time_budget is None else check_seconds("time_budget", time_budget),
-        )
+        limits = _limits(max_units, check_count("n_arms", n_arms))
+        self._arms = Arms(limits, **check_options(budget=budget, time_budget=time_budget))
+        self._warns_untried = warn_untried
         rng = np.random.default_rng(draw_seed(random_state))
         self._policy = resolve_scheduler(scheduler)._start(self._arms, rng)
 
@@ -73,6 +76,15 @@ class Race:
         leader = self._arms.leader
         return None if leader is None else float(self._arms.best[leader])
 
+    def best_of(self, arm: int) -> tuple[int, float] | None:
+        """The unit, from 1, at which an arm first reached its best score, and that score.
+
+        None before it has a finite score.
+        """
+        self._check_arm(arm)
+        score = float(self._arms.best[arm])
+        return (int(self._arms.best_pull[arm]), score) if math.isfinite(score) else None
+
     @property
     def pulls(self) -> np.ndarray:
         """The units told for each arm, as a copy."""
@@ -83,41 +95,81 @@ class Race:
         """Whether the race is over: no ask is open, and no unit can start."""
         return not self._arms.n_open and not self._arms.ready().any()
 
-    def ask(self) -> int | None:
+    def ask(self, *, arm: int | None = None) -> int | None:
         """Return the arm to train for one unit, or None if nothing can start now.
 
-        Several asks may be open at once, never two for one arm.
+        Several asks may be open at once, never two for one arm. Giving `arm` opens an ask for
+        that one, whatever the scheduler and the budgets say, as is needed to replay a log.
         """
-        ready = self._arms.ready()
-        arm = self._policy.choose(ready) if ready.any() else None
+        arms = self._arms
+        if arm is None:
+            ready = arms.ready()
+            arm = self._policy.choose(ready) if ready.any() else None
+        else:
+            self._check_arm(arm)
+            if arms.open[arm]:
+                raise ValueError(f"Arm {arm} already has an open ask.")
         if arm is not None:
-            self._open(arm)
+            arms.open[arm] = True
+            arms.n_open += 1
         return arm
 
-    def tell(self, arm: int, score: float, seconds: float | None = None) -> None:
+    def wants_new_arm(self) -> bool:
+        """Whether the scheduler would rather give the next unit to a new arm, from `add_arm`."""
+        return self._arms.pulls_left >= 1 and self._policy.wants_new(self._arms.ready())
+
+    def tell(
+        self,
+        arm: int,
+        score: float,
+        seconds: float | None = None,
+        *,
+        next_seconds: float | None = None,
+    ) -> None:
         """Report the score after an asked unit; higher is better.
 
         A score that is not finite spends the unit and retires the arm. `seconds` is required
-        under a `time_budget`.
+        under a `time_budget`. `next_seconds` is what the arm's next unit should take, where its
+        mean so far would mislead.
         """
         arms = self._arms
         self._check_open(arm)
         score, seconds = _number("score", score), self._checked_seconds(seconds)
+        if next_seconds is not None:
+            next_seconds = self._checked_seconds(next_seconds, "next_seconds")
         self._close(arm)
         arms.n_told += 1
         arms.pulls[arm] += 1
         arms.seconds[arm] += seconds
         arms.seconds_left -= seconds
-        arms.cost[arm] = arms.seconds[arm] / arms.pulls[arm]
+        mean_seconds = arms.seconds[arm] / arms.pulls[arm]
+        arms.cost[arm] = mean_seconds if next_seconds is None else next_seconds
         if not math.isfinite(score) or arms.pulls[arm] >= arms.max_pulls[arm]:
             arms.alive[arm] = False
         if math.isfinite(score):
             if arms.leader is None or score > arms.best[arms.leader]:
-                arms.leader, arms.leader_seconds = int(arm), float(arms.seconds[arm])
-            arms.best[arm] = max(arms.best[arm], score)
+                arms.leader = int(arm)
+            if score > arms.best[arm]:
+                arms.best[arm], arms.best_pull[arm] = score, arms.pulls[arm]
             self._policy.observe(int(arm), score)
-        if arms.n_told == arms.budget:
+        if arms.n_told == arms.budget and self._warns_untried:
             self._warn_untried()
+
+    def set_time_left(
+        self, seconds: float | Sequence[float] | np.ndarray, *, workers: int = 1
+    ) -> None:
+        """Replace what is left of `time_budget` by wall-clock seconds, for this many workers.
+
+        Give one number, or one per arm if some must stop sooner than others.
+        """
+        arms, left = self._arms, np.asarray(seconds, dtype=float)
+        if arms.time_budget is None:
+            raise ValueError("This race has no time_budget, so it has no time left to set.")
+        if left.shape not in ((), (len(arms),)) or not np.isfinite(left).all():
+            raise ValueError(f"seconds must be one finite number, or one per arm, got {seconds!r}.")
+        arms.workers = check_count("workers", workers)
+        arms.seconds_left = float(left.max()) * workers
+        arms.withheld[:] = left.max() - left
 
     def add_arm(self, max_units: int | None = None) -> int:
         """Add an arm, with no cap on its units unless one is given, and return its index."""
@@ -137,10 +189,6 @@ class Race:
         self._check_open(arm)
         self._close(arm)
 
-    def _open(self, arm: int) -> None:
-        self._arms.open[arm] = True
-        self._arms.n_open += 1
-
     def _close(self, arm: int) -> None:
         self._arms.open[arm] = False
         self._arms.n_open -= 1
@@ -155,13 +203,13 @@ class Race:
         if not self._arms.open[arm]:
             raise ValueError(f"Arm {arm} has no open ask. Each ask() is told or cancelled once.")
 
-    def _checked_seconds(self, seconds: float | None) -> float:
+    def _checked_seconds(self, seconds: float | None, name: str = "seconds") -> float:
         if seconds is None:
             if self._arms.time_budget is not None:
                 raise ValueError("This race has a time_budget, so tell() needs seconds.")
             return 0.0
-        if not 0 <= (value := _number("seconds", seconds)) < math.inf:
-            raise ValueError(f"seconds must be finite and not negative, got {seconds!r}.")
+        if not 0 <= (value := _number(name, seconds)) < math.inf:
+            raise ValueError(f"{name} must be finite and not negative, got {seconds!r}.")
         return value
 
     def _warn_untried(self) -> None:

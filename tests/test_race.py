@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from rising_select import Race
-from rising_select._driven import DrivenRace
 
 
-def in_turn(n_arms, cls=Race, **options):
-    return cls(n_arms, scheduler="round-robin", **options)
+def in_turn(n_arms, **options):
+    return Race(n_arms, scheduler="round-robin", **options)
 
 
 def tell_all(race, scores, seconds=None):
@@ -155,35 +154,40 @@ def test_a_bad_tell_loses_nothing(arguments, error, message):
     assert (race.best_score, race.pulls.tolist()) == (0.5, [1, 0])
 
 
-@pytest.mark.parametrize(("ratio", "fixed", "units"), [(0, 0, 12), (1, 0, 6), (0, 4, 8), (1, 4, 4)])
-def test_a_driver_holds_time_back_for_the_refit(ratio, fixed, units):
-    race = DrivenRace(1, time_budget=12)
-    race.reserve(0, ratio, fixed)
-    assert count_units(race, seconds=1) == units
+def test_an_arm_stops_when_its_own_time_is_up():
+    race = in_turn(2, time_budget=100)
+    race.set_time_left([4, 12])
+    assert count_units(race, seconds=1) == 12
+    assert race.pulls.tolist() == [2, 10]
 
 
-def test_the_leaders_refit_is_safe_from_other_arms():
-    race = in_turn(2, DrivenRace, time_budget=10, max_units=[1, None])
-    race.reserve(0, 0, fixed=4)
-    tell_all(race, [99], seconds=1)
-    assert count_units(race, seconds=1) == 6
+@pytest.mark.parametrize(("next_seconds", "done"), [(None, False), (3.5, True)])
+def test_four_workers_do_not_make_one_unit_faster(next_seconds, done):
+    race = Race(1, time_budget=100)
+    race.tell(race.ask(), 0.5, seconds=1, next_seconds=next_seconds)
+    race.set_time_left(3, workers=4)
+    assert race.done == done
 
 
-def test_a_driver_sets_the_clock_and_the_next_cost():
-    race = DrivenRace(1, time_budget=100)
-    tell_all(race, [0.5], seconds=1)
-    race.set_clock(3, workers=4)
-    assert not race.done
-    race.expect(0, 3.5)  # four workers do not make one unit faster
-    assert race.done
+@pytest.mark.parametrize("seconds", [[1, 2, 3], np.nan, [1, np.inf]])
+def test_a_bad_time_left_is_refused(seconds):
+    with pytest.raises(ValueError, match="one finite number, or one per arm"):
+        Race(2, time_budget=5).set_time_left(seconds)
+
+
+def test_each_arm_has_its_best_unit():
+    race = in_turn(2, budget=7)
+    assert race.best_of(0) is None
+    tell_all(race, [0.6, 0.1, 0.9, 0.2, 0.9, 0.3, 0.5])
+    assert (race.best_of(0), race.best_of(1)) == ((2, 0.9), (3, 0.3))
 
 
 def test_a_retold_history_continues_as_the_original():
-    original, copy = DrivenRace(5, budget=40), DrivenRace(5, budget=40)
+    original, copy = Race(5, budget=40), Race(5, budget=40)
     for step, score in enumerate(np.random.default_rng(0).random(40)):
         arm = original.ask()
         if step < 20:
-            copy.open(arm)
+            copy.ask(arm=arm)
         else:
             assert copy.ask() == arm
         original.tell(arm, score)

@@ -1,6 +1,7 @@
 """Watch a race, log it, or stop it early."""
 
-from rising_select.callbacks._base import Callback, Progress, RetireEvent, UnitEvent
+from rising_select._record import UnitEvent
+from rising_select.callbacks._base import Callback, Progress, RetireEvent
 from rising_select.callbacks._json_log import JSONLinesLog
 from rising_select.callbacks._stopping import StopAtScore, StopWhenNoImprovement
 

@@ -3,30 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class UnitEvent:
-    """One unit of training that has just been scored.
-
-    Attributes
-    ----------
-    candidate : int
-        The candidate's index.
-    name : str
-        Its name.
-    unit : int
-        How many units it has had, this one included.
-    score : float
-        Its score after this unit; NaN if the unit failed.
-    seconds : float
-        How long the unit took.
-    """
-
-    candidate: int
-    name: str
-    unit: int
-    score: float
-    seconds: float
+from rising_select._record import UnitEvent
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Any
 
-from rising_select._text import count, format_score, one_line
+from rising_select._utils._text import count, format_score, one_line
 from rising_select.callbacks._base import Callback, Progress, RetireEvent, UnitEvent
 
 _NAME_WIDTH = 40

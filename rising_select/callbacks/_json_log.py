@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from rising_select._warnings import warn
+from rising_select._utils._warnings import warn
 from rising_select.callbacks._base import Callback, Progress, RetireEvent, UnitEvent
 
 
@@ -51,7 +51,8 @@ class JSONLinesLog(Callback):
             raise
 
     def on_unit(self, event: UnitEvent, progress: Progress) -> None:
-        self._append_or_warn(_line("unit", progress, **asdict(event)))
+        names = ("candidate", "name", "unit", "score", "seconds")
+        self._append_or_warn(_line("unit", progress, **{n: getattr(event, n) for n in names}))
 
     def on_retire(self, event: RetireEvent, progress: Progress) -> None:
         self._append_or_warn(_line("retire", progress, **asdict(event)))

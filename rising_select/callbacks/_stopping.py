@@ -1,11 +1,8 @@
 """Rules that end a race before its budget does."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
-from typing import Any
 
-from rising_select._checks import check_count
+from rising_select._utils._checks import check_count, is_number
 from rising_select.callbacks._base import Callback, Progress, UnitEvent
 
 
@@ -23,7 +20,7 @@ class StopAtScore(Callback):
     target: float
 
     def __post_init__(self) -> None:
-        if not _is_finite(self.target):
+        if not is_number(self.target):
             raise ValueError(f"target must be a finite number, got {self.target!r}.")
 
     def on_start(self, progress: Progress) -> bool:
@@ -56,7 +53,7 @@ class StopWhenNoImprovement(Callback):
 
     def __post_init__(self) -> None:
         check_count("patience", self.patience)
-        if not _is_finite(self.min_delta) or self.min_delta < 0:
+        if not is_number(self.min_delta) or self.min_delta < 0:
             raise ValueError(f"min_delta must be a number of at least 0, got {self.min_delta!r}.")
 
     def on_start(self, progress: Progress) -> bool:
@@ -74,7 +71,3 @@ class StopWhenNoImprovement(Callback):
 
 def _gain(old: float, new: float, progress: Progress) -> float:
     return new - old if progress.maximize else old - new
-
-
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)

@@ -4,7 +4,7 @@ import os
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,28 +14,31 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from rising_select._checks import check_count, check_seconds, draw_seed
-from rising_select._warnings import warn
+from rising_select._utils._checks import check_choice, check_options, draw_seed
+from rising_select._utils._pickling import References
+from rising_select._utils._rows import count_rows
+from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
-from rising_select.estimators import _diagnosis, _report, _results, _routing, _scorers
-from rising_select.estimators._candidates import Named, common_type, seeded_clone
-from rising_select.estimators._data import Data, check_data, describe_columns
 from rising_select.estimators._delegation import WinnerMixin
-from rising_select.estimators._splits import make_splits
-from rising_select.execution._backends import Backend
-from rising_select.execution._outcome import Outcome, Settings
-from rising_select.execution._run import run_race
-from rising_select.execution._store import recall
-from rising_select.learners._inspect import is_pairwise
-from rising_select.learners._rows import count_rows
-from rising_select.learners._trainer import plan
-from rising_select.learners._workload import Candidate, Workload
+from rising_select.estimators.inputs import _routing, _scorers, _task
+from rising_select.estimators.inputs._candidates import Named, seeded_clone
+from rising_select.estimators.inputs._data import Data, check_data, describe_columns
+from rising_select.estimators.inputs._splits import make_splits
+from rising_select.estimators.results import _diagnosis, _report, _tables
+from rising_select.execution._fit import Outcome, Settings, run_race
+from rising_select.execution.checkpoint._store import recall
+from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
+from rising_select.training._candidate import Candidate
+from rising_select.training._workload import Workload
 
 UNITS_PER_CANDIDATE = 10
-TASKS = {"auto": None, "classification": "classifier", "regression": "regressor"}
+_OPTIONS = (
+    *("budget", "max_units", "batch_size", "n_slices", "time_budget"),
+    *("error_score", "n_jobs", "checkpoint"),
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,8 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             the rest the candidates. With metadata routing on, each goes where it is requested.
         """
         started = time.monotonic()
-        self._check_options()
+        options = check_options(**{name: getattr(self, name) for name in _OPTIONS})
+        check_choice("task", self.task, _task.DECLARED)
         monitor = Monitor(self.callbacks, verbose=self.verbose, estimator=self)
         data = check_data(X, y, X_val, y_val, sample_weight_val, params)
         stored = None if self.checkpoint is None else recall(Path(self.checkpoint))
@@ -104,20 +108,21 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         if stored and not isinstance(self.random_state, Integral):
             seed = stored.seed  # None and generators draw another one each time
         entries = self._enter(data, seed, stored.n_candidates if stored else None)
-        workload = self._workload(entries.named, data, seed)
-        settings = self._settings(workload, started)
+        if stored:  # A time budget shapes the units, and a resumed race must keep its own.
+            options["time_budget"] = stored.time_budget
+        workload, candidates = self._plan(entries.named, data, seed, options)
 
-        with workload.global_state_kept():
-            outcome = run_race(workload, settings, monitor)
+        outcome = run_race(
+            workload, candidates, self._settings(workload, candidates, started), monitor
+        )
 
-        names = [name for name, _ in entries.named]
-        if outcome.best_index is not None:
-            self._keep_results(outcome, entries, workload, settings)
+        if (winner := outcome.ledger.race.best_arm) is not None:
+            self._keep_results(outcome, winner, entries, workload, candidates)
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt
-        if outcome.best_index is None:
-            raise _diagnosis.explain_no_winner(outcome, names)
-        _diagnosis.warn_of_losses(outcome, names)
+        if winner is None:
+            raise _diagnosis.explain_no_winner(outcome)
+        _diagnosis.warn_of_losses(outcome)
         if self._still_improving and outcome.stop_reason in ("budget", "time_budget"):
             warn(
                 f"The winner {self.best_name_!r} was still improving when the "
@@ -157,121 +162,94 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             return super()._repr_mimebundle_(**kwargs)
         return {"text/plain": repr(self), "text/html": _report.leaderboard_html(self)}
 
-    def _declared_type(self) -> str | None:
-        return TASKS.get(self.task) if isinstance(self.task, str) else None
+    def _declared_task(self) -> str | None:
+        return _task.declared_task(self.task)
 
-    def _check_options(self) -> None:
-        for name in ("budget", "max_units", "batch_size"):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name))
-        check_count("n_slices", self.n_slices)
-        if self.time_budget is not None:
-            check_seconds("time_budget", self.time_budget)
-        if not isinstance(self.task, str) or self.task not in TASKS:
-            raise ValueError(f"task must be one of {list(TASKS)}, got {self.task!r}.")
-        if not (isinstance(self.error_score, Real) or self.error_score == "raise"):
-            raise ValueError(f"error_score must be a number or 'raise', got {self.error_score!r}.")
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise ValueError(f"n_jobs must be None or a non-zero integer, got {self.n_jobs!r}.")
-        if not isinstance(self.checkpoint, str | os.PathLike | None) or self.checkpoint == "":
-            raise ValueError(f"checkpoint must be the path of a folder, got {self.checkpoint!r}.")
-
-    def _estimator_type_of(self, named: Named, data: Data) -> str | None:
-        """The candidates' common type, once they are known to suit the task and the data."""
-        theirs, declared = common_type(named), self._declared_type()
-        if theirs and declared and theirs != declared:
-            raise ValueError(f"task is {self.task!r}, but the candidates are of type {theirs!r}.")
-        if data.y is None and (theirs or declared) in ("classifier", "regressor"):
-            raise ValueError(
-                f"{type(self).__name__} with {theirs or declared}s requires y to be passed, but "
-                "the target y is None."
-            )
-        if len({is_pairwise(estimator) for _, estimator in named}) > 1:
-            raise ValueError(
-                "Some candidates take a precomputed kernel and others take features, so they "
-                "cannot share one X. Race one kind at a time."
-            )
-        return theirs or declared
-
-    def _workload(self, named: Named, data: Data, seed: int) -> Workload:
-        classifier = self._estimator_type_of(named, data) == "classifier"
+    def _plan(
+        self, named: Named, data: Data, seed: int, options: dict[str, Any]
+    ) -> tuple[Workload, list[Candidate]]:
+        task = _task.check_task(self, named, has_labels=data.y is not None)
         scorers = _scorers.resolve_scorers(self.scoring)
         metric = _scorers.steering_metric(self.scoring, self.refit)
         if self.scoring is None:
             _scorers.check_own_scores(named)
         routed = self._route(named, scorers, data)
         if data.X_val is None:
-            splits = make_splits(
-                self.cv, data.X, data.y, classifier=classifier, seed=seed, split_params=routed.split
-            )
+            splits = make_splits(self.cv, data, task=task, seed=seed, split_params=routed.split)
         elif self.cv is None:
             splits = []
         else:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
-        return Workload(
-            candidates=[
-                Candidate(name, seeded_clone(estimator, seed), fit_params)
-                for (name, estimator), fit_params in zip(named, routed.fit, strict=True)
-            ],
+        estimators = [seeded_clone(estimator, seed) for _, estimator in named]
+        arrays = [value for value in data.params.values() if count_rows(value)]
+        workload = Workload(
             X=data.X,
             y=data.y,
             splits=splits,
             X_val=data.X_val,
             y_val=data.y_val,
+            task=task,
             scorers=scorers,
             score_params=routed.score,
             metric=metric,
-            max_units=None if self.max_units is None else int(self.max_units),
-            batch_size=None if self.batch_size is None else int(self.batch_size),
-            n_slices=int(self.n_slices),
-            time_budget=None if self.time_budget is None else float(self.time_budget),
+            max_units=options["max_units"],
+            batch_size=options["batch_size"],
+            n_slices=options["n_slices"],
+            time_budget=options["time_budget"],
             seed=seed,
+            raise_errors=self.error_score == "raise",
+            references=References([*estimators, scorers], arrays),
         )
+        return workload, [
+            Candidate.plan(workload, index, name, estimators[index], routed.fit[index])
+            for index, (name, _) in enumerate(named)
+        ]
 
     def _route(self, named: Named, scorers: _scorers.Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data)
 
-    def _settings(self, workload: Workload, started: float) -> Settings:
-        max_units = [plan(workload, index).n_units for index in range(len(workload.candidates))]
-        if workload.max_units is not None:
-            max_units = [min(units, workload.max_units) for units in max_units]
+    def _settings(
+        self, workload: Workload, candidates: list[Candidate], started: float
+    ) -> Settings:
+        max_units = [candidate.max_units for candidate in candidates]
         budget = None if self.budget is None else int(self.budget)
         if budget is None and self.time_budget is None:
             # The winner's units run one after another, and others' run beside each of them.
-            abreast = min(Backend.active(self.n_jobs).n_jobs, len(max_units))
+            abreast = min(count_jobs(self.n_jobs), len(max_units))
             budget = UNITS_PER_CANDIDATE * len(max_units) + abreast * max(max_units)
         n_folds = len(workload.splits)
         return Settings(
             budget=budget,
             started=started,
-            max_units=max_units,
+            time_budget=None if self.time_budget is None else float(self.time_budget),
             scheduler=resolve_scheduler(self.scheduler),
             deliver="refit" if self.refit and n_folds else "nothing" if n_folds > 1 else "snapshot",
-            raise_errors=self.error_score == "raise",
             n_jobs=self.n_jobs,
             checkpoint=None if self.checkpoint is None else Path(self.checkpoint),
         )
 
     def _keep_results(
-        self, outcome: Outcome, entries: Entries, workload: Workload, settings: Settings
+        self,
+        outcome: Outcome,
+        best: int,
+        entries: Entries,
+        workload: Workload,
+        candidates: list[Candidate],
     ) -> None:
-        best, metric = outcome.best_index, workload.metric
-        assert best is not None
-        names = [name for name, _ in entries.named]
-        self.history_ = _results.history_table(outcome, names)
-        self.cv_results_ = table = _results.candidate_table(
+        ledger, metric = outcome.ledger, workload.metric
+        self.history_ = _tables.history_table(outcome)
+        self.cv_results_ = table = _tables.candidate_table(
             outcome,
-            names=names,
             params=entries.params,
-            max_units=settings.max_units,
+            max_units=[candidate.max_units for candidate in candidates],
             steering=metric,
             error_score=np.nan if self.error_score == "raise" else float(self.error_score),
         )
         table |= entries.columns
-        self.best_index_, self.best_name_ = best, names[best]
+        self.best_index_, self.best_name_ = best, ledger.names[best]
         self.best_params_ = entries.params[best]
         self.best_score_ = float(table[f"mean_test_{metric}"][best])
-        self.n_units_, self.stop_reason_ = len(outcome.history), outcome.stop_reason
+        self.n_units_, self.stop_reason_ = len(ledger.history), outcome.stop_reason
         self.n_splits_ = max(len(workload.splits), 1)
         several = _scorers.is_multimetric(self.scoring)
         self.scorer_: Any = workload.scorers if several else workload.scorers["score"]
@@ -285,10 +263,10 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         self._metric = metric
         self._score_noise = _diagnosis.score_noise(
             np.array([table[f"split{k}_test_{metric}"][best] for k in range(self.n_splits_)]),
-            _scorers.metric_name(self.scoring, metric, common_type(entries.named)),
+            _scorers.metric_name(self.scoring, metric, _task.task_of_candidates(entries.named)),
             len(workload.splits[0][1]) if workload.splits else count_rows(workload.X_val),
         )
         curve = self.history_["score"][self.history_["candidate"] == best]
-        self._still_improving = outcome.statuses[best] == "paused" and _diagnosis.still_improving(
+        self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(
             curve, self._score_noise
         )

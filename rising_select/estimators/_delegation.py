@@ -9,7 +9,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from rising_select.learners._inspect import tags_of
+from rising_select._utils._inspect import tags_of
 
 
 def winner_has(method: str) -> Callable[[Any], bool]:
@@ -46,7 +46,7 @@ class WinnerMixin(BaseEstimator):
     def _methods_without_candidates(self) -> tuple[str, ...]:
         return ("predict",)
 
-    def _declared_type(self) -> str | None:
+    def _declared_task(self) -> str | None:
         """The estimator type, if an argument fixes it."""
         return None
 
@@ -104,7 +104,7 @@ class WinnerMixin(BaseEstimator):
         tags = super().__sklearn_tags__()
         theirs = [tags_of(model) for model in self._possible_winners()]
         types = {each.estimator_type for each in theirs} - {None}
-        tags.estimator_type = types.pop() if len(types) == 1 else self._declared_type()
+        tags.estimator_type = types.pop() if len(types) == 1 else self._declared_task()
         if tags.estimator_type == "classifier":
             tags.classifier_tags = ClassifierTags()
         if tags.estimator_type == "regressor":

@@ -5,25 +5,23 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import MetaEstimatorMixin
 
-from rising_select._checks import check_count, draw_seed
-from rising_select._driven import DrivenRace
-from rising_select._warnings import warn
-from rising_select.estimators import _online_batches as _batches
-from rising_select.estimators._candidates import (
+from rising_select._utils._checks import check_options, draw_seed
+from rising_select._utils._warnings import warn
+from rising_select.estimators.inputs._candidates import (
     NamedCandidatesMixin,
-    common_type,
-    name_candidates,
 )
-from rising_select.estimators._online_batches import Batch
-from rising_select.estimators._online_checks import check_fits_stream, check_same_classes
-from rising_select.estimators._online_learner import StreamLearner
-from rising_select.estimators._online_results import StreamResultsMixin
-from rising_select.estimators._online_scoring import Judge, call_weighted
-from rising_select.estimators._online_stream import Stream
-from rising_select.estimators._scorers import check_own_scores
+from rising_select.estimators.inputs._scorers import check_own_scores
+from rising_select.estimators.inputs._task import task_of_candidates
+from rising_select.estimators.online import _batches
+from rising_select.estimators.online._batches import Batch
+from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
+from rising_select.estimators.online._learner import StreamLearner
+from rising_select.estimators.online._results import StreamResultsMixin
+from rising_select.estimators.online._scoring import Judge, call_weighted
+from rising_select.estimators.online._stream import Stream
+from rising_select.race import Race
 from rising_select.schedulers._online import OnlineRedUCB, WatchedRedUCB
 from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.schedulers._trend import Trends
@@ -118,10 +116,8 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Start afresh, and stream the rows once, in order, `batch_size` at a time."""
         whole = _batches.check_batch(X, y, sample_weight)
-        if self.batch_size is None:
-            size = min(max(whole.n_rows // 500, 8), 1000)
-        else:
-            size = check_count("batch_size", self.batch_size)
+        size = check_options(batch_size=self.batch_size)["batch_size"]
+        size = size or min(max(whole.n_rows // 500, 8), 1000)
         classes = _batches.classes_in([whole]) if self._classifies() else None
         length = math.ceil(whole.n_rows / size)
         self._fit(_batches.cut(whole, size), classes, reset=True, length=length)
@@ -192,25 +188,21 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
             self._stream, taken = stream, True
         return taken
 
-    def _named(self) -> list[tuple[str, Any]]:
-        return name_candidates(self.estimators, reserved=self._get_param_names())
-
     def _classifies(self) -> bool:
-        return common_type(self._named()) == "classifier"
+        return task_of_candidates(self._named()) == "classifier"
 
     def _start(self, sample: Batch, classes: Any, length: int | None) -> Stream:
         named, seed = self._named(), draw_seed(self.random_state)
-        kind = common_type(named)
-        if self.scoring is None and kind not in ("classifier", "regressor"):
+        task = task_of_candidates(named)
+        if self.scoring is None and task not in ("classifier", "regressor"):
             check_own_scores(named)
-        if not isinstance(self.train_all, bool | np.bool_):
-            raise ValueError(f"train_all must be True or False, got {self.train_all!r}.")
-        if (kept := self.max_history) is not None:
-            kept = check_count("max_history", kept, minimum=0)
+        options = check_options(
+            train_all=self.train_all, max_history=self.max_history, warm_up=self.warm_up
+        )
         auto = isinstance(self.scheduler, str) and self.scheduler == "auto"
         default = "r-less-ucb" if self.train_all else "online"
-        is_accuracy = kind == "classifier" and self.scoring in (None, "accuracy")
-        warm_up = check_count("warm_up", self.warm_up, minimum=0)
+        is_accuracy = task == "classifier" and self.scoring in (None, "accuracy")
+        warm_up = options["warm_up"]
         trends = Trends(len(named))
         scheduler = resolve_scheduler(default if auto else self.scheduler)
         if watched := isinstance(scheduler, OnlineRedUCB):
@@ -221,18 +213,22 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
             [StreamLearner(name, estimator, seed, sample) for name, estimator in named],
             self._race(len(named), scheduler, seed, length),
             trends,
-            Judge(self.scoring, kind, None if kind == "regressor" else classes),
+            Judge(self.scoring, task, None if task == "regressor" else classes),
             columns=sample.columns,
             shared_batches=math.inf if self.train_all else warm_up,
             watched=watched,
             rescale=auto and self.train_all and not is_accuracy,
-            history=deque(maxlen=kept),
+            history=deque(maxlen=options["max_history"]),
         )
 
-    def _race(self, n_arms: int, scheduler: Any, seed: int, length: int | None) -> DrivenRace:
-        options: dict[str, Any] = {"scheduler": scheduler, "random_state": seed}
+    def _race(self, n_arms: int, scheduler: Any, seed: int, length: int | None) -> Race:
+        options: dict[str, Any] = {
+            "scheduler": scheduler,
+            "random_state": seed,
+            "warn_untried": False,
+        }
         try:
-            return DrivenRace(n_arms, budget=self.budget, **options)
+            return Race(n_arms, budget=self.budget, **options)
         except ValueError:
             if self.budget is not None:
                 raise
@@ -241,4 +237,4 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
                 f"scheduler={self.scheduler!r} plans for a known end, and a stream has none. Give "
                 'budget=, the number of batches to plan for, or use scheduler="auto".'
             )
-        return DrivenRace(n_arms, budget=max(length, 1), **options)
+        return Race(n_arms, budget=max(length, 1), **options)

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from rising_select._checks import check_count
-from rising_select._clone import clone
+from rising_select._utils._checks import check_count
+from rising_select._utils._clone import clone
 from rising_select.estimators._base import BaseRisingSelector, Entries
-from rising_select.estimators._candidates import check_estimator, family_name
-from rising_select.estimators._data import Data
-from rising_select.estimators._results import param_columns
-from rising_select.learners._rows import count_rows
+from rising_select.estimators.inputs._candidates import check_estimator, family_name
+from rising_select.estimators.inputs._data import Data
+from rising_select.estimators.results._tables import param_columns
 from rising_select.schedulers._base import Scheduler
 
 DEFAULT_CANDIDATES = 30
@@ -130,7 +129,7 @@ class RisingSearchCV(BaseRisingSelector):
         if self.time_budget is not None:
             # A guess from the data's size, since a timed probe would make the draw unrepeatable.
             shape: tuple[int, ...] = getattr(data.X, "shape", ())
-            cells = count_rows(data.X) * min(shape[1] if len(shape) > 1 else 20, 200)
+            cells = data.n_rows * min(shape[1] if len(shape) > 1 else 20, 200)
             unit_seconds = 0.02 + 2e-7 * cells
             counts.append(max(int(self.time_budget / unit_seconds / 10), 4))
         return min(*counts, MOST_CANDIDATES) if counts else DEFAULT_CANDIDATES

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 
-from rising_select.estimators import _routing
+from rising_select._utils._pipeline import unwrap
 from rising_select.estimators._base import BaseRisingSelector, Entries
-from rising_select.estimators._candidates import (
+from rising_select.estimators.inputs import _routing
+from rising_select.estimators.inputs._candidates import (
     Named,
     NamedCandidatesMixin,
     changed_params,
-    last_step,
-    name_candidates,
 )
-from rising_select.estimators._data import Data
-from rising_select.estimators._portfolio import build_portfolio
-from rising_select.estimators._scorers import Scorers, resolve_scorers
+from rising_select.estimators.inputs._data import Data
+from rising_select.estimators.inputs._scorers import Scorers, resolve_scorers
+from rising_select.estimators.portfolio._models import build_portfolio
 from rising_select.schedulers._base import Scheduler
 
 
@@ -142,9 +141,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
 
     def _enter(self, data: Data, seed: int, stored_count: int | None) -> Entries:
         if self.estimators is None:
-            named = build_portfolio(data, self._declared_type())
-            return Entries(named, [changed_params(last_step(each)[1]) for _, each in named])
-        named = name_candidates(self.estimators, reserved=self._get_param_names())
+            named = build_portfolio(data, self._declared_task())
+            return Entries(named, [changed_params(unwrap(each).last) for _, each in named])
+        named = self._named()
         return Entries(named, [changed_params(estimator) for _, estimator in named])
 
     def _route(self, named: Named, scorers: Scorers, data: Data) -> _routing.Routed:
@@ -156,7 +155,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         return _routing.build_router(self, entrants, resolve_scorers(self.scoring))
 
     def _methods_without_candidates(self) -> tuple[str, ...]:
-        classifies = self.estimators is None and self._declared_type() != "regressor"
+        classifies = self.estimators is None and self._declared_task() != "regressor"
         return ("predict", "predict_proba") if classifies else ("predict",)
 
     def __sklearn_tags__(self) -> Tags:

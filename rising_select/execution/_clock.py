@@ -2,12 +2,12 @@
 
 import math
 import time
+from collections.abc import Callable, Container
 
+import numpy as np
+
+from rising_select._record import UnitEvent
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._messages import Report
-from rising_select.execution._outcome import Settings, UnitRecord
-from rising_select.learners._trainer import plan
-from rising_select.learners._workload import Workload
 
 #: A refit may be planned to end this share of the budget late, since its cost is an estimate.
 _GRACE = 0.05
@@ -18,74 +18,87 @@ _MOST_HELD = 0.6
 
 
 class Clock:
-    """Keeps the race informed of time. Without a time budget it steers nothing."""
+    """Shows the race the time that it may spend. Without a time budget it steers nothing."""
 
-    def __init__(self, workload: Workload, settings: Settings) -> None:
-        self._workload = workload
-        self._started = settings.started
-        self._budget = workload.time_budget or math.inf
-        self._refits = settings.deliver == "refit"
-        self._ratios: dict[int, float] = {}
-        self._spent = [0.0] * len(workload.candidates)
-        self._earlier = 0.0
-        self._to_replay: set[int] = set()
-        self.timed = workload.time_budget is not None
+    def __init__(
+        self, ledger: Ledger, started: float, refit_ratio: Callable[[int], float] | None = None
+    ) -> None:
+        """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one."""
+        self.started = started
+        self.timed = ledger.time_budget is not None
         #: What the leader's refit should take.
         self.refit_seconds = 0.0
+        self._ledger, self._refit_ratio = ledger, refit_ratio
+        self._budget = ledger.time_budget or math.inf
+        #: A column per candidate: the seconds that it has raced, those to hold back should it
+        #: win now, and those to hold back per second that it races on.
+        self._costs = np.zeros((3, 0))
+        self._held_for_leader = self._earlier = self._seconds_starting = 0.0
+        self._n_started = 0
+        self._to_replay: set[int] = set()
 
     def elapsed(self) -> float:
         """Seconds since the race began, with those of the fits that it resumes."""
-        return self._earlier + time.monotonic() - self._started
+        return self._earlier + time.monotonic() - self.started
 
     def left(self) -> float:
-        return self._budget - (time.monotonic() - self._started)
+        return self._budget - (time.monotonic() - self.started)
 
-    def resume(self, ledger: Ledger, stored_models: set[int]) -> None:
+    def resume(self, stored_models: Container[int]) -> None:
         """Learn the costs of the units that a checkpoint held."""
-        for record, report in zip(ledger.history, ledger.reports, strict=True):
-            self.note(ledger, record, report)
-            self._earlier = record.elapsed
-        self._to_replay = {record.candidate for record in ledger.history} - stored_models
+        history = self._ledger.history
+        for event in history:
+            self.note(event)
+            self._earlier = event.elapsed
+        self._to_replay = {e.candidate for e in history if e.candidate not in stored_models}
 
-    def sync(self, ledger: Ledger, workers: int) -> None:
+    def show_time_left(self, workers: int) -> None:
+        """Give each candidate what leaves time for the leader's refit, and for its own."""
         if not self.timed:
             return
-        left = self.left()
-        if ledger.best is None:
+        ledger, left = self._ledger, self.left()
+        spent, held, growth = self._sized_costs()
+        if (leader := ledger.race.best_arm) is None:
             left = max(left, 1e-3)  # a late model is better than none
         elif not self._can_hold(self.refit_seconds):
-            ledger.race.reserve(ledger.best.candidate, 0.0)
-        ledger.race.set_clock(left, workers)
+            held[leader] = growth[leader] = self._held_for_leader = 0.0
+        seconds = np.minimum(left - self._held_for_leader, (left - held) / (1 + growth))
+        ledger.race.set_time_left(seconds, workers=workers)
         # A replay comes before the next unit, and takes as long as the units so far did.
         spare = self._before_refit()
         for candidate in self._to_replay.difference(ledger.open):
-            if self._spent[candidate] > spare:
+            if spent[candidate] > spare:
                 ledger.race.retire(candidate)
                 self._to_replay.remove(candidate)
 
-    def note(self, ledger: Ledger, record: UnitRecord, report: Report) -> None:
-        """Update what the candidate's next unit and its refit should cost."""
-        if not self.timed or report.error is not None:
-            return
-        candidate = record.candidate
-        self._to_replay.discard(candidate)
-        self._spent[candidate] += report.seconds
-        if report.next_seconds is not None:
-            ledger.race.expect(candidate, report.next_seconds)
-        if not self._refits:
-            return
-        ratio, spent = self._ratio(candidate), self._spent[candidate]
-        refit = ratio * spent if report.refit_seconds is None else report.refit_seconds
-        held = _MARGIN * refit if self._can_hold(refit) else 0.0
-        # What is beyond the usual ratio is set-up, or a fit on all rows: it does not grow.
-        growing = min(held, _MARGIN * ratio * spent)
-        ledger.race.reserve(candidate, growing / max(spent, 1e-9), fixed=held - growing)
-        if record is ledger.best:
-            self.refit_seconds = refit
+    def can_start(self) -> bool:
+        """Whether a new candidate's first unit should fit, going by the earlier ones."""
+        return self.left() - self._held_for_leader > self._seconds_starting / (self._n_started or 1)
 
-    def patience(self, ledger: Ledger) -> float:
+    def note(self, event: UnitEvent) -> None:
+        """Update what a start, and the candidate's refit, should cost."""
+        if event.unit == 1:
+            self._seconds_starting += event.seconds
+            self._n_started += 1
+        if not self.timed or event.error is not None:
+            return
+        race, candidate = self._ledger.race, event.candidate
+        spent, held, growth = self._sized_costs()
+        self._to_replay.discard(candidate)
+        spent[candidate] += event.seconds
+        if self._refit_ratio is None:
+            return
+        usual = self._refit_ratio(candidate) * spent[candidate]
+        refit = usual if event.refit_seconds is None else event.refit_seconds
+        held[candidate] = _MARGIN * refit if self._can_hold(refit) else 0.0
+        # What is beyond the usual ratio is set-up, or a fit on all rows: it does not grow.
+        growth[candidate] = min(held[candidate], _MARGIN * usual) / max(spent[candidate], 1e-9)
+        if candidate == race.best_arm and race.best_of(candidate) == (event.unit, event.score):
+            self.refit_seconds, self._held_for_leader = refit, held[candidate]
+
+    def patience(self) -> float:
         """How long to wait for the open units before they are given up."""
-        return math.inf if ledger.best is None else self._before_refit()
+        return math.inf if self._ledger.race.best_arm is None else self._before_refit()
 
     def slack(self) -> float:
         """The seconds that can go to other work between the race and the refit."""
@@ -93,16 +106,15 @@ class Clock:
 
     def refit_fits(self) -> bool:
         """Whether the refit ends in time, or takes so little that skipping it saves nothing."""
-        grace = _GRACE * self._budget
-        return self.refit_seconds <= max(self.left(), 0.0) + grace
+        return self.refit_seconds <= max(self.left(), 0.0) + _GRACE * self._budget
+
+    def _sized_costs(self) -> np.ndarray:
+        if missing := max(len(self._ledger.names), 1) - self._costs.shape[1]:
+            self._costs = np.hstack([self._costs, np.zeros((3, missing))])
+        return self._costs
 
     def _before_refit(self) -> float:
         return self.left() - (self.refit_seconds if self._can_hold(self.refit_seconds) else 0.0)
 
     def _can_hold(self, refit: float) -> bool:
         return refit <= min(_MOST_HELD * self._budget, self.left() + _GRACE * self._budget)
-
-    def _ratio(self, candidate: int) -> float:
-        if candidate not in self._ratios:
-            self._ratios[candidate] = plan(self._workload, candidate).refit_ratio
-        return self._ratios[candidate]

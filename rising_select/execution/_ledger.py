@@ -1,112 +1,116 @@
 """The coordinator's books: the race, its history, and how each candidate stands."""
 
 import math
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import replace
 
-from rising_select._driven import DrivenRace
-from rising_select.execution._messages import Job, Report
-from rising_select.execution._outcome import Outcome, Settings, Status, UnitRecord
-from rising_select.execution._store import Entry
-from rising_select.learners._workload import Workload
+from rising_select._record import UnitEvent
+from rising_select._utils._checks import check_options
+from rising_select.callbacks._base import RetireEvent
+from rising_select.execution._job import Job
+from rising_select.race import Race
+from rising_select.schedulers._base import Scheduler
 
 
 class Ledger:
-    """Turns asks into jobs, and reports into history."""
+    """Turns asks into jobs, and units into history. Who is best is for the race to say."""
 
-    def __init__(self, workload: Workload, settings: Settings) -> None:
-        n_candidates = len(workload.candidates)
-        self.race = DrivenRace(
-            n_candidates,
-            budget=settings.budget,
-            time_budget=workload.time_budget,
-            max_units=settings.max_units,
-            scheduler=settings.scheduler,
-            random_state=workload.seed,
+    def __init__(
+        self,
+        max_units: Sequence[int | None],
+        *,
+        budget: int | None,
+        time_budget: float | None,
+        scheduler: str | Scheduler,
+        seed: int,
+        sign: float = 1.0,
+    ) -> None:
+        """The race is born with an arm for each of `max_units`, which `add` then names."""
+        self.race = Race(
+            len(max_units),
+            budget=budget,
+            time_budget=time_budget,
+            max_units=max_units,
+            scheduler=scheduler,
+            random_state=seed,
+            warn_untried=False,  # `fit` does, with names
         )
-        self.history: list[UnitRecord] = []
-        self.reports: list[Report] = []
-        self.best: UnitRecord | None = None
-        self.statuses: list[Status] = ["untried"] * n_candidates
-        self.done = [0] * n_candidates
+        self.budget, self.time_budget = check_options(
+            budget=budget, time_budget=time_budget
+        ).values()
+        #: What makes higher scores better. Only the race sees them that way.
+        self.sign = sign
+        self.names: list[str] = []
+        #: "untried", "paused", or why the candidate left.
+        self.statuses: list[str] = []
+        self.history: list[UnitEvent] = []
+        #: The race's best score after 0, 1, 2... units.
+        self.best_scores: list[float | None] = [None]
+        self.done: list[int] = []
         #: Asked for and not yet told, oldest first.
         self.open: list[int] = []
-        self._errors: dict[int, str] = {}
-        self._max_units = settings.max_units
+        self._max_units = list(max_units)
 
-    @classmethod
-    def resume(
-        cls, workload: Workload, settings: Settings, entries: list[Entry], window: int
-    ) -> Self:
-        """The books after the stored units.
+    def add(self, name: str, max_units: int | None) -> int:
+        if len(self.names) == len(self._max_units):
+            self.race.add_arm(max_units)
+            self._max_units.append(max_units)
+        self.names.append(name)
+        self.statuses.append("untried")
+        self.done.append(0)
+        return len(self.names) - 1
 
-        A race under the same settings makes the same asks again, which restores its scheduler
-        exactly, open asks included. Any other is simply told the results.
-        """
-        ledger = cls(workload, settings)
-        if workload.time_budget is None and all(ledger._reenact(e, window) for e in entries):
-            return ledger
-        ledger = cls(workload, settings)
-        for entry in entries:
-            ledger.race.open(entry.candidate)
-            ledger.open.append(entry.candidate)
-            ledger.tell(entry.candidate, entry.report, entry.elapsed)
-        return ledger
+    def has_units_left(self) -> bool:
+        return self.budget is None or len(self.history) + len(self.open) < self.budget
 
     def matters(self, candidate: int) -> bool:
         """Whether the candidate's model may still be trained or returned."""
-        leads = self.best is not None and self.best.candidate == candidate
-        return leads or self.statuses[candidate] == "paused"
+        return candidate == self.race.best_arm or self.statuses[candidate] == "paused"
 
-    def ask(self) -> int | None:
-        candidate = self.race.ask()
-        if candidate is not None:
+    def ask(self, candidate: int | None = None) -> int | None:
+        if (candidate := self.race.ask(arm=candidate)) is not None:
             self.open.append(candidate := int(candidate))
         return candidate
 
     def job(self, candidate: int) -> Job:
-        done, best = self.done[candidate], self.best
-        last = done + 1 >= self._max_units[candidate]
-        if best is None:
-            return Job(candidate, done, last=last)
-        best_unit = best.unit if best.candidate == candidate else None
-        return Job(candidate, done, best_unit, best.score, last)
+        done, leader = self.done[candidate], self.race.best_arm
+        if leader is None or (best := self.race.best_of(leader)) is None:
+            return Job(candidate, done)
+        return Job(candidate, done, best[0] if leader == candidate else None, best[1])
 
-    def tell(self, candidate: int, report: Report, elapsed: float) -> UnitRecord:
+    def tell(self, event: UnitEvent, elapsed: float) -> UnitEvent:
+        race, candidate = self.race, event.candidate
         self.open.remove(candidate)
-        self.race.tell(candidate, report.score, report.seconds)
-        unit = self.done[candidate] + 1
-        record = UnitRecord(candidate, unit, report.score, report.scores, report.seconds, elapsed)
-        self.reports.append(report)
-        self.history.append(record)
-        self.done[candidate] = unit
-        if record.score > (-math.inf if self.best is None else self.best.score):
-            self.best = record
-        self.statuses[candidate] = self._status(record, report)
-        if report.error is not None:
-            self._errors[candidate] = report.error
-        if report.converged:
-            self.race.retire(candidate)
-        return record
-
-    def outcome(self) -> Outcome:
-        return Outcome(
-            history=self.history,
-            statuses=self.statuses,
-            errors=self._errors,
-            best_index=None if self.best is None else self.best.candidate,
+        race.tell(
+            candidate, self.sign * event.score, event.seconds, next_seconds=event.next_seconds
         )
+        self.done[candidate] += 1
+        self.history.append(event := replace(event, elapsed=elapsed))
+        self.best_scores.append(None if race.best_score is None else self.sign * race.best_score)
+        self.statuses[candidate] = self._status(event)
+        if event.converged:
+            race.retire(candidate)
+        return event
 
-    def _reenact(self, entry: Entry, window: int) -> bool:
-        while len(self.open) < window and self.ask() is not None:
-            pass
-        if self.open[:1] != [entry.candidate]:
-            return False
-        self.tell(entry.candidate, entry.report, entry.elapsed)
-        return True
+    def retire(self, candidate: int, status: str) -> None:
+        """End a candidate, and take back its open ask."""
+        self.race.retire(candidate)
+        self.statuses[candidate] = status
+        if candidate in self.open:
+            self.open.remove(candidate)
 
-    def _status(self, record: UnitRecord, report: Report) -> Status:
-        if report.error is not None:
+    def ending(self, event: UnitEvent) -> RetireEvent | None:
+        """How the candidate left the race, if this unit was its last."""
+        status = self.statuses[event.candidate]
+        return None if status == "paused" else self.retirement(event.candidate, status, event.error)
+
+    def retirement(self, candidate: int, status: str, error: str | None = None) -> RetireEvent:
+        name = self.names[candidate]
+        return RetireEvent(candidate=candidate, name=name, status=status, error=error)
+
+    def _status(self, event: UnitEvent) -> str:
+        if not math.isfinite(event.score):
             return "failed"
-        if record.unit >= self._max_units[record.candidate]:
+        if event.unit >= (self._max_units[event.candidate] or math.inf):
             return "finished"
-        return "converged" if report.converged else "paused"
+        return "converged" if event.converged else "paused"

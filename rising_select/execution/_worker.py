@@ -1,162 +1,161 @@
-"""The candidates that live in one process, and all that is done to them there."""
+"""The candidates that live in one thread or process, and all that is done to them there."""
 
 import copy
 import math
 import time
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import Any
 
-from rising_select._warnings import warn
-from rising_select.execution._messages import Delivery, Job, Report, Saved, describe
-from rising_select.execution._pickling import Definitions
-from rising_select.learners._trainer import Bench, Trainer
-from rising_select.learners._workload import Workload
-
-
-@dataclass
-class _Resident:
-    trainer: Trainer
-    #: None once the trainer cannot go on: a unit was cut short.
-    done: int | None
-    best_unit: int | None = None
-    best_score: float = -math.inf
-    retired: bool = False
+from rising_select._record import UnitEvent
+from rising_select._utils._text import describe
+from rising_select._utils._warnings import warn
+from rising_select.execution._job import Job, Saved
+from rising_select.training._candidate import Candidate
+from rising_select.training._folds import Folds
+from rising_select.training._trainer import Trainer
+from rising_select.training._workload import Workload
 
 
 class Worker:
-    """Trains the candidates it is sent, rebuilding any that it does not hold."""
+    """Trains the candidates that it is sent, and rebuilds any whose model it does not hold."""
 
-    def __init__(self, workload: Workload, raise_errors: bool) -> None:
-        self._workload = workload
-        self._raise_errors = raise_errors
-        self._bench = Bench(workload)
-        self._residents: dict[int, _Resident] = {}
+    def __init__(self, workload: Workload) -> None:
+        self.workload = workload
+        self._folds = Folds(workload)
+        self._candidates: dict[int, Candidate] = {}
+        self._trainers: dict[int, Trainer] = {}
+        #: Those that hold a snapshot, and those that will train no more.
+        self._leading: set[int] = set()
+        self._retired: set[int] = set()
         #: The leader as it was before its latest unit, which the race may yet drop.
-        self._leader: _Resident | None = None
+        self._leader: Trainer | None = None
 
-    @cached_property
-    def definitions(self) -> Definitions:
-        return Definitions(self._workload)
+    def admit(self, candidate: Candidate) -> None:
+        """Take in a candidate, which comes with its first job here."""
+        self._candidates[candidate.index] = candidate
 
-    def step(self, job: Job, saved: Saved | None = None) -> Report:
+    def step(self, job: Job, saved: Saved | None = None) -> UnitEvent:
         """Train one unit and score it."""
         self._free_below(job.to_beat)
+        index, candidate = job.candidate, self._candidates[job.candidate]
         began = time.perf_counter()
+        self._retired.add(index)  # unless all goes well
+        self._leading.add(index)
         try:
-            resident = self._bring_up(job, saved)
+            trainer = self._bring_up(job, saved)
             began = time.perf_counter()  # catching up says nothing of what a unit costs
             if job.best_unit is not None:
-                self._leader = replace(resident, trainer=copy.copy(resident.trainer))
-            resident.done, resident.retired = None, True
-            result = resident.trainer.step(job.to_beat)
-            if not math.isfinite(result.score):
-                raise ValueError(f"the validation score is {result.score}")
+                self._leader = copy.copy(trainer)
+            event = trainer.step(job.to_beat)
+            if not math.isfinite(event.score):
+                raise ValueError(f"the validation score is {event.score}")
         except Exception as error:
-            if self._raise_errors:
+            if self.workload.raise_errors:
                 raise
-            return Report(math.nan, time.perf_counter() - began, error=describe(error))
-        if result.score > job.to_beat:
-            resident.best_unit, resident.best_score = job.done + 1, result.score
-        resident.done, resident.retired = job.done + 1, job.last or result.converged
-        return Report(
-            float(result.score),
-            time.perf_counter() - began,
-            result.scores,
-            bool(result.converged),
-            result.next_seconds,
-            result.refit_seconds,
-        )
+            return failed(candidate, job, error, time.perf_counter() - began)
+        if event.unit < candidate.max_units and not event.converged:
+            self._retired.discard(index)
+        return event
 
     def dump(self, candidate: int, leaving: bool = False) -> Saved | None:
-        """Pickle a candidate, or return None if it can only be replayed."""
-        resident = self._residents.get(candidate)
-        if resident is None or resident.done is None:
-            return None
-        began = time.perf_counter()
-        blob = resident.trainer.dump(self.definitions.dumps)
-        if blob is None:
+        """Pickle a candidate's training, or return None if it can only be replayed."""
+        began, trainer = time.perf_counter(), self._trainers.get(candidate)
+        if trainer is None or (blob := trainer.dump()) is None:
             return None
         if leaving:
             self._evict(candidate)
-        seconds = time.perf_counter() - began
-        return Saved(resident.done, resident.best_unit, resident.best_score, blob, seconds)
+        score = -math.inf if trainer.snapshot is None else trainer.snapshot.score
+        return Saved(trainer.n_units, _kept(trainer), score, blob, time.perf_counter() - began)
 
-    def snapshot(self, job: Job, saved: Saved | None = None) -> Delivery:
+    def snapshot(self, job: Job, saved: Saved | None = None) -> tuple[Any, None]:
         """The leader as it was at its best unit."""
-        return Delivery(self._at_best(job, saved).trainer.best_model())
+        return self._at_best(job, saved).best_model(), None
 
-    def refit(self, job: Job, saved: Saved | None = None) -> Delivery:
-        """The leader trained on all rows, as far as its best unit."""
+    def refit(self, job: Job, saved: Saved | None = None) -> tuple[Any, float]:
+        """The leader trained on all rows as far as its best unit, and the seconds that took."""
         assert job.best_unit is not None
-        began = time.perf_counter()
-        for other in [index for index in self._residents if index != job.candidate]:
-            self._evict(other)
-        trainer = Trainer(self._bench, job.candidate)
-        if trainer.needs_best_for_refit:
-            trainer = self._at_best(job, saved).trainer
-        return Delivery(trainer.refit(job.best_unit), time.perf_counter() - began)
+        began, candidate = time.perf_counter(), self._candidates[job.candidate]
+        self._trainers = {i: held for i, held in self._trainers.items() if i == job.candidate}
+        self._folds.free([candidate.preprocessing], spare=0)
+        trainer = self._at_best(job, saved) if candidate.continues else self._fresh(job)
+        return trainer.refit(job.best_unit), time.perf_counter() - began
 
     def close(self) -> None:
-        self._leader = None
-        for candidate in list(self._residents):
-            self._evict(candidate)
+        self._leader, self._trainers = None, {}
+        self._folds.free((), spare=0)
 
-    def _at_best(self, job: Job, saved: Saved | None) -> _Resident:
+    def _fresh(self, job: Job) -> Trainer:
+        return Trainer(self._folds, self._candidates[job.candidate])
+
+    def _at_best(self, job: Job, saved: Saved | None) -> Trainer:
         assert job.best_unit is not None
-        for held in (self._residents.get(job.candidate), self._leader):
-            if held and (held.trainer.index, held.best_unit) == (job.candidate, job.best_unit):
+        for held in (self._trainers.get(job.candidate), self._leader):
+            if held and (held.candidate.index, _kept(held)) == (job.candidate, job.best_unit):
                 return held
         holds_best = saved is not None and saved.best_unit == job.best_unit
         done = saved.done if saved is not None and holds_best else job.best_unit
         return self._bring_up(replace(job, done=done), saved)
 
-    def _bring_up(self, job: Job, saved: Saved | None) -> _Resident:
+    def _bring_up(self, job: Job, saved: Saved | None) -> Trainer:
         """The candidate after `job.done` units: as held, or from `saved`, or from nothing."""
-        resident = self._residents.get(job.candidate)
-        if resident is not None and resident.done == job.done and _leads_to(resident, job):
-            return resident
-        self._evict(job.candidate)
-        resident = self._load(job, saved) or _Resident(Trainer(self._bench, job.candidate), 0)
-        self._residents[job.candidate] = resident
-        resident.done, resident.retired = None, True
-        resident.trainer.replay(job.done, job.best_unit)
-        resident.done, resident.retired = job.done, False
-        if job.best_unit is not None:
-            resident.best_unit, resident.best_score = job.best_unit, job.to_beat
-        return resident
+        held = self._trainers.get(job.candidate)
+        is_current = held is not None and not held.is_torn and held.n_units == job.done
+        if held is not None and is_current and _leads_to(job, held.n_units, _kept(held)):
+            return held
+        trainer = self._trainers[job.candidate] = self._load(job, saved) or self._fresh(job)
+        trainer.replay(job.done, job.best_unit, job.to_beat)
+        return trainer
 
-    def _load(self, job: Job, saved: Saved | None) -> _Resident | None:
-        if saved is None or not _leads_to(saved, job):
+    def _load(self, job: Job, saved: Saved | None) -> Trainer | None:
+        if saved is None or not _leads_to(job, saved.done, saved.best_unit):
             return None
+        candidate = self._candidates[job.candidate]
         try:
-            trainer = Trainer.load(self._bench, job.candidate, saved.blob, self.definitions.loads)
+            return Trainer.load(self._folds, candidate, saved.blob)
         except Exception as error:
-            name = self._workload.candidates[job.candidate].name
             warn(
-                f"The stored model of {name!r} cannot be loaded ({describe(error)}), so it is "
-                "trained again up to where it was. That costs time, but no units."
+                f"The stored model of {candidate.name!r} cannot be loaded ({describe(error)}), so "
+                "it is trained again up to where it was. That costs time, but no units."
             )
             return None
-        return _Resident(trainer, saved.done, saved.best_unit, saved.best_score)
 
     def _free_below(self, score: float) -> None:
         """Let go of the models that can no longer be returned."""
-        if self._leader is not None and self._leader.best_score < score:
+        if not _reaches(self._leader, score):
             self._leader = None
-        for candidate, resident in list(self._residents.items()):
-            if resident.best_unit is not None and resident.best_score < score:
-                resident.trainer.forget_best()
-                resident.best_unit = None
-            if resident.retired and resident.best_unit is None:
-                self._evict(candidate)
+        for index in list(self._leading):
+            if not _reaches(trainer := self._trainers.get(index), score):
+                self._leading.remove(index)
+                if trainer is not None:
+                    trainer.snapshot = None
+        for index in self._retired - self._leading:
+            self._evict(index)
 
     def _evict(self, candidate: int) -> None:
-        if (resident := self._residents.pop(candidate, None)) is not None:
-            resident.trainer.close()
+        self._retired.discard(candidate)
+        self._trainers.pop(candidate, None)
+        self._folds.free({each.candidate.preprocessing for each in self._trainers.values()})
 
 
-def _leads_to(state: _Resident | Saved, job: Job) -> bool:
-    """Whether more units take `state` to where `job` stands, its best model included."""
-    if state.done is None or state.done > job.done:
-        return False
-    return job.best_unit is None or job.best_unit > state.done or job.best_unit == state.best_unit
+def failed(candidate: Candidate, job: Job, error: Exception, seconds: float) -> UnitEvent:
+    return UnitEvent(
+        candidate=candidate.index,
+        name=candidate.name,
+        unit=job.done + 1,
+        score=math.nan,
+        seconds=seconds,
+        error=describe(error),
+    )
+
+
+def _kept(trainer: Trainer) -> int | None:
+    return None if trainer.snapshot is None else trainer.snapshot.unit
+
+
+def _reaches(trainer: Trainer | None, score: float) -> bool:
+    return trainer is not None and trainer.snapshot is not None and trainer.snapshot.score >= score
+
+
+def _leads_to(job: Job, done: int, kept: int | None) -> bool:
+    """Whether more units take a training to where `job` stands, its best model included."""
+    return done <= job.done and (job.best_unit in (None, kept) or (job.best_unit or 0) > done)

@@ -1,12 +1,13 @@
-"""Telling a generator objective from a plain one, if possible before it has trained anything."""
+"""An objective's generator, run one step at a time."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
-from functools import partial
-from types import CodeType
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
-from optuna import Trial
+from optuna import Trial, TrialPruned
 
 Objective = Callable[[Trial], Iterator[float]]
 
@@ -24,44 +25,60 @@ class NotAGeneratorError(TypeError):
 
 
 def check_objective(objective: Any) -> None:
-    """Refuse what is plainly wrong. What a wrapper returns shows only once it is called."""
+    """Refuse what is plainly wrong. What a function returns shows only once it is called."""
     if inspect.isgenerator(objective):
         raise TypeError("objective is a running generator. Pass its function, without calling it.")
     if not callable(objective):
         raise NotAGeneratorError(f"got {objective!r:.60}")
     if inspect.iscoroutinefunction(objective) or inspect.isasyncgenfunction(objective):
         raise TypeError("objective cannot be async. Use a plain `def` that yields its scores.")
-    if _is_plain(objective):
-        raise NotAGeneratorError("it has no `yield`")
 
 
-def _is_plain(objective: Any) -> bool:
-    """Whether it runs a trial itself, or uses nothing at all, with no generator in sight."""
-    while isinstance(objective, partial):
-        objective = objective.func
-    function = objective if inspect.isroutine(objective) else type(objective).__call__
-    code = getattr(function, "__code__", None)
-    if code is None or _yields(code):
-        return False
-    used = {*code.co_names, *code.co_freevars}
-    if used and not any(name.startswith(("suggest_", "should_prune")) for name in used):
-        return False
-    try:
-        outside = inspect.getclosurevars(function)
-    except (TypeError, ValueError):
-        return False
-    in_sight = {**outside.nonlocals, **outside.globals, **outside.builtins}
-    is_wrapper = not used and code.co_argcount > 1  # it may call an argument
-    return not is_wrapper and not any(map(_makes_iterators, in_sight.values()))
+@dataclass
+class LiveTrial:
+    """A trial that can be resumed."""
 
+    trial: Trial
+    #: What asking the study for it took, which counts as part of its first step.
+    seconds_asking: float
+    generator: Iterator[float] | None = None
+    steps: int = 0
+    #: Set once its generator has ended: "finished", "pruned" or "failed".
+    status: str | None = None
+    error: Exception | None = None
 
-def _yields(code: CodeType) -> bool:
-    """Whether this code, or any defined inside it, is a generator's."""
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return bool(code.co_flags & inspect.CO_GENERATOR) or any(map(_yields, inner))
+    def advance(self, objective: Objective) -> float:
+        """Run the user's code to its next score. If there is none, set `status` and give NaN."""
+        try:
+            return self._next(objective)
+        except StopIteration:
+            self.status = "finished"
+        except TrialPruned:
+            self.status = "pruned"
+        except Exception as error:
+            self.status, self.error = "failed", error
+        return math.nan
 
+    def close(self) -> None:
+        try:
+            getattr(self.generator, "close", lambda: None)()
+        except TrialPruned:
+            pass
+        except Exception as error:
+            self.error = self.error or error
 
-def _makes_iterators(value: Any) -> bool:
-    if isinstance(value, type):
-        return issubclass(value, Iterator)
-    return value is iter or inspect.isgeneratorfunction(value)
+    def _next(self, objective: Objective) -> float:
+        if self.generator is None:
+            made: Any = objective(self.trial)
+            if not isinstance(made, Iterator):
+                if isinstance(made, Real) and math.isfinite(made):  # its training is not lost
+                    self.trial.study.tell(self.trial, float(made))
+                raise NotAGeneratorError(f"it returned {made!r:.60}")
+            self.generator = made
+        value = next(self.generator)
+        if not hasattr(value, "__float__") or getattr(value, "ndim", 0) != 0:
+            raise TypeError(
+                f"objective must yield one number, its score, but trial {self.trial.number} "
+                f"yielded {value!r:.60} at step {self.steps + 1}."
+            )
+        return float(value)

@@ -1,17 +1,24 @@
 """Optuna studies whose trials pause and resume."""
 
+import time
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any
 
 from optuna import Study
 
-from rising_select._checks import check_count, check_seconds
-from rising_select._warnings import warn
+from rising_select._utils._checks import check_options
+from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
-from rising_select.integration._driver import Driver
+from rising_select.execution._clock import Clock
+from rising_select.execution._ledger import Ledger
+from rising_select.execution._loop import Loop
 from rising_select.integration._objective import Objective, check_objective
-from rising_select.integration._trials import Errors
+from rising_select.integration._peers import sign_of
+from rising_select.integration._ranking import Ranking
+from rising_select.integration._trials import Trials
 from rising_select.schedulers._base import Scheduler
+from rising_select.schedulers._registry import resolve_scheduler
 
 
 def optimize(
@@ -72,28 +79,55 @@ def optimize(
     >>> round(study.best_params["x"], 1), study.best_trial.user_attrs
     (0.3, {'best_step': 20})
     """
+    started = time.monotonic()
     _check_study(study)
     check_objective(objective)
     if budget is None and time_budget is None:
         raise ValueError("optimize needs an end: give budget (steps in all) or time_budget.")
     monitor = Monitor(callbacks, verbose=verbose)
-    driver = Driver(
-        study,
-        objective,
-        monitor,
-        budget=None if budget is None else check_count("budget", budget),
-        time_budget=None if time_budget is None else check_seconds("time_budget", time_budget),
-        max_steps=None if max_steps is None else check_count("max_steps", max_steps),
-        max_live=check_count("max_live", max_live),
-        scheduler=scheduler,
-        catch=_check_catch(catch),
-    )
-    driver.run()
-    if not driver.found_a_score and not monitor.stop_requested:
+    budgets = check_options(budget=budget, time_budget=time_budget)
+    options = check_options(max_steps=max_steps, max_live=max_live, catch=catch)
+    resumer = None if scheduler == "auto" else resolve_scheduler(scheduler)
+    ranking = Ranking(options["max_steps"], resumer)
+    ledger = Ledger([max_steps], **budgets, scheduler=ranking, seed=0, sign=sign_of(study))
+    trials = Trials(study, objective, ledger, ranking, **options)
+    with trials.ctrl_c.watched(), trials.user_stop.installed():
+        _run(Loop(ledger, trials, Clock(ledger, started), monitor), trials)
+    trials.ctrl_c.check()
+    if ledger.race.best_arm is None and not monitor.stop_requested:
         warn(
             "No trial yielded a finite score, so this call of optimize added no result. The "
             "'rising_select' logger has the cause for each trial that failed."
         )
+
+
+def _run(loop: Loop, trials: Trials) -> None:
+    """Spend the budget. However that ends, no trial is left running."""
+    reason = "error"
+    try:
+        loop.announce()
+        reason = loop.run(trials)
+    except KeyboardInterrupt:
+        reason = "interrupted"
+        raise
+    finally:
+        try:
+            _close_all(loop, trials)
+        except Exception:
+            # A failed clean-up is logged, and must not replace the exception under way.
+            if reason not in ("error", "interrupted"):
+                reason = "error"
+                raise
+        finally:
+            loop.monitor.end(reason)
+
+
+def _close_all(loop: Loop, trials: Trials) -> None:
+    """Close every trial, the best first, whatever the others raise."""
+    with ExitStack() as stack:
+        stack.callback(trials.raise_uncaught)
+        for candidate in sorted(trials.live, key=lambda index: (trials.best_of(index)[1], -index)):
+            stack.callback(loop.retire, loop.ledger.retirement(candidate, "pruned"))
 
 
 def _check_study(study: Any) -> None:
@@ -105,10 +139,3 @@ def _check_study(study: Any) -> None:
             f"{len(study.directions)} directions. Create a study with one direction and yield "
             "one number, such as a weighted sum, or use study.optimize(), which does not pause."
         )
-
-
-def _check_catch(catch: Any) -> Errors:
-    errors = tuple(catch) if isinstance(catch, Iterable) else (catch,)
-    if not all(isinstance(error, type) and issubclass(error, BaseException) for error in errors):
-        raise TypeError(f"catch must be an exception class or a tuple of them, got {catch!r}.")
-    return errors

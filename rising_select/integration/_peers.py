@@ -12,7 +12,7 @@ from optuna import Study
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select._warnings import warn
+from rising_select._utils._warnings import warn
 
 _MOST_CACHED_STEPS = 2000
 _CURVES_FOR_DIRECTION = 12

@@ -6,7 +6,7 @@ from optuna import Study
 from optuna.pruners import BasePruner
 from optuna.trial import FrozenTrial
 
-from rising_select._checks import check_count
+from rising_select._utils._checks import check_count
 from rising_select.integration._peers import Curve, Standing, is_broken, peers_of, sign_of
 from rising_select.schedulers._projection import growth
 

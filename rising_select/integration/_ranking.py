@@ -7,7 +7,6 @@ among those that took as many steps. Ranks stay meaningful where a spread of sco
 import math
 from bisect import bisect_right, insort
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,25 +23,55 @@ _STARTS_PER_ROOT = 1.9  # steps for starts, per root of (budget × length)
 _STARTS_END = 0.83  # of the budget
 
 
-class Ranking:
-    """The best-so-far curves of all trials, and the steps that are left. Higher is better."""
+class Ranking(Scheduler):
+    """The best-so-far curves of the trials of one race. Higher is better.
 
-    def __init__(self, max_steps: int | None) -> None:
+    It decides when trials start and which are dropped. `resumer` chooses among the paused ones;
+    with None, they go by rank too.
+    """
+
+    def __init__(self, max_steps: int | None, resumer: Scheduler | None) -> None:
         self.max_steps = max_steps
-        self.spent = 0
-        self.left = math.inf
         self.longest_finished = 0
+        #: The trial that took the latest step.
+        self.latest = 0
+        self._resumer = resumer
         self._curves: dict[int, list[float]] = {}
         self._columns: list[list[float]] = []  # by step, in rising order
-        self._best = -math.inf
 
-    def observe(self, arm: int, score: float) -> None:
+    def _start(self, arms: Arms, rng: np.random.Generator) -> Policy:
+        self._arms = arms
+        if self._resumer is None:
+            return _Policy(arms, self, None)
+        return _Policy(arms, self, self._resumer._start(arms, rng))
+
+    def observe(self, arm: int) -> None:
         curve = self._curves.setdefault(arm, [])
-        curve.append(max(score, curve[-1]) if curve else score)
+        curve.append(float(self._arms.best[arm]))
         if len(curve) > len(self._columns):
             self._columns.append([])
         insort(self._columns[len(curve) - 1], curve[-1])
-        self._best = max(self._best, score)
+
+    @property
+    def spent(self) -> int:
+        return self._arms.n_told
+
+    @property
+    def left(self) -> float:
+        """The steps that are left; under a time budget, at the pace so far."""
+        arms = self._arms
+        if arms.time_budget is None:
+            return arms.pulls_left
+        seconds = max(arms.seconds_left, 0.0)
+        pace = max(arms.time_budget - seconds, 1e-9) / max(self.spent, 1)
+        return min(arms.pulls_left, seconds / pace)
+
+    def must_go_on(self, ready: np.ndarray) -> bool:
+        """Whether the latest trial is too young to judge, or probably about to say it is over."""
+        if not ready[self.latest] or self.left < 1:
+            return False
+        steps = self._arms.pulls[self.latest]
+        return bool(steps < self.first_steps or steps == self.longest_finished)
 
     @property
     def length(self) -> int:
@@ -91,7 +120,11 @@ class Ranking:
         index = -math.log(self._rank(curve)) - _DEPTH * math.log(n)
         if gain > 0 and n < length:
             rise = growth(gain, n // 2, n, length)
-            index += _REACH * lateness / (1 + (self._best - curve[-1]) / max(rise, 1e-300))
+            index += (
+                _REACH
+                * lateness
+                / (1 + (self._arms.best[self._arms.leader] - curve[-1]) / max(rise, 1e-300))
+            )
         return index
 
     def _rank(self, curve: list[float]) -> int:
@@ -107,20 +140,26 @@ def _recent_gain(curve: list[float]) -> float:
     return curve[-1] - curve[max(1, len(curve) // 2) - 1]
 
 
-@dataclass(frozen=True)
-class ByRank(Scheduler):
-    """Resumes trials in the order of a `Ranking`, which the driver keeps up to date."""
-
-    ranking: Ranking
-
-    def _start(self, arms: Arms, rng: np.random.Generator) -> Policy:
-        return _Policy(arms, self.ranking)
-
-
 class _Policy(Policy):
-    def __init__(self, arms: Arms, ranking: Ranking) -> None:
+    def __init__(self, arms: Arms, ranking: Ranking, resumer: Policy | None) -> None:
         super().__init__(arms)
-        self.ranking = ranking
+        self.ranking, self.resumer = ranking, resumer
 
-    def choose(self, ready: np.ndarray) -> int:
-        return self.ranking.next_to_resume(np.flatnonzero(ready).tolist())
+    def wants_new(self, ready: np.ndarray) -> bool:
+        return not self.ranking.must_go_on(ready) and self.ranking.wants_new(len(self.arms))
+
+    def choose(self, ready: np.ndarray) -> int | None:
+        if self.ranking.must_go_on(ready):
+            return self.ranking.latest
+        if self.resumer is None:
+            return self.ranking.next_to_resume(np.flatnonzero(ready).tolist())
+        return self.resumer.choose(ready)
+
+    def observe(self, arm: int, reward: float) -> None:
+        self.ranking.observe(arm)
+        if self.resumer is not None:
+            self.resumer.observe(arm, reward)
+
+    def add_arm(self) -> None:
+        if self.resumer is not None:
+            self.resumer.add_arm()

@@ -1,136 +1,157 @@
-"""The open trials of one call of `optimize`, and how each is closed in the study."""
+"""A study's trials as the loop sees them: its source of candidates, and what trains their units."""
 
 import logging
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+import time
+from dataclasses import replace
 
-from optuna import Study, Trial, TrialPruned
+from optuna import Study
 from optuna.trial import TrialState
 
-from rising_select.callbacks._monitor import Monitor
-from rising_select.integration._objective import NotAGeneratorError, Objective
-from rising_select.integration._peers import sign_of
-from rising_select.integration._stopping import StopFlag
-
-Errors = tuple[type[Exception], ...]
+from rising_select._record import UnitEvent
+from rising_select._utils._text import describe
+from rising_select.callbacks._base import RetireEvent
+from rising_select.execution._job import Job
+from rising_select.execution._ledger import Ledger
+from rising_select.execution._loop import Pool, Source
+from rising_select.integration._objective import LiveTrial, NotAGeneratorError, Objective
+from rising_select.integration._ranking import Ranking
+from rising_select.integration._stopping import CtrlC, Exhaustion, StopFlag
 
 _logger = logging.getLogger("rising_select")
 
 
-@dataclass
-class LiveTrial:
-    """A trial that can be resumed. `best` is signed, so that higher is better."""
+class Trials(Source, Pool):
+    """Holds the live trials of one call of `optimize`. Each that leaves is told to the study."""
 
-    trial: Trial
-    generator: Iterator[float] | None = None
-    steps: int = 0
-    best: float = -math.inf
-    best_step: int = 0
-
-    def advance(self, objective: Objective) -> float:
-        """Run the user's code to its next score, or to StopIteration."""
-        if self.generator is None:
-            made: Any = objective(self.trial)
-            if not isinstance(made, Iterator):
-                if isinstance(made, Real) and math.isfinite(made):  # its training is not lost
-                    self.trial.study.tell(self.trial, float(made))
-                raise NotAGeneratorError(f"it returned {made!r:.60}")
-            self.generator = made
-        value = next(self.generator)
-        if not hasattr(value, "__float__") or getattr(value, "ndim", 0) != 0:
-            raise TypeError(
-                f"objective must yield one number, its score, but trial {self.trial.number} "
-                f"yielded {value!r:.60} at step {self.steps + 1}."
-            )
-        return float(value)
-
-
-class Trials:
-    """Holds the live trials by arm. Every one that leaves is closed and told to the study."""
-
-    def __init__(self, study: Study, monitor: Monitor, catch: Errors) -> None:
+    def __init__(
+        self,
+        study: Study,
+        objective: Objective,
+        ledger: Ledger,
+        ranking: Ranking,
+        *,
+        max_steps: int | None,
+        max_live: int,
+        catch: tuple[type[Exception], ...],
+    ) -> None:
         self.live: dict[int, LiveTrial] = {}
-        self.n_started = 0
-        self.sign = sign_of(study)
+        self.ctrl_c, self.user_stop = CtrlC(), StopFlag(study)
+        self._study, self._objective, self._ledger, self._ranking = (
+            study,
+            objective,
+            ledger,
+            ranking,
+        )
+        self._max_steps, self._max_live, self._catch = max_steps, max_live, catch
         #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
-        self.sampler_stop = StopFlag(study)
-        self._study, self._monitor, self._catch = study, monitor, catch
+        self._sampler_stop = StopFlag(study)
+        self._exhaustion, self._all_sampled = Exhaustion(study), False
+        #: The first error of an objective that `catch` does not cover.
+        self._uncaught: Exception | None = None
         complete = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))
-        values = [self.sign * trial.value for trial in complete if trial.value is not None]
+        values = [ledger.sign * trial.value for trial in complete if trial.value is not None]
         self._best_complete = max(values, default=-math.inf)
 
-    def start(self) -> int:
-        arm, trial = self.n_started, self._study.ask()
-        self.live[arm] = LiveTrial(trial)
-        self.n_started += 1
-        self._monitor.add_candidate(f"trial {trial.number}")
-        return arm
+    def has_more(self) -> bool:
+        return not (self._all_sampled or self._sampler_stop.raised)
 
-    def report(self, arm: int, value: float) -> None:
-        live = self.live[arm]
-        live.steps += 1
-        if math.isfinite(value) and self.sign * value > live.best:
-            live.best, live.best_step = self.sign * value, live.steps
-        live.trial.report(value, live.steps)
+    def to_drop(self) -> int | None:
+        # Samplers learn only from closed trials, so few stay open while there are few in all.
+        if len(self.live) < min(self._max_live, 5 + len(self._ledger.names) // 10):
+            return None
+        return self._ranking.next_to_drop(self.live)
 
-    def close(self, arm: int, status: str, error: Exception | None = None) -> None:
-        """End a trial as "finished", "pruned" or "failed". Raises an error not in `catch`."""
-        live = self.live[arm]
+    def propose(self) -> tuple[str, int | None] | None:
+        self.raise_uncaught()
+        if not self.has_more() or len(self.live) >= self._max_live:
+            return None
+        began, trial = time.monotonic(), self._study.ask()
+        self.live[len(self._ledger.names)] = LiveTrial(trial, time.monotonic() - began)
+        return f"trial {trial.number}", self._max_steps
+
+    def submit(self, job: Job) -> None:
+        """The step runs when it is collected."""
+
+    def has_room(self) -> bool:
+        return False
+
+    def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent:
+        candidate, began = wanted[0], time.monotonic()
+        live, self._ranking.latest = self.live[candidate], candidate
+        unit = live.steps + 1
+        with self.ctrl_c.allowed():
+            score = live.advance(self._objective)
+        if live.status is None:
+            live.steps = unit
+            live.trial.report(score, unit)
+        elif live.status == "finished":
+            self._ranking.longest_finished = max(self._ranking.longest_finished, live.steps)
+        if unit == 1:
+            self._all_sampled = self._exhaustion.is_reached()
+        # An end is free, except at once: an objective that never yields would never stop.
+        elif live.status in ("finished", "pruned"):
+            return self._ledger.retirement(candidate, live.status)
+        return UnitEvent(
+            candidate=candidate,
+            name=self._ledger.names[candidate],
+            unit=unit,
+            score=score,
+            seconds=time.monotonic() - began + (live.seconds_asking if unit == 1 else 0.0),
+            error=None if live.error is None else describe(live.error),
+        )
+
+    def observe(self, event: UnitEvent) -> RetireEvent | None:
+        status = self.live[event.candidate].status
+        return None if status is None else self._ledger.retirement(event.candidate, status)
+
+    def release(self, event: RetireEvent) -> RetireEvent:
+        live = self.live[event.candidate]
         try:
-            # First, so that the generator's `finally` can still write to its trial.
-            getattr(live.generator, "close", lambda: None)()
-        except TrialPruned:
-            pass
-        except Exception as cleanup_error:
-            error = error or cleanup_error
+            live.close()  # first, so that the generator's `finally` can still write to its trial
         finally:
-            del self.live[arm]
-            self._tell(arm, live, status, error)
-        if error is not None and not self._is_caught(error):
+            del self.live[event.candidate]
+            cause = self._tell_study(event, live)
+        is_caught = isinstance(live.error, self._catch)
+        if not is_caught or isinstance(live.error, NotAGeneratorError):
+            self._uncaught = self._uncaught or live.error
+        return replace(event, status="failed" if cause else event.status, error=cause)
+
+    def stop_requested(self) -> bool:
+        self.raise_uncaught()
+        self.ctrl_c.check()
+        return self.user_stop.raised
+
+    def raise_uncaught(self) -> None:
+        if (error := self._uncaught) is not None:
+            self._uncaught = None
             raise error
 
-    def close_all(self) -> None:
-        """Close every trial, whatever the others raise; then raise the first error."""
-        errors = []
-        for arm in sorted(self.live, key=lambda arm: -self.live[arm].best):
-            try:
-                self.close(arm, "pruned")
-            except BaseException as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
+    def best_of(self, candidate: int) -> tuple[int, float]:
+        """A trial's best step and signed score; (0, -inf) if it has none."""
+        return self._ledger.race.best_of(candidate) or (0, -math.inf)
 
-    def _is_caught(self, error: Exception) -> bool:
-        return isinstance(error, self._catch) and not isinstance(error, NotAGeneratorError)
-
-    def _tell(self, arm: int, live: LiveTrial, status: str, error: Exception | None) -> None:
-        cause = None
-        if error is not None:
-            cause = f"{type(error).__name__}: {error}"
-        elif not live.best_step and status != "pruned":
-            cause = "it yielded no finite score"
-        elif status == "failed":
+    def _tell_study(self, event: RetireEvent, live: LiveTrial) -> str | None:
+        """Close the trial in the study, and return what went wrong with it, if anything."""
+        (step, best), trial = self.best_of(event.candidate), live.trial
+        cause, state, value = None, TrialState.PRUNED, None
+        if live.error is not None:
+            cause, state = describe(live.error), TrialState.FAIL
+        elif not step and event.status != "pruned":
+            cause, state = "it yielded no finite score", TrialState.FAIL
+        elif event.status == "failed":
             cause = f"its score at step {live.steps} was not finite"
-        state, value = self._state(live, status, error), None
-        if state == TrialState.COMPLETE:
-            value = self.sign * live.best
-            live.trial.set_user_attr("best_step", live.best_step)
-            self._best_complete = max(self._best_complete, live.best)
-        with self.sampler_stop.installed():
-            told = self._study.tell(live.trial, value, state, skip_if_finished=True)
+        if state != TrialState.FAIL and (event.status == "finished" or self._holds_best(best)):
+            state, value = TrialState.COMPLETE, self._ledger.sign * best
+            trial.set_user_attr("best_step", step)
+            self._best_complete = max(self._best_complete, best)
+        with self._sampler_stop.installed():
+            told = self._study.tell(trial, value, state, skip_if_finished=True)
         if told.state == TrialState.FAIL:
-            trial = live.trial
             message = "Trial %d failed with parameters %s: %s"
-            _logger.warning(message, trial.number, trial.params, cause, exc_info=error)
-        self._monitor.retire(arm, "failed" if cause else status, cause)
+            _logger.warning(message, trial.number, trial.params, cause, exc_info=live.error)
+        return cause
 
-    def _state(self, live: LiveTrial, status: str, error: Exception | None) -> TrialState:
-        if error is not None or (not live.best_step and status != "pruned"):
-            return TrialState.FAIL
-        holds_best = live.best > self._best_complete and all(
-            live.best >= other.best for other in self.live.values()
-        )
-        return TrialState.COMPLETE if status == "finished" or holds_best else TrialState.PRUNED
+    def _holds_best(self, score: float) -> bool:
+        """Among the trials that can be the study's result, which one that failed cannot."""
+        return score > self._best_complete and all(score >= self.best_of(i)[1] for i in self.live)

@@ -3,9 +3,9 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -49,6 +49,19 @@ class Fold:
         return self.cache[key]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """What a learner expects to spend next, by which a time budget is planned."""
+
+    #: Training the next unit, as a multiple of training the last one.
+    training: float = 1.0
+    #: Scoring it, as a multiple of scoring the last one.
+    scoring: float = 1.0
+    #: A refit on as many rows as the fold has, as a multiple of training the last unit. None is
+    #: what all units so far took.
+    refit: float | None = None
+
+
 class Learner(ABC):
     """Trains one estimator on one fold, a unit at a time.
 
@@ -58,10 +71,8 @@ class Learner(ABC):
 
     #: False if training does not go on exactly after pickling; it is then replayed instead.
     resumable = True
-    #: Whether small fits on samples come first, when the data is large for the time budget.
-    _warms_up: ClassVar[bool] = False
-    #: Whether a refit goes on from the best model instead of starting again.
-    _continues: ClassVar[bool] = False
+    #: True if a unit whose model cannot be scored is no failure, and the next follows at once.
+    skips_unscorable_units = False
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         self.estimator = estimator
@@ -76,8 +87,8 @@ class Learner(ABC):
 
     @classmethod
     @abstractmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        """How many units make up the estimator's full training."""
+    def count_units(cls, estimator: Any, sizing: Sizing) -> int | None:
+        """How many units make up the estimator's full training; None if no setting says."""
 
     @abstractmethod
     def step(self) -> None:
@@ -97,64 +108,47 @@ class Learner(ABC):
                 break
         return learner.model()
 
-    # The rest are hooks for the built-in fast paths.
-
-    def _predict_val(self, method: str) -> Any:
-        """What `model().<method>(fold.X_val)` returns, or None if there is no cheaper way."""
-        return None
-
-    def _own_metric(self) -> str | None:
-        """The name of a scorer that equals the estimator's `score`, if that is not a mixin's."""
-        return None
-
-    def _snapshot(self) -> Any:
-        """What `_restore` needs to rebuild the present model after more units."""
-        return copy.deepcopy(self.model())
-
-    def _restore(self, snapshot: Any) -> Any:
-        """A plain fitted estimator, independent of this learner, as it was at `snapshot`."""
-        return snapshot
-
-    def _next_cost(self) -> float | None:
-        """The next unit's cost as a multiple of the last one's; None if units are alike."""
-        return None
-
-    def _next_scoring_cost(self) -> float | None:
-        """The same for scoring it, which by default grows as training does."""
-        return self._next_cost()
-
-    def _refit_cost(self) -> float | None:
-        """A refit's cost on as many rows as the fold has, as a multiple of the last unit's.
-
-        None if it costs what all units so far did.
-        """
-        return None
-
-    def _retry(self) -> bool:
-        """Redo a unit whose model could not be scored, if there is another way to train it."""
-        return False
+    # The rest are optional, and make a race quicker or plan it better.
 
     @classmethod
-    def _accepts(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
+    def accepts_fit_params(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
         """Whether these arguments to `fit` can be honoured; if not, the next learner is asked."""
         return True
 
-    @classmethod
-    def _is_open_ended(cls, estimator: Any) -> bool:
-        """Whether `count_units` is only a default, since no setting says how long to train."""
-        return False
+    def predict_validation(self, method: str) -> Any:
+        """What `model().<method>(fold.X_val)` returns, or None if there is no cheaper way."""
+        return None
+
+    def keep_model(self) -> Callable[[], Any]:
+        """A function that gives the present model, also after more units. It must pickle.
+
+        It is made whenever the candidate takes the lead and called only for the winner, so leave
+        to it all the work that can wait.
+        """
+        return partial(as_it_is, copy.deepcopy(self.model()))
+
+    def estimate_costs(self) -> Costs:
+        """What the next unit and a refit should cost. By default all units are alike."""
+        return Costs()
 
     @classmethod
-    def _global_state_kept(cls) -> AbstractContextManager[None]:
-        """Surrounds a whole race, to put back what the library's training leaves changed."""
-        return nullcontext()
+    def shrink_for_warm_up(cls, estimator: Any) -> None:
+        """Define this to make a clone small, where one unit on large data may take too long.
 
-    @classmethod
-    def _shrink(cls, estimator: Any) -> None:
-        """Make a clone small, for the warm-up fits of a learner with `_warms_up`."""
+        Under a short time budget, a few such clones are then fitted on samples first.
+        """
         raise NotImplementedError
 
     @classmethod
-    def _continue(cls, model: Any, fold: Fold) -> Any:
-        """Train a restored snapshot further on all rows, for a learner with `_continues`."""
+    def continue_on_all_rows(cls, model: Any, fold: Fold) -> Any:
+        """Define this to refit by training the best `model` further, in place of `refit`."""
         raise NotImplementedError
+
+
+def defines(learner: type[Learner], method: str) -> bool:
+    """Whether a learner has its own version of an optional method."""
+    return any(method in vars(cls) for cls in learner.__mro__ if cls is not Learner)
+
+
+def as_it_is(model: T) -> T:
+    return model

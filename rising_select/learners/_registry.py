@@ -1,33 +1,34 @@
 """Which learner trains which estimator."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from inspect import isabstract
 from typing import Any, TypeVar
 
 from rising_select.learners._base import Learner
-from rising_select.learners._pipeline import take_apart, trained_step
+from rising_select.learners.boosters._lightgbm_log import log_level_kept
 
 L = TypeVar("L", bound=type[Learner])
 
 #: (library, module, class), asked in order. A module is imported only for an estimator that
 #: inherits from its library; None stands for any estimator.
 BUILT_IN: list[tuple[str | None, str, str]] = [
-    ("lightgbm", "_lightgbm", "LightGBMLearner"),
-    ("xgboost", "_xgboost", "XGBoostLearner"),
-    ("catboost", "_catboost", "CatBoostLearner"),
-    ("sklearn", "_hist_boosting", "HistBoostingLearner"),
-    ("skorch", "_skorch", "SkorchLearner"),
-    ("sklearn", "_mlp", "MLPLearner"),
-    ("sklearn", "_sgd", "SGDLearner"),
-    ("sklearn", "_forests", "ForestLearner"),
-    ("sklearn", "_forests", "BaggingLearner"),
-    ("sklearn", "_gradient_boosting", "GradientBoostingLearner"),
-    (None, "_partial_fit", "PartialFitLearner"),
-    (None, "_ensembles", "EnsembleLearner"),
-    (None, "_iterations", "IterationLearner"),
-    (None, "_samples", "SampleLearner"),
-    (None, "_samples", "SingleFitLearner"),
+    ("lightgbm", "boosters._lightgbm", "LightGBMLearner"),
+    ("xgboost", "boosters._xgboost", "XGBoostLearner"),
+    ("catboost", "boosters._catboost", "CatBoostLearner"),
+    ("sklearn", "boosters._hist_boosting", "HistBoostingLearner"),
+    ("skorch", "generic._skorch", "SkorchLearner"),
+    ("sklearn", "scikit_learn._mlp", "MLPLearner"),
+    ("sklearn", "scikit_learn._sgd", "SGDLearner"),
+    ("sklearn", "scikit_learn._forests", "ForestLearner"),
+    ("sklearn", "scikit_learn._forests", "BaggingLearner"),
+    ("sklearn", "scikit_learn._gradient_boosting", "GradientBoostingLearner"),
+    (None, "generic._partial_fit", "PartialFitLearner"),
+    (None, "generic._ensembles", "EnsembleLearner"),
+    (None, "generic._iterations", "IterationLearner"),
+    (None, "generic._samples", "SampleLearner"),
+    (None, "generic._samples", "SingleFitLearner"),
 ]
 
 _registered: list[type[Learner]] = []
@@ -57,17 +58,17 @@ def register_learner(learner: L) -> L:
     return learner
 
 
-def learner_for(estimator: Any, fit_params: dict[str, Any] | None = None) -> type[Learner]:
-    """The first learner that can train `estimator`, or the last step if it is a Pipeline."""
-    last = trained_step(estimator)
-    try:
-        params = take_apart(estimator, fit_params or {}).fit_params
-    except Exception:  # It is raised again in the candidate's first unit.
-        params = {}
+def learner_for(estimator: Any, fit_params: dict[str, Any]) -> type[Learner]:
+    """The first learner that can train `estimator`, which is a candidate's last step."""
     for learner in _registered:
-        if learner.supports(last):
+        if learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params):
             return learner
-    return next(learner for learner in _built_in(last) if _fits(learner, last, params))
+    return next(each for each in _built_in(estimator) if _fits(each, estimator, fit_params))
+
+
+def global_state_kept(learner: type[Learner]) -> AbstractContextManager[None]:
+    """Surrounds a whole race, to put back what a library's training leaves changed."""
+    return log_level_kept() if getattr(learner, "library", None) == "lightgbm" else nullcontext()
 
 
 def _built_in(estimator: Any) -> Iterator[type[Learner]]:
@@ -79,6 +80,6 @@ def _built_in(estimator: Any) -> Iterator[type[Learner]]:
 
 def _fits(learner: type[Learner], estimator: Any, fit_params: dict[str, Any]) -> bool:
     try:
-        return learner.supports(estimator) and learner._accepts(estimator, fit_params)
+        return learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params)
     except Exception:  # Bad settings are left to a plain fit, whose error names them.
         return False

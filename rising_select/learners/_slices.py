@@ -27,6 +27,8 @@ FIRST_ROWS_PER_SECOND = 2_000
 MOST_ROWS_PER_SECOND = 32_000
 #: With more rows than this per second of budget, one deep tree takes a tenth of it.
 TREE_ROWS_PER_SECOND = 5_000
+#: Full training of an estimator that has no setting for it, unless `max_units` is given.
+DEFAULT_EPOCHS = 100
 #: Trees or iterations of a warm-up fit.
 WARM_UP_SIZE = 10
 #: A continued refit goes on from the best model for this share of its epochs, on all rows.
@@ -105,10 +107,10 @@ def epoch_ends(sizing: Sizing, n_rows: int, *, first: bool) -> range | list[int]
     return sorted({math.ceil(share * n_rows) for share in shares})
 
 
-def slice_growth(ends: tuple[int, ...], n_done: int) -> float | None:
-    """The next slice's size as a multiple of the last one's."""
+def slice_growth(ends: tuple[int, ...], n_done: int) -> float:
+    """The next slice's size as a multiple of the last one's; 1 if there is no such pair."""
     if not 0 < n_done < len(ends):
-        return None
+        return 1.0
     return (ends[n_done] - ends[n_done - 1]) / (ends[n_done - 1] - (0, *ends)[n_done - 1])
 
 
@@ -122,3 +124,8 @@ def warm_up_shares(sizing: Sizing) -> tuple[float, ...]:
     while shares[0] / 4 * sizing.n_rows >= SMALLEST_WARM_UP:
         shares.insert(0, shares[0] / 4)
     return tuple(shares[: sizing.n_slices // 2])
+
+
+def count_epoch_units(sizing: Sizing, epochs: int = DEFAULT_EPOCHS) -> int:
+    first, later = (len(epoch_ends(sizing, sizing.n_rows, first=f)) for f in (True, False))
+    return first + later * (epochs - 1)

@@ -1,6 +1,7 @@
 """The facts of a race. The race writes them, and its policy reads them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,12 @@ class Arms:
     pulls : told pulls.
     max_pulls : the last pull that each arm allows; inf for none.
     best : the best finite reward; -inf before there is one.
+    best_pull : the pull that first gave it; 0 before there is one.
     alive : neither retired nor at its last pull.
     open : asked for and not yet told.
     seconds : the seconds told, in all.
     cost : the seconds that the next pull should take; 0 while unknown.
-    reserve : seconds to hold back per second spent on the arm, should it win.
-    fixed_reserve : seconds to hold back besides, however long it has raced.
+    withheld : of the seconds left to each worker, those that this arm may not use.
     """
 
     def __init__(self, max_pulls: np.ndarray, budget: int | None, time_budget: float | None):
@@ -29,12 +30,12 @@ class Arms:
         self.max_pulls = max_pulls
         self.pulls = np.zeros(n_arms, dtype=np.int64)
         self.best = np.full(n_arms, -np.inf)
+        self.best_pull = np.zeros(n_arms, dtype=np.int64)
         self.alive = np.ones(n_arms, dtype=bool)
         self.open = np.zeros(n_arms, dtype=bool)
         self.seconds = np.zeros(n_arms)
         self.cost = np.zeros(n_arms)
-        self.reserve = np.zeros(n_arms)
-        self.fixed_reserve = np.zeros(n_arms)
+        self.withheld = np.zeros(n_arms)
         self.budget = budget
         self.time_budget = time_budget
         self.seconds_left = math.inf if time_budget is None else time_budget
@@ -42,7 +43,11 @@ class Arms:
         self.n_told = 0
         self.n_open = 0
         self.leader: int | None = None
-        self.leader_seconds = 0.0  # spent on the leader up to its best pull
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        n_arms = len(state["pulls"])  # 0.1.0 had neither of these
+        self.best_pull, self.withheld = np.zeros(n_arms, dtype=np.int64), np.zeros(n_arms)
+        vars(self).update(state)
 
     def __len__(self) -> int:
         return len(self.pulls)
@@ -51,12 +56,12 @@ class Arms:
         self.max_pulls = np.append(self.max_pulls, max_pulls)
         self.pulls = np.append(self.pulls, 0)
         self.best = np.append(self.best, -np.inf)
+        self.best_pull = np.append(self.best_pull, 0)
         self.alive = np.append(self.alive, True)
         self.open = np.append(self.open, False)
         self.seconds = np.append(self.seconds, 0.0)
         self.cost = np.append(self.cost, 0.0)
-        self.reserve = np.append(self.reserve, 0.0)
-        self.fixed_reserve = np.append(self.fixed_reserve, 0.0)
+        self.withheld = np.append(self.withheld, 0.0)
 
     @property
     def round(self) -> int:
@@ -73,12 +78,7 @@ class Arms:
         if self.time_budget is None:
             return np.full(len(self), float(self.pulls_left))
         promised = self.cost[self.open].sum() if self.n_open else 0.0
-        left = (self.seconds_left - promised) / self.workers
-        held = 0.0
-        if (leader := self.leader) is not None:
-            held = self.fixed_reserve[leader] + self.reserve[leader] * self.leader_seconds
-        if_it_wins = (left - self.fixed_reserve - self.reserve * self.seconds) / (1 + self.reserve)
-        spendable = np.minimum(left - held, if_it_wins)
+        spendable = (self.seconds_left - promised) / self.workers - self.withheld
         pulls = spendable * _ROUNDING / np.maximum(self.cost, 1e-12)
         return np.minimum(pulls, self.pulls_left)
 

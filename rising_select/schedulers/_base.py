@@ -21,6 +21,10 @@ class Policy(ABC):
         be cancelled, so count pulls in `observe` and not here.
         """
 
+    def wants_new(self, ready: np.ndarray) -> bool:
+        """Whether a new arm deserves the next pull more than those in `ready`, if any."""
+        return False
+
     def observe(self, arm: int, reward: float) -> None:  # noqa: B027
         """Learn from a finite reward, which `arms` has already counted."""
 

@@ -2,14 +2,14 @@
 
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._budgeted import BudgetedRedUCB
-from rising_select.schedulers._elimination import RisingElimination
-from rising_select.schedulers._greedy import DecayingGreedy
-from rising_select.schedulers._halving import SuccessiveHalving
 from rising_select.schedulers._online import OnlineRedUCB
-from rising_select.schedulers._red_ucb import RedUCB, RLessUCB
-from rising_select.schedulers._rejects import RisingSuccessiveRejects
 from rising_select.schedulers._round_robin import RoundRobin
-from rising_select.schedulers._ucbe import RisingUCBE
+from rising_select.schedulers.published._elimination import RisingElimination
+from rising_select.schedulers.published._greedy import DecayingGreedy
+from rising_select.schedulers.published._halving import SuccessiveHalving
+from rising_select.schedulers.published._red_ucb import RedUCB, RLessUCB
+from rising_select.schedulers.published._rejects import RisingSuccessiveRejects
+from rising_select.schedulers.published._ucbe import RisingUCBE
 
 SCHEDULERS: dict[str, Scheduler] = {
     "auto": BudgetedRedUCB(),

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rising_select._checks import check_count
-from rising_select.schedulers._elimination import Progress
-from rising_select.schedulers._settings import check_number
+from rising_select._utils._checks import check_count, check_number
+from rising_select.schedulers.published._elimination import Progress
 from rising_select.simulation._curves import tabulate
 from rising_select.simulation._oracles import ORACLES
 

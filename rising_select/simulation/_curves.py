@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._checks import check_count
+from rising_select._utils._checks import check_count
 
 
 def tabulate(curves: Any, horizon: int | None) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rising_select.schedulers._settings import check_number
+from rising_select._utils._checks import check_number
 
 
 @dataclass(frozen=True)

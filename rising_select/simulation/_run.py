@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._checks import draw_seed
+from rising_select._utils._checks import draw_seed
 from rising_select.race import Race
 from rising_select.schedulers._base import Scheduler
 from rising_select.simulation._bandit import Bandit

@@ -6,8 +6,11 @@ import warnings
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from rising_select.callbacks import Callback
+from rising_select.callbacks import Callback, UnitEvent
 from rising_select.callbacks._monitor import Monitor
+from rising_select.execution._clock import Clock
+from rising_select.execution._ledger import Ledger
+from rising_select.execution._loop import Loop, Source
 
 X, y = np.arange(1000.0).reshape(500, 2), np.arange(500.0)
 
@@ -70,18 +73,43 @@ def fit(estimator):
         return estimator.fit(X, y)
 
 
-def started(callbacks=None, *, verbose=0, names=("a", "b"), **options):
-    monitor = Monitor(callbacks, verbose=verbose)
-    defaults = {"budget": 100, "time_budget": None, "started": time.monotonic()}
-    monitor.start(names, **defaults | options)
-    return monitor
+class Played:
+    """Reports given scores to a monitor, through the books that the loop keeps."""
+
+    def __init__(self, callbacks=None, *, verbose=0, names=("a", "b"), past=(), **options):
+        options = {"budget": 100, "time_budget": None, "maximize": True} | options
+        started, sign = (
+            options.pop("started", time.monotonic()),
+            1 if options.pop("maximize") else -1,
+        )
+        ledger = Ledger([None] * len(names), **options, scheduler="round-robin", seed=0, sign=sign)
+        for name in names:
+            ledger.add(name, None)
+        self.ledger, self.monitor = ledger, Monitor(callbacks, verbose=verbose)
+        for candidate, score in past:
+            self._tell(candidate, score, 0.0)
+        Loop(ledger, Source(), Clock(ledger, started), self.monitor).announce()
+
+    def unit(self, candidate, score, seconds):
+        self.monitor.unit(self._tell(candidate, score, seconds))
+
+    def end(self, reason):
+        self.monitor.end(reason)
+
+    def _tell(self, candidate, score, seconds):
+        ledger = self.ledger
+        who = {"candidate": ledger.ask(candidate), "name": ledger.names[candidate]}
+        event = UnitEvent(
+            **who, unit=ledger.done[candidate] + 1, score=float(score), seconds=seconds
+        )
+        return ledger.tell(event, 0.0)
 
 
 def play(scores, callbacks=None, **options):
-    """Report one candidate's scores as a driver does, and return how many were spent."""
-    monitor, spent = started(callbacks, **options), 0
-    while spent < len(scores) and not monitor.stop_requested:
-        monitor.unit(0, spent + 1, scores[spent], 0.01)
+    """Report one candidate's scores as the loop does, and return how many were spent."""
+    race, spent = Played(callbacks, **options), 0
+    while spent < len(scores) and not race.monitor.stop_requested:
+        race.unit(0, scores[spent], 0.01)
         spent += 1
-    monitor.end("callback" if monitor.stop_requested else "budget")
+    race.end("callback" if race.monitor.stop_requested else "budget")
     return spent

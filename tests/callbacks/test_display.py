@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from rising_select.callbacks import _monitor
-from tests.callbacks.races import fit, play, selector, started
+from tests.callbacks.races import Played, fit, play, selector
 
 
 @pytest.fixture
@@ -19,10 +19,10 @@ def clock(monkeypatch):
 
 
 def run(clock, n_units, seconds, **options):
-    monitor = started(verbose=1, started=0.0, **options)
+    monitor = Played(verbose=1, started=0.0, **options)
     for unit in range(1, n_units + 1):
         clock.now += seconds
-        monitor.unit(1, unit, unit / n_units, seconds)
+        monitor.unit(1, unit / n_units, seconds)
     monitor.end("budget")
 
 
@@ -56,9 +56,9 @@ def test_time_left_follows_the_budget_that_ends_first(clock, capsys, options, li
 
 
 def test_a_slow_start_does_not_inflate_the_time_left(clock, capsys):
-    monitor = started(verbose=1, started=0.0, budget=4)
+    monitor = Played(verbose=1, started=0.0, budget=4)
     for unit, clock.now in enumerate([60.0, 62.0], start=1):
-        monitor.unit(0, unit, 0.5, 2.0)
+        monitor.unit(0, 0.5, 2.0)
     assert "2/4 units, 0:04 left" in capsys.readouterr().out
 
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from rising_select.callbacks import JSONLinesLog
-from tests.callbacks.races import X, fit, play, selector, started, y
+from tests.callbacks.races import Played, X, fit, play, selector, y
 
 
 def read(path, skip=0):
@@ -27,7 +27,7 @@ def test_every_line_is_strict_json(tmp_path):
 
 
 def test_a_line_can_be_read_as_soon_as_its_unit_ends(tmp_path):
-    started(JSONLinesLog(tmp_path / "log")).unit(1, 1, 0.5, 0.1)
+    Played(JSONLinesLog(tmp_path / "log")).unit(1, 0.5, 0.1)
     assert read(tmp_path / "log")[-1]["name"] == "b"
 
 
@@ -55,13 +55,13 @@ def test_folds_share_a_file_and_differ_by_run(tmp_path):
 
 def test_a_bad_path_fails_before_training(tmp_path):
     with pytest.raises(OSError, match="JSONLinesLog cannot write"):
-        started(JSONLinesLog(tmp_path))
+        Played(JSONLinesLog(tmp_path))
     with pytest.raises(TypeError, match="path must name a file"):
         JSONLinesLog(3)
 
 
 def test_losing_the_file_mid_race_only_warns(tmp_path):
-    monitor = started(JSONLinesLog(tmp_path / "folder" / "log"))
+    monitor = Played(JSONLinesLog(tmp_path / "folder" / "log"))
     (tmp_path / "folder").rename(tmp_path / "moved")
     with pytest.warns(UserWarning, match="The race goes on"):
-        monitor.unit(0, 1, 0.5, 0.1)
+        monitor.unit(0, 0.5, 0.1)

@@ -11,7 +11,7 @@ from sklearn.model_selection import ParameterGrid
 import rising_select
 from rising_select.callbacks import Callback, JSONLinesLog, StopAtScore, StopWhenNoImprovement
 from rising_select.callbacks._monitor import Monitor
-from tests.callbacks.races import Recorder, Scripted, fit, play, selector, started
+from tests.callbacks.races import Played, Recorder, Scripted, fit, play, selector
 
 CURVES = {"slow": [0.1, 0.2, 0.9], "quick": [0.5, 0.6], "broken": ["no good", 0.0]}
 
@@ -55,7 +55,7 @@ def test_an_error_in_a_hook_is_raised_and_the_others_are_ended():
 
 def test_each_callback_is_ended_once_even_if_another_raises():
     before, after = Recorder(), Recorder()
-    monitor = started([before, SimpleNamespace(on_end=lambda progress: 1 / 0), after])
+    monitor = Played([before, SimpleNamespace(on_end=lambda progress: 1 / 0), after])
     with pytest.raises(ZeroDivisionError):
         monitor.end("budget")
     monitor.end("error")

@@ -1,6 +1,8 @@
 """Candidates that keep a diary and misbehave on demand. Workers import this module."""
 
 import os
+import subprocess
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -112,6 +114,13 @@ def refit(selector, data=ROWS):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return selector.fit(*data)
+
+
+def python(*args, **variables):
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **variables}
+    done = subprocess.run([sys.executable, *args], capture_output=True, text=True, env=env)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
 
 
 def story(selector):

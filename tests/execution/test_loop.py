@@ -8,9 +8,8 @@ import pytest
 
 from rising_select import RisingModelSelector
 from rising_select.execution import _clock, _worker
-from rising_select.execution._messages import Job
-from rising_select.learners import _run
-from rising_select.learners._workload import Candidate, Workload
+from rising_select.execution._job import Job
+from rising_select.training import _fold_trainer, _folds, _trainer
 from tests.execution.support import (
     ROWS,
     After,
@@ -22,6 +21,7 @@ from tests.execution.support import (
     overflow,
     refit,
 )
+from tests.learners.support import trainers
 
 
 def test_a_failure_spends_a_unit_and_the_candidate_can_still_win():
@@ -66,21 +66,20 @@ def test_a_callback_stops_the_race_but_not_the_refit():
 
 
 def make_worker(*estimators):
-    workload = Workload(
-        candidates=[Candidate(str(i), estimator, {}) for i, estimator in enumerate(estimators)],
-        X=ROWS[0],
-        y=ROWS[1],
-        splits=[(np.arange(15), np.arange(15, 20))],
-        scorers={"score": None},
-        score_params={},
-    )
-    return _worker.Worker(workload, raise_errors=True)
+    splits = [(np.arange(15), np.arange(15, 20))]
+    fresh = trainers(estimators, *ROWS, splits=splits, raise_errors=True)
+    worker = _worker.Worker(fresh[0].folds.workload)
+    for each in fresh:
+        worker.admit(each.candidate)
+    return worker
 
 
 def test_a_retired_model_is_freed_once_it_is_beaten():
     seen = []
-    worker = make_worker(Climber(1, mishap=lambda m: seen.append(weakref.ref(m))), Climber(2))
-    first = worker.step(Job(0, 0, last=True))
+    worker = make_worker(
+        Climber(1, max_iter=1, mishap=lambda m: seen.append(weakref.ref(m))), Climber(2)
+    )
+    first = worker.step(Job(0, 0))
     second = worker.step(Job(1, 0, to_beat=first.score))
     assert seen[0]() is not None
     worker.step(Job(1, 1, best_unit=1, to_beat=second.score))
@@ -93,7 +92,7 @@ def test_a_dropped_unit_does_not_cost_the_leader_its_best_model():
     worker = make_worker(Climber(mishap=lambda model: trained.append(model.units_)))
     leader = Job(0, 1, best_unit=1, to_beat=worker.step(Job(0, 0)).score)
     worker.step(leader)
-    assert worker.snapshot(leader).estimator.units_ == 1
+    assert worker.snapshot(leader)[0].units_ == 1
     assert trained == [1, 2]
 
 
@@ -102,7 +101,7 @@ def clock(monkeypatch):
     """Time passes only where a candidate calls `clock.spend`, so no test waits or wavers."""
     now = SimpleNamespace(seconds=time.monotonic())
     fake = SimpleNamespace(monotonic=lambda: now.seconds, perf_counter=lambda: now.seconds)
-    for module in (_clock, _worker, _run):
+    for module in (_clock, _worker, _fold_trainer, _folds, _trainer):
         monkeypatch.setattr(module, "time", fake)
     began = now.seconds
 

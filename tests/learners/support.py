@@ -4,8 +4,11 @@ import numpy as np
 from sklearn.datasets import make_classification, make_regression
 from sklearn.metrics import get_scorer
 
-from rising_select.learners._trainer import Bench, Trainer, plan
-from rising_select.learners._workload import Candidate, Workload
+from rising_select._utils._inspect import task_of
+from rising_select.training._candidate import Candidate
+from rising_select.training._folds import Folds
+from rising_select.training._trainer import Trainer
+from rising_select.training._workload import Workload
 
 N_ROWS = 200
 TRAIN, VALIDATION = np.arange(160), np.arange(160, N_ROWS)
@@ -21,27 +24,31 @@ def numbers(n_targets=1):
     return X, y / 100
 
 
-def workload(estimators, X, y, *, scoring=None, fit_params=None, score_params=None, **options):
-    estimators = estimators if isinstance(estimators, list) else [estimators]
+def trainers(estimators, X, y, *, scoring=None, fit_params=None, score_params=None, **options):
+    """A trainer for each estimator, all on one worker's folds."""
     options.setdefault("splits", [(TRAIN, VALIDATION)])
     options.setdefault("scorers", {"score": get_scorer(scoring)})
-    return Workload(
-        candidates=[Candidate(str(i), e, fit_params or {}) for i, e in enumerate(estimators)],
-        X=X,
-        y=y,
-        score_params={"score": score_params or {}},
-        **options,
-    )
+    options |= {"task": task_of(estimators[0]), "score_params": {"score": score_params or {}}}
+    folds = Folds(Workload(X=X, y=y, **options))
+    return [
+        Trainer(folds, Candidate.plan(folds.workload, index, str(index), each, fit_params or {}))
+        for index, each in enumerate(estimators)
+    ]
 
 
 def trainer(estimator, X, y, **options):
-    return Trainer(Bench(workload(estimator, X, y, **options)), 0)
+    return trainers([estimator], X, y, **options)[0]
+
+
+def moved(trainer):
+    """The trainer as another worker loads it."""
+    return Trainer.load(Folds(trainer.folds.workload), trainer.candidate, trainer.dump())
 
 
 def train(trainer, n_units=None):
     """The scores of some more units, or of all that are left. The last model is the one kept."""
     if n_units is None:
-        n_units = plan(trainer.bench.workload, trainer.index).n_units - trainer.n_units
+        n_units = trainer.candidate.full_units - trainer.n_units
     scores = []
     for _ in range(n_units):
         result = trainer.step(-np.inf)

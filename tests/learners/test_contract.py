@@ -19,9 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from rising_select._utils._pipeline import trained_step
 from rising_select.learners._registry import BUILT_IN, learner_for
-from rising_select.learners._trainer import Bench, Trainer, plan
-from tests.learners.support import VALIDATION, classes, numbers, train, trainer, workload
+from rising_select.training._folds import Folds
+from rising_select.training._trainer import Trainer
+from tests.learners.support import VALIDATION, classes, moved, numbers, train, trainer, trainers
 
 SEED = {"random_state": 0}
 SIX = {"n_estimators": 6, **SEED}
@@ -86,7 +88,7 @@ CASES = [(name, e) for name, estimators in FAMILIES.items() for e in estimators]
 def case(request):
     name, estimator = request.param
     estimator = clone(estimator) if hasattr(estimator, "fit") else estimator()
-    assert learner_for(estimator).__name__ == name
+    assert learner_for(trained_step(estimator).last, {}).__name__ == name
     if name == "SkorchLearner":
         X, y = numbers()
         return estimator, X.astype("float32"), y.astype("float32")[:, None]
@@ -121,14 +123,12 @@ def test_a_curve_is_the_same_interleaved_pickled_or_replayed(case):
     estimator, X, y = case
     scoring = None if is_classifier(estimator) else "neg_mean_absolute_error"
     alone = train(trainer(estimator, X, y, scoring=scoring, n_slices=4), 3)
-    bench = Bench(workload([estimator, clone(estimator)], X, y, scoring=scoring, n_slices=4))
-    first, second = Trainer(bench, 0), Trainer(bench, 1)
+    first, second = trainers([estimator, clone(estimator)], X, y, scoring=scoring, n_slices=4)
     assert [train(t, 1)[0] for _ in range(2) for t in (first, second)][1::2] == alone[:2]
 
-    elsewhere, blob = Bench(bench.workload), first.dump()
-    replayed = Trainer(elsewhere, 1)
+    replayed = Trainer(Folds(second.folds.workload), second.candidate)
     replayed.replay(2, 2)
-    for resumed in [replayed] + ([Trainer.load(elsewhere, 0, blob)] if blob else []):
+    for resumed in [replayed] + ([moved(first)] if first.dump() else []):
         assert resumed.step(np.inf).score == alone[2]
         model = resumed.best_model()
         score = get_scorer(scoring) or (lambda model, X, y: model.score(X, y))
@@ -153,7 +153,7 @@ def test_all_planned_units_run_on_several_folds(case):
     estimator, X, y = case
     splits = [(np.arange(90), np.arange(90, 140)), (np.arange(140), np.arange(140, 200))]
     candidate = trainer(estimator, X, y, splits=splits, n_slices=3)
-    n_units = plan(candidate.bench.workload, 0).n_units
+    n_units = candidate.candidate.full_units
     assert 2 <= n_units <= 5
     for _ in range(n_units):
         result = candidate.step(-np.inf)

@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rising_select.learners import Learner, _registry, register_learner
-from rising_select.learners._trainer import Bench, Trainer
-from tests.learners.support import numbers, train, workload
+from tests.learners.support import numbers, train, trainer
 
 
 @pytest.fixture
@@ -32,23 +31,21 @@ def counting(monkeypatch):
             self.estimator.fit(self.fold.X, self.fold.y)
 
     estimator = make_pipeline(StandardScaler(), DummyRegressor(strategy="constant", constant=0))
-    return workload(estimator, numbers()[0], np.full(200, 3), scoring="neg_mean_absolute_error")
+    return trainer(estimator, numbers()[0], np.full(200, 3), scoring="neg_mean_absolute_error")
 
 
 def test_a_registered_learner_trains_the_last_step(counting):
-    candidate = Trainer(Bench(counting), 0)
-    assert train(candidate) == [-2, -1, 0, -1]
-    assert candidate.refit(3)[-1].constant == 3
+    assert train(counting) == [-2, -1, 0, -1]
+    assert counting.refit(3)[-1].constant == 3
 
 
 def test_it_reaches_a_process_that_never_registered_it_and_no_booster_is_imported(counting):
     script = """
 import pickle, sys
 from rising_select.learners._registry import learner_for
-from rising_select.learners._trainer import Bench, Trainer
-workload = pickle.load(sys.stdin.buffer)
-learner_for(workload.candidates[0].estimator)
-print(Trainer(Bench(workload), 0).step(0).score, {"lightgbm", "xgboost", "torch"} & {*sys.modules})
+trainer = pickle.load(sys.stdin.buffer)
+learner_for(trainer.candidate.estimator[-1], {})
+print(trainer.step(0).score, {"lightgbm", "xgboost", "torch"} & {*sys.modules})
 """
     done = subprocess.run(
         [sys.executable, "-c", script], input=cloudpickle.dumps(counting), capture_output=True

@@ -3,34 +3,84 @@
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
+import sklearn
 from sklearn.base import clone
 
-from tests.stored.make import X, Y
+from rising_select import Race, _aliases
+from rising_select.callbacks import UnitEvent
+from tests.stored import make
+from tests.stored.make import LABELS, ROWS, TABLE, X, Y
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
 @pytest.fixture(params=["0.1.0"])
-def stored(request):
-    return pickle.loads(Path(__file__).with_name(f"{request.param}.pickle").read_bytes())
+def load(request):
+    folder = Path(__file__).with_name(request.param)
+    return lambda name: pickle.loads((folder / f"{name}.pickle").read_bytes())
 
 
 @pytest.mark.parametrize("name", ["selector", "search"])
-def test_a_selector_predicts_reports_and_fits_again(stored, name):
-    selector = stored[name]
+def test_a_selector_predicts_reports_and_fits_again(load, name):
+    selector = load(name)
     assert selector.score(X, Y) == 1
     assert selector.best_name_ in selector.summary()
     assert clone(selector).fit(X, Y).best_score_ == selector.best_score_
+    assert selector.fit(X, Y).score(X, Y) == 1
 
 
-def test_a_stream_goes_on(stored):
-    selector = stored["online"].partial_fit(X, Y)
-    assert (selector.n_batches_, selector.running_score_) == (3, 1)
+def test_several_objects_in_one_pickle():
+    stored = pickle.loads(Path(__file__).with_name("0.1.0.pickle").read_bytes())
+    assert stored["selector"].score(X, Y) == stored["search"].score(X, Y) == 1
+    assert stored["online"].partial_fit(X, Y).n_batches_ == 3
+    assert len(make.play(stored["race"], 99)) == 5
 
 
-def test_a_race_goes_on(stored):
-    race = stored["race"]
-    while (arm := race.ask()) is not None:
-        race.tell(arm, 0.25)
-    assert (race.best_score, race.pulls.sum()) == (0.5, 6)
+def test_an_unfitted_search_fits(load):
+    assert load("unfitted").fit(X, Y).score(X, Y) == 1
+
+
+@pytest.mark.skipif(sklearn.__version__.startswith("1.6"), reason="pickled by a later scikit-learn")
+def test_the_portfolio_predicts(load):
+    assert load("portfolio").score(TABLE, LABELS) > 0.7
+
+
+def test_streams_go_on_as_if_never_stored(load):
+    for stored, options in zip(load("streams"), make.STREAMS, strict=True):
+        whole = make.feed(make.stream(options), range(0, 60, 5))
+        make.feed(stored, range(30, 60, 5))
+        assert stored.n_batches_ == 12
+        np.testing.assert_equal(stored.history_, whole.history_)
+        np.testing.assert_array_equal(stored.predict(ROWS), whole.predict(ROWS))
+
+
+def test_races_go_on_as_if_never_stored(load):
+    for name, stored in load("races").items():
+        later = make.play(stored, 99)
+        assert stored.pulls.sum() == 60
+        if name not in ("auto", "timed"):  # the default scheduler may improve
+            assert later == make.play(Race(4, budget=60, max_units=30, scheduler=name), 99)[25:]
+
+
+def test_what_callbacks_kept(load):
+    (unit, progress), (retired, _) = load("events")
+    assert unit == UnitEvent(candidate=0, name="gaussiannb", unit=1, score=1, seconds=unit.seconds)
+    assert (unit.scores, progress.best_score, retired.status) == ({}, 1, "finished")
+    assert load("log").path == "race.jsonl"
+
+
+def test_a_study_and_a_simulation(load):
+    trial = load("study").ask()
+    trial.report(np.nan, 5)
+    assert trial.should_prune()
+    bandit, run = load("simulation")
+    np.testing.assert_array_equal(bandit.regret(run.arms), run.regret)
+
+
+def test_every_alias_leads_to_a_class():
+    for old, (_, *names) in _aliases.MOVED.items():
+        for name in names:
+            found = pickle.loads(f"crising_select.{old}\n{name.split()[0]}\n.".encode())
+            assert found.__name__ == name.split()[-1]

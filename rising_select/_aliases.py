@@ -1,0 +1,51 @@
+"""Where the classes that released pickles name are now. A class that moves gets a line here."""
+
+import importlib
+import sys
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+#: Old module: (present module, old names). A name may be "Old as Present".
+MOVED: dict[str, tuple[str, ...]] = {
+    "_driven": ("race", "DrivenRace as Race"),
+    "estimators._diagnosis": ("estimators.results._diagnosis", "AllCandidatesFailed"),
+    "estimators._online_batches": ("estimators.online._batches", "Batch"),
+    "estimators._online_learner": ("estimators.online._learner", "StreamLearner"),
+    "estimators._online_scoring": ("estimators.online._scoring", "Judge"),
+    "estimators._online_stream": ("estimators.online._stream", "Stream", "_Turn"),
+    "schedulers._elimination": (
+        "schedulers.published._elimination",
+        "RisingElimination",
+        "Progress",
+        "_Policy",
+    ),
+    "schedulers._greedy": ("schedulers.published._greedy", "DecayingGreedy", "_Policy"),
+    "schedulers._halving": ("schedulers.published._halving", "SuccessiveHalving", "_Policy"),
+    "schedulers._red_ucb": (
+        "schedulers.published._red_ucb",
+        "RedUCB",
+        "RLessUCB",
+        "_Noisy",
+        "_NoiseFree",
+    ),
+    "schedulers._rejects": ("schedulers.published._rejects", "RisingSuccessiveRejects", "_Policy"),
+    "schedulers._settings": ("schedulers.published._settings", "RangeCheck"),
+    "schedulers._ucbe": ("schedulers.published._ucbe", "RisingUCBE", "_Policy"),
+    "schedulers._window": ("schedulers.published._window", "Rewards"),
+}
+
+
+def install() -> None:
+    """Make the old modules importable. Each loads the present one only when a name is read."""
+    for old in MOVED:
+        module = sys.modules[f"{__package__}.{old}"] = ModuleType(f"{__package__}.{old}")
+        vars(module)["__getattr__"] = partial(_find, old)
+
+
+def _find(old: str, name: str) -> Any:
+    present, *entries = MOVED[old]
+    for names in (entry.split(" as ") for entry in entries):
+        if names[0] == name:
+            return getattr(importlib.import_module(f"{__package__}.{present}"), names[-1])
+    raise AttributeError(f"module '{__package__}.{old}' has no attribute {name!r}")

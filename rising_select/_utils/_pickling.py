@@ -1,0 +1,98 @@
+"""Pickles that carry lambdas, notebook classes and data, without making second copies."""
+
+import io
+import pickle
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+
+from rising_select._utils._text import describe
+
+
+class References:
+    """Objects that both ends of a pickle have, and that it therefore only names.
+
+    These are the `arrays`, and the classes and functions in `holders` that cannot be imported.
+    cloudpickle would send those by value. Read back, a model would then belong to a copy of the
+    user's class, or overwrite that class's methods.
+    """
+
+    def __init__(self, holders: Iterable[Any] = (), arrays: Iterable[Any] = ()) -> None:
+        self._holders, self._arrays = list(holders), list(arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_by_name": self._by_name}
+
+    @cached_property
+    def _by_name(self) -> dict[str, Any]:
+        finder = _Finder()
+        for holder in self._holders:
+            with suppress(Exception):  # what cannot be pickled is never sent or stored
+                finder.dump(holder)
+        counts = Counter(found.__qualname__ for found in finder.found.values())
+        code = {f.__qualname__: f for f in finder.found.values() if counts[f.__qualname__] == 1}
+        return code | {f"array {place}": array for place, array in enumerate(self._arrays)}
+
+    def dumps(self, value: Any) -> bytes:
+        if not self._by_name:
+            return cloudpickle.dumps(value)
+        names = {id(found): name for name, found in self._by_name.items()}
+
+        class Pickler(cloudpickle.Pickler):
+            def persistent_id(self, obj: Any) -> str | None:
+                return names.get(id(obj))
+
+        file = io.BytesIO()
+        Pickler(file).dump(value)
+        return file.getvalue()
+
+    def loads(self, blob: bytes) -> Any:
+        by_name = self._by_name
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, name: str) -> Any:
+                return by_name[name]
+
+        return Unpickler(io.BytesIO(blob)).load()
+
+
+class _Finder(cloudpickle.Pickler):
+    def __init__(self) -> None:
+        super().__init__(io.BytesIO(), protocol=5, buffer_callback=lambda buffer: None)
+        self.found: dict[int, Any] = {}
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type | FunctionType) and (
+            obj.__module__ == "__main__" or "<" in obj.__qualname__
+        ):
+            self.found[id(obj)] = obj
+        return super().reducer_override(obj)
+
+
+@contextmanager
+def picklable() -> Iterator[None]:
+    """Explain a failure to pickle what workers need."""
+    try:
+        yield
+    except Exception as error:
+        raise pickle.PicklingError(
+            "The candidates, scorers and data must be picklable to be sent to workers "
+            f"({describe(error)}). Remove what is not, or fit with n_jobs=1."
+        ) from error
+
+
+def pack(value: Any) -> list[memoryview]:
+    """A pickle, then the memory of each array in it, which is not copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    with picklable():
+        head = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    return [memoryview(head), *(buffer.raw() for buffer in buffers)]
+
+
+def unpack(parts: list[Any]) -> Any:
+    return pickle.loads(parts[0], buffers=parts[1:])

@@ -1,0 +1,1 @@
+"""Checking and arranging what `fit` is given, before anything trains."""

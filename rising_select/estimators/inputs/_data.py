@@ -1,0 +1,102 @@
+"""Checking the data of one fit before anything trains on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import assert_all_finite, indexable
+
+from rising_select._utils._rows import count_rows
+
+
+@dataclass(frozen=True)
+class Data:
+    """Inputs whose rows can be indexed and whose lengths agree."""
+
+    X: Any
+    y: Any
+    X_val: Any
+    y_val: Any
+    sample_weight_val: Any
+    params: dict[str, Any]
+    n_rows: int
+
+
+def check_data(
+    X: Any, y: Any, X_val: Any, y_val: Any, sample_weight_val: Any, params: dict[str, Any]
+) -> Data:
+    params = {key: value for key, value in params.items() if value is not None}
+    by_row = {name: params[name] for name in ("sample_weight", "groups") if name in params}
+    rows, n_rows = _aligned(X=X, y=y, **by_row)
+    X, y = rows.pop("X"), rows.pop("y")
+    if X_val is None:
+        if y_val is not None or sample_weight_val is not None:
+            raise ValueError("y_val and sample_weight_val need X_val.")
+        return Data(X, y, None, None, None, params | rows, n_rows)
+    if (y is None) != (y_val is None):
+        raise ValueError("With X_val, give both y and y_val, or neither.")
+    shape, shape_val = getattr(X, "shape", ())[1:], getattr(X_val, "shape", ())[1:]
+    if shape and shape_val and shape != shape_val:
+        raise ValueError(f"X has {shape[0]} columns, but X_val has {shape_val[0]}.")
+    val, _ = _aligned(X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
+    return Data(X, y, val["X_val"], val["y_val"], val["sample_weight_val"], params | rows, n_rows)
+
+
+def describe_columns(X: Any) -> dict[str, Any]:
+    """`n_features_in_` and `feature_names_in_`, as far as an array or a table has them."""
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    names = list(getattr(X, "columns", ()))
+    found: dict[str, Any] = {"n_features_in_": shape[1]} if len(shape) == 2 else {}
+    if names and all(isinstance(name, str) for name in names):
+        found["feature_names_in_"] = np.array(names, dtype=object)
+    return found
+
+
+def _aligned(**arrays: Any) -> tuple[dict[str, Any], int]:
+    """The arrays, checked against the first, and their number of rows."""
+    first, n_rows = next(iter(arrays)), 0
+    checked: dict[str, Any] = dict.fromkeys(arrays)
+    for name, array in arrays.items():
+        if array is None and name != first:
+            continue
+        sized = hasattr(array, "__len__") or hasattr(array, "__array__")
+        if not sized or np.isscalar(array) or type(array) in (dict, set):
+            raise ValueError(f"{name} must be an array, a list or a table, got {array!r}.")
+        checked[name] = array = indexable(array)[0]
+        if name == first:
+            n_rows = count_rows(array)
+        elif count_rows(array) != n_rows:
+            raise ValueError(
+                f"Found inconsistent numbers of samples: {first} has "
+                f"{n_rows} rows, but {name} has {count_rows(array)}."
+            )
+        if name in ("y", "y_val"):
+            _check_target(name, array)
+        if name.startswith("sample_weight"):
+            checked[name] = _weights(name, array)
+    if not n_rows:
+        raise ValueError(f"{first} has 0 samples.")
+    return checked, n_rows
+
+
+def _check_target(name: str, y: Any) -> None:
+    if sparse.issparse(y) or (isinstance(y, list) and y and np.ndim(y[0])):
+        return
+    values = np.asarray(y)
+    if values.dtype.kind == "f":
+        assert_all_finite(values, input_name=name)
+    elif values.dtype == object and any(map(_is_missing, values.flat)):
+        raise ValueError(f"Input {name} contains NaN or None. Drop the rows without a label.")
+
+
+def _is_missing(value: Any) -> bool:
+    nan = isinstance(value, float) and value != value
+    return nan or value is None or type(value).__name__ == "NAType"
+
+
+def _weights(name: str, weights: Any) -> np.ndarray:
+    weights = np.asarray(weights, dtype=float)
+    if weights.ndim != 1 or not np.isfinite(weights).all():
+        raise ValueError(f"{name} must hold one finite number for each row.")
+    return weights

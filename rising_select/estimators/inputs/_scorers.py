@@ -1,0 +1,91 @@
+"""Turning `scoring` and `refit` into scorers and the metric that steers."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from rising_select._utils._compat import metric_of
+from rising_select._utils._inspect import takes
+from rising_select._utils._pipeline import unwrap
+from rising_select.estimators.inputs._candidates import Named
+
+Scorers = dict[str, Callable[..., Any] | None]
+
+
+def resolve_scorers(scoring: Any) -> Scorers:
+    """Scorers by metric. A lone one is called "score", and None is the estimator's own."""
+    if not is_multimetric(scoring):
+        return {"score": None if scoring is None else _scorer(scoring)}
+    if not scoring or not all(isinstance(name, str) for name in scoring):
+        raise ValueError(
+            f"Several metrics take a list of scorer names or a dict by name, got {scoring!r}."
+        )
+    if isinstance(scoring, Mapping):
+        return {name: _scorer(scorer) for name, scorer in scoring.items()}
+    return {name: _scorer(name) for name in (sorted(scoring) if type(scoring) is set else scoring)}
+
+
+def is_multimetric(scoring: Any) -> bool:
+    return isinstance(scoring, list | tuple | set | Mapping)
+
+
+def steering_metric(scoring: Any, refit: Any) -> str:
+    if not isinstance(refit, bool | np.bool_ | str):
+        raise ValueError(f"refit must be True, False or the name of a metric, got {refit!r}.")
+    if is_multimetric(scoring):
+        if refit not in scoring:
+            raise ValueError(
+                f"With several metrics, refit must name the one that steers the race: one of "
+                f"{list(scoring)}, got {refit!r}."
+            )
+        return str(refit)
+    # Only its first call shows whether a callable returns several metrics.
+    return refit if callable(scoring) and isinstance(refit, str) else "score"
+
+
+def metric_name(scoring: Any, metric: str, task: str | None) -> str | None:
+    """scikit-learn's name for the steering metric, where it has one."""
+    if scoring is None:
+        return {"classifier": "accuracy", "regressor": "r2"}.get(task or "")
+    if is_multimetric(scoring):
+        scoring = scoring[metric] if isinstance(scoring, Mapping) else metric
+    return scoring if isinstance(scoring, str) else None
+
+
+def check_own_scores(named: Named) -> None:
+    if missing := [name for name, estimator in named if not hasattr(estimator, "score")]:
+        raise ValueError(f"These candidates have no score method: {missing}. Give scoring.")
+
+
+def takes_weights(function: Callable[..., Any]) -> bool:
+    """Whether a method or a scorer can be given `sample_weight`."""
+    # A scorer object takes any keyword, so its metric has to be asked.
+    return takes(metric_of(function), ["sample_weight"])
+
+
+def weighted_stand_in(estimator: Any) -> Callable[..., Any] | None:
+    """CatBoost's `score` takes no weights. This is a scorer for the same metric that does."""
+    step = unwrap(estimator).last
+    if getattr(step.score, "__module__", None) != "catboost.core":
+        return None
+    return get_scorer("accuracy" if hasattr(step, "predict_proba") else "r2")
+
+
+def _scorer(scoring: Any) -> Callable[..., Any]:
+    if callable(scoring):
+        module = getattr(scoring, "__module__", None) or ""
+        if inspect.isfunction(scoring) and module.startswith("sklearn.metrics."):
+            raise ValueError(
+                f"scoring is the metric {scoring.__name__}, but a scorer takes (estimator, X, y). "
+                "Wrap it in sklearn.metrics.make_scorer."
+            )
+        return scoring
+    if not isinstance(scoring, str) or scoring not in get_scorer_names():
+        raise ValueError(
+            f"Unknown scoring {scoring!r}. Give a callable, or a scorer name from "
+            "sklearn.metrics.get_scorer_names()."
+        )
+    return get_scorer(scoring)

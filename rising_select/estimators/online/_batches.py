@@ -1,0 +1,137 @@
+"""Checking, cutting and joining the batches of a stream."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+
+from rising_select._utils._rows import count_rows, find_classes, take
+from rising_select.estimators.inputs._data import check_data
+
+LOOK_AHEAD_ROWS = 1000
+
+
+class Batch(NamedTuple):
+    X: Any
+    y: Any = None
+    sample_weight: Any = None
+
+    @property
+    def n_rows(self) -> int:
+        return count_rows(self.X)
+
+    @property
+    def columns(self) -> list[Any] | None:
+        return list(self.X.columns) if hasattr(self.X, "columns") else None
+
+    @property
+    def weightless(self) -> bool:
+        return self.sample_weight is not None and not self.sample_weight.any()
+
+
+def check_batch(X: Any, y: Any = None, sample_weight: Any = None) -> Batch:
+    data = check_data(X, y, None, None, None, {"sample_weight": sample_weight})
+    y = data.y if data.y is None or sparse.issparse(data.y) else np.asarray(data.y)
+    return Batch(data.X, y, data.params.get("sample_weight"))
+
+
+def cut(whole: Batch, size: int) -> Iterator[Batch]:
+    for start in range(0, whole.n_rows, size):
+        rows = np.arange(start, min(start + size, whole.n_rows))
+        yield Batch(*(take(part, rows) for part in whole))
+
+
+def read(batches: Any, target: Any) -> Iterator[Batch]:
+    """The batches of a user's iterable, checked one at a time. Empty ones are passed over."""
+    if isinstance(batches, str) or hasattr(batches, "shape") or not isinstance(batches, Iterable):
+        raise ValueError(
+            f"fit_stream takes an iterable of batches, got {type(batches).__name__}. "
+            "Use fit(X, y) for data that is all in memory."
+        )
+    for item in batches:
+        parts = _unpack(item, target)
+        if not hasattr(parts[0], "shape") and not hasattr(parts[0], "__len__"):
+            raise ValueError(f"A batch must be (X, y) with X an array or table, got {parts[0]!r}.")
+        if count_rows(parts[0]):
+            yield check_batch(*parts)
+
+
+def _unpack(item: Any, target: Any) -> Sequence[Any]:
+    if target is not None:
+        columns = list(getattr(item, "columns", ()))
+        targets = target if isinstance(target, list) else [target]
+        if any(name not in columns for name in targets):
+            found = f"the columns {columns}" if columns else f"type {type(item).__name__}"
+            raise ValueError(f"target={target!r} must be a column, but a batch has {found}.")
+        return item[[name for name in columns if name not in targets]], item[target]
+    if not isinstance(item, tuple | list):
+        return (item,)
+    if not 1 <= len(item) <= 3:
+        raise ValueError(f"A batch must be (X, y) or (X, y, weights), got {len(item)} items.")
+    return item
+
+
+def look_ahead(batches: Iterator[Batch]) -> tuple[list[Batch], Iterator[Batch]]:
+    """The first batches, enough to show the classes, and the whole stream again."""
+    first, n_rows = [], 0
+    for batch in batches:
+        first.append(copy.deepcopy(batch))  # a reader may reuse its buffers
+        if (n_rows := n_rows + batch.n_rows) >= LOOK_AHEAD_ROWS:
+            break
+    return first, itertools.chain(first, batches)
+
+
+def classes_in(batches: Iterable[Batch]) -> Any:
+    """The sorted labels, by output if there are several; None without labels."""
+    labels = [batch.y for batch in batches if batch.y is not None]
+    if not labels:
+        return None
+    y = _stack(labels)
+    check_classification_targets(y)
+    return find_classes(y)
+
+
+def as_classes(classes: Any) -> Any:
+    """A user's `classes` in the form that `classes_in` gives."""
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise ValueError(f"classes must list every label, got {classes!r}.")
+    classes = list(classes)
+    if classes and np.ndim(classes[0]):
+        return [np.unique(labels) for labels in classes]
+    return np.unique(classes)
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    Xs, ys, weights = zip(*batches, strict=True)
+    weight = None
+    if any(each is not None for each in weights):
+        weight = np.concatenate(
+            [np.ones(b.n_rows) if b.sample_weight is None else b.sample_weight for b in batches]
+        )
+    return Batch(_stack(Xs), None if ys[0] is None else _stack(ys), weight)
+
+
+def _stack(parts: Sequence[Any]) -> Any:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
+    if all(type(part) is type(first) for part in parts):
+        if isinstance(first, list | tuple):
+            return [row for part in parts for row in part]
+        if hasattr(first, "iloc"):
+            import pandas
+
+            return pandas.concat(parts)
+        if type(first).__module__.startswith("polars"):
+            import polars
+
+            return polars.concat(parts, how="vertical_relaxed")
+    return np.concatenate(parts)

@@ -1,0 +1,123 @@
+"""Scoring a learner on rows that it has not yet been trained on."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import log_loss, make_scorer, top_k_accuracy_score
+
+from rising_select._utils._pipeline import unwrap
+from rising_select.estimators.inputs._scorers import is_multimetric, resolve_scorers, takes_weights
+from rising_select.estimators.online._batches import Batch
+
+POOLED_ROWS = 32
+# Named metrics that mean something on one row. F1, for one, would reward always saying yes.
+_ROW_BY_ROW = ("accuracy", "top_k_accuracy", "neg_")
+
+
+class Undefined(Exception):
+    """The scorer has no value on these rows, through no fault of the learner."""
+
+
+class Judge:
+    """Applies the user's `scoring` to batches, however small or one-sided."""
+
+    def __init__(self, scoring: Any, task: str | None, classes: Any) -> None:
+        if is_multimetric(scoring):
+            raise ValueError(f"scoring must be one scorer name or callable, got {scoring!r}.")
+        self.task, self.classes = task, classes
+        self.scorer = resolve_scorers(scoring)["score"]
+        named = isinstance(scoring, str)
+        self.min_rows = POOLED_ROWS if named and not scoring.startswith(_ROW_BY_ROW) else 1
+        if named and isinstance(classes, np.ndarray):
+            self.scorer = _told_the_classes(scoring, classes) or self.scorer
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"task": state.pop("kind", None), **state})  # its name in 0.1.0
+
+    def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:
+        """A finite score. Raises `Undefined` if the rows are to blame, which `rivals` show."""
+        try:
+            return self._finite_score(model, batch)
+        except ValueError as error:
+            if self.scorer is None or any(self._can_score(rival, batch) for rival in rivals):
+                raise
+            if not isinstance(error, _NotFinite) and self._is_ample(batch):
+                raise
+            raise Undefined(str(error)) from error
+
+    def _can_score(self, model: Any, batch: Batch) -> bool:
+        try:
+            self._finite_score(model, batch)
+        except Exception:
+            return False
+        return True
+
+    def _is_ample(self, batch: Batch) -> bool:
+        """Whether more rows would give a scorer nothing that it lacks now."""
+        if isinstance(self.classes, np.ndarray) and batch.y is not None and batch.y.ndim == 1:
+            return batch.n_rows >= POOLED_ROWS and len(set(batch.y.tolist())) == len(self.classes)
+        return batch.n_rows >= POOLED_ROWS and self.task != "classifier"
+
+    def _finite_score(self, model: Any, batch: Batch) -> float:
+        with np.errstate(all="ignore"):
+            score = float(self._raw_score(model, batch))
+        if not math.isfinite(score):
+            raise _NotFinite(f"The score is {score}.")
+        return score
+
+    def _raw_score(self, model: Any, batch: Batch) -> Any:
+        if self.scorer is not None:
+            with warnings.catch_warnings():
+                # Metrics warn of absent classes, which is the normal state of a small batch.
+                warnings.filterwarnings("ignore", category=UserWarning)
+                return call_weighted(self.scorer, batch, model)
+        if self.task == "regressor":
+            return -_average(np.square(np.subtract(*_outcomes(model, batch))).mean(axis=1), batch)
+        own = getattr(type(unwrap(model).last), "score", ClassifierMixin.score)
+        if own is ClassifierMixin.score and isinstance(batch.y, np.ndarray):
+            # accuracy_score spends longer on checks than a linear model does on a small batch.
+            predicted, y = _outcomes(model, batch)
+            return _average((predicted == y).all(axis=1), batch)
+        return call_weighted(model.score, batch)
+
+
+class _NotFinite(ValueError):
+    pass
+
+
+def call_weighted(function: Any, batch: Batch, *first: Any) -> Any:
+    """Call a scorer or a `score` method, with the weights if it takes them."""
+    data = (batch.X,) if batch.y is None else (batch.X, batch.y)
+    if batch.sample_weight is not None and takes_weights(function):
+        return function(*first, *data, sample_weight=batch.sample_weight)
+    return function(*first, *data)
+
+
+def _outcomes(model: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """The predictions and the truth, each with one column per output."""
+    y = batch.y.toarray() if sparse.issparse(batch.y) else batch.y
+    y = y.reshape(len(y), -1)
+    predicted = model.predict(batch.X)
+    predicted = predicted.toarray() if sparse.issparse(predicted) else np.asarray(predicted)
+    return predicted.reshape(y.shape), y
+
+
+def _average(by_row: np.ndarray, batch: Batch) -> float:
+    return float(np.average(by_row, weights=batch.sample_weight))
+
+
+def _told_the_classes(name: str, classes: np.ndarray) -> Any:
+    """These scorers would otherwise infer the classes from each batch, and find too few."""
+    if name == "neg_log_loss":
+        return make_scorer(
+            log_loss, greater_is_better=False, response_method="predict_proba", labels=classes
+        )
+    if name == "top_k_accuracy":
+        methods = ("decision_function", "predict_proba")
+        return make_scorer(top_k_accuracy_score, response_method=methods, labels=classes)
+    return None

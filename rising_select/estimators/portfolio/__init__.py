@@ -1,0 +1,1 @@
+"""The candidates that race when the user gives none."""

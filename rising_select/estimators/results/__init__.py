@@ -1,0 +1,1 @@
+"""What a race leaves behind: tables, reports and warnings."""

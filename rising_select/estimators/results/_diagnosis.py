@@ -1,0 +1,87 @@
+"""What users should know about a race that has ended."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from rising_select._utils._warnings import warn
+from rising_select.execution._fit import Outcome
+
+
+class AllCandidatesFailed(ValueError, TypeError):
+    """Bad data makes an estimator raise either kind, so callers may be catching either."""
+
+
+def explain_no_winner(outcome: Outcome) -> Exception:
+    if not outcome.errors:
+        return RuntimeError(f"The race ended ({outcome.stop_reason}) before any unit was trained.")
+    untried = outcome.ledger.statuses.count("untried")
+    lead = (
+        f"All {len(outcome.errors)} candidates that were tried failed, and the race ended before "
+        f"the other {untried}."
+        if untried
+        else f"All {len(outcome.ledger.names)} candidates failed."
+    )
+    return AllCandidatesFailed(
+        f"{lead} Use error_score='raise' for a traceback.\n{_causes(outcome)}"
+    )
+
+
+def warn_of_losses(outcome: Outcome) -> None:
+    """Name the candidates that failed or were never tried."""
+    names, winner = outcome.ledger.names, outcome.ledger.race.best_arm
+    if outcome.errors:
+        message = f"{len(outcome.errors)} of {len(names)} candidates failed and were retired."
+        if winner is not None and winner in outcome.errors:
+            message += f" {names[winner]!r} still won, as it was before it failed."
+        message += f" Use error_score='raise' for a traceback.\n{_causes(outcome)}"
+        warn(message, FitFailedWarning)
+    untried = [
+        n for n, status in zip(names, outcome.ledger.statuses, strict=True) if status == "untried"
+    ]
+    if untried and outcome.stop_reason in ("budget", "time_budget"):
+        warn(
+            f"The {outcome.stop_reason} ran out, and {len(untried)} of {len(names)} candidates "
+            f"were never tried: {untried}. Raise it, or race fewer candidates."
+        )
+
+
+def _causes(outcome: Outcome) -> str:
+    by_cause: dict[str, list[str]] = {}
+    for index, cause in sorted(outcome.errors.items()):
+        by_cause.setdefault(cause, []).append(repr(outcome.ledger.names[index]))
+    return "\n".join(f"- {', '.join(who)}: {cause}" for cause, who in by_cause.items())
+
+
+def still_improving(curve: np.ndarray, noise: float | None) -> bool:
+    """Whether a curve's last fifth beat all before it, at a pace that noise would not hide."""
+    recent = max(1, len(curve) // 5)
+    if len(curve) == recent:
+        return True
+    if len(curve) > 3 and (np.diff(curve[-4:]) > np.ptp(curve) / 20).all():
+        return True  # too steady to be noise, however few rows validate
+    return bool(curve[-recent:].max() - curve[:-recent].max() > (noise or 0.0) / 4)
+
+
+# Rough standard deviations of one row's share in a metric, from the size s of the score.
+_ROW_SPREAD: dict[tuple[str, ...], Callable[[float], float]] = {
+    ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc", "average_prec"): (
+        lambda s: math.sqrt(max(s * (1 - s), 0.0))
+    ),
+    ("r2", "explained_variance"): lambda s: (1 - s) * math.sqrt(2 + 2 * max(s, 0.0)),
+    ("neg_log_loss",): lambda s: math.sqrt(abs(s)),
+    ("neg_mean_squared", "neg_brier"): lambda s: abs(s) * math.sqrt(2),
+    ("neg_root_mean_squared", "neg_mean_absolute"): lambda s: abs(s) * 0.75,
+}
+
+
+def score_noise(folds: np.ndarray, scoring: str | None, n_val: int) -> float | None:
+    """The standard error of a validation score; None for one split and an unknown metric."""
+    if len(folds) > 1:
+        return float(folds.std(ddof=1) / math.sqrt(len(folds)))
+    for prefixes, spread in _ROW_SPREAD.items():
+        if scoring and scoring.startswith(prefixes):
+            return max(spread(float(folds[0])), 0.0) / math.sqrt(n_val)
+    return None

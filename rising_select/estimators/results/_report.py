@@ -1,0 +1,208 @@
+"""A fitted selector's leaderboard and verdicts, as text and as HTML."""
+
+import math
+from collections import Counter
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from rising_select._utils._text import count, format_score, one_line
+from rising_select.estimators.results._diagnosis import still_improving
+
+_TOP_ROWS = 20
+_EXTRA_FAILURES = 5
+_NOISE_WIDTH = 2  # In standard errors.
+_NUMERIC = {"rank", "score", "units", "best at", "seconds"}
+_STOP_REASONS = {
+    "budget": "the unit budget ran out",
+    "time_budget": "the time budget ran out",
+    "finished": "no candidate had more to train",
+    "callback": "a callback stopped it",
+    "interrupted": "it was interrupted",
+}
+_CUT_SHORT = {
+    "budget": "budget spent",
+    "time_budget": "out of time",
+    "callback": "stopped by a callback",
+    "interrupted": "interrupted",
+}
+
+
+def summary_text(selector: Any) -> str:
+    """The result in a line, the leaderboard, and what to make of it."""
+    columns, notes = _board(selector)
+    padded = []
+    for title, cells in columns.items():
+        width = max(map(len, [title, *cells]))
+        pad = str.rjust if title in _NUMERIC else str.ljust
+        padded.append([pad(cell, width) for cell in [title, *cells]])
+    table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+    return "\n".join([*_headline(selector), "", *table, *notes, "", *_verdicts(selector)])
+
+
+def leaderboard_html(selector: Any) -> str:
+    """The same as `summary_text`, for a notebook."""
+    columns, notes = _board(selector)
+    aligns = ["right" if title in _NUMERIC else "left" for title in columns]
+
+    def row(tag: str, cells: Any, style: str = "") -> str:
+        inner = "".join(
+            f'<{tag} style="text-align:{align};{style}">{_html(cell)}</{tag}>'
+            for align, cell in zip(aligns, cells, strict=True)
+        )
+        return f"<tr>{inner}</tr>"
+
+    def paragraph(lines: list[str]) -> str:
+        return f"<p>{'<br>'.join(map(_html, lines))}</p>" if lines else ""
+
+    winner, *others = zip(*columns.values(), strict=True)
+    body = row("td", winner, "font-weight:bold") + "".join(row("td", cells) for cells in others)
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{paragraph(_headline(selector))}'
+        f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
+        f"{paragraph(notes)}{paragraph(_verdicts(selector))}</div>"
+    )
+
+
+def ranking(selector: Any) -> list[int]:
+    """Candidate indices from best to worst; the winner leads those it ties with."""
+    ranks = selector.cv_results_[f"rank_test_{selector._metric}"]
+    return sorted(range(len(ranks)), key=lambda i: (i != selector.best_index_, ranks[i]))
+
+
+def mean_scores(selector: Any) -> np.ndarray:
+    """Each candidate's best score by the steering metric; NaN, not `error_score`, for none."""
+    results = selector.cv_results_
+    return np.where(results["best_unit"] > 0, results[f"mean_test_{selector._metric}"], np.nan)
+
+
+def _html(text: str) -> str:
+    # JupyterLab typesets $...$ before it looks at classes, but not across elements.
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _name(selector: Any, index: int) -> str:
+    return one_line(selector.cv_results_["name"][index], 60)
+
+
+def _headline(selector: Any) -> list[str]:
+    folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
+    reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
+    return [
+        f"Winner: {_name(selector, selector.best_index_)}, validation "
+        f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.",
+        f"The race spent {count(selector.n_units_, 'unit')} on "
+        f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
+    ]
+
+
+def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
+    """The table's columns, and notes on the rows left out and on the failures."""
+    results, order, scores = selector.cv_results_, ranking(selector), mean_scores(selector)
+    # Failures rank last, and are what a reader most needs from the bottom of a long board.
+    failed = [i for i in order[_TOP_ROWS:] if results["status"][i] == "failed"]
+    shown = order[:_TOP_ROWS] + failed[:_EXTRA_FAILURES]
+    columns = {
+        "rank": [str(results[f"rank_test_{selector._metric}"][i]) for i in shown],
+        "candidate": [_name(selector, i) for i in shown],
+        "score": [format_score(scores[i]) for i in shown],
+        "units": [_units(results["n_units"][i], results["max_units"][i]) for i in shown],
+        "best at": [str(results["best_unit"][i]) if np.isfinite(scores[i]) else "-" for i in shown],
+        "seconds": [f"{results['seconds'][i]:.2f}" for i in shown],
+        "why it stopped": [_why_stopped(selector, i) for i in shown],
+    }
+    # A search's names say little; a selector's were chosen by the user.
+    if any(column.startswith("param_") for column in results):
+        columns["settings"] = [_settings(results["params"][i]) for i in shown]
+    notes = []
+    if rest := Counter(results["status"][i] for i in order if i not in shown):
+        statuses = ", ".join(f"{number:,} {status}" for status, number in rest.most_common())
+        notes.append(f"... and {rest.total():,} more ({statuses}); cv_results_ has them all.")
+    return columns, notes + _failures(selector, shown)
+
+
+def _failures(selector: Any, shown: list[int]) -> list[str]:
+    """A line per cause; in a column, one long message would widen every row."""
+    by_cause: dict[str, list[str]] = {}
+    for index in shown:
+        if error := selector.cv_results_["error"][index]:
+            by_cause.setdefault(one_line(error, 300), []).append(_name(selector, index))
+    return [f"{', '.join(names)} failed: {cause}" for cause, names in by_cause.items()]
+
+
+def _units(spent: int, most: float | None) -> str:
+    return f"{spent}/{int(most)}" if most and math.isfinite(most) else str(spent)
+
+
+def _settings(params: dict[str, Any]) -> str:
+    pairs = (
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value!r}"
+        for key, value in params.items()
+    )
+    return one_line(" ".join(", ".join(pairs).split()), 100)
+
+
+def _why_stopped(selector: Any, index: int) -> str:
+    status = str(selector.cv_results_["status"][index])
+    if status == "failed":
+        return "failed: see below"
+    if status == "finished":
+        return "finished: at its last unit"
+    if status == "converged":
+        return "converged: no longer improving"
+    if status == "paused" and mean_scores(selector)[index] < selector.best_score_:
+        return "paused: behind the leader"
+    cause = _CUT_SHORT.get(selector.stop_reason_)
+    return f"{status}: {cause}" if cause else status
+
+
+def _verdicts(selector: Any) -> list[str]:
+    verdicts = [_lead_verdict(selector), _budget_verdict(selector)]
+    if untried := list(selector.cv_results_["status"]).count("untried"):
+        verdicts.append(f"{count(untried, 'candidate')} never got a unit, and could be better.")
+    return verdicts
+
+
+def _lead_verdict(selector: Any) -> str:
+    scores = mean_scores(selector)
+    rivals = [i for i in ranking(selector)[1:] if np.isfinite(scores[i])]
+    if not rivals:
+        return "No other candidate has a score to compare with."
+    gaps = selector.best_score_ - scores[rivals]
+    runner_up, noise = _name(selector, rivals[0]), selector._score_noise
+    if gaps[0] <= 0:
+        verdict = f"The winner ties with {runner_up}, so its lead is within validation noise"
+    else:
+        verdict = f"The lead of {_small(gaps[0])} over {runner_up} "
+        if not noise or not math.isfinite(noise):
+            return verdict + "cannot be judged: there is no estimate of the validation noise."
+        side = "within" if gaps[0] <= _NOISE_WIDTH * noise else "larger than"
+        verdict += f"is {side} validation noise (standard error {_small(noise)})"
+    close = int(np.sum(gaps <= _NOISE_WIDTH * (noise or 0.0)))
+    return verdict + (f"; {close:,} candidates are too close to call." if close > 1 else ".")
+
+
+def _small(difference: float) -> str:
+    return f"{float(f'{difference:.2g}'):g}"
+
+
+def _budget_verdict(selector: Any) -> str:
+    status = selector.cv_results_["status"][selector.best_index_]
+    curve = selector.history_["score"][selector.history_["candidate"] == selector.best_index_]
+    if status == "failed":
+        return "The winner failed after its best unit, so more budget would not help it."
+    if status == "finished" and len(curve) == 1:
+        return "The winner needed only one unit, so more budget would not help it."
+    if status == "finished" and still_improving(curve, selector._score_noise):
+        return (
+            "The winner was still improving at its last unit. More budget helps only with a "
+            "higher limit: max_units, or its own max_iter or n_estimators."
+        )
+    if len(curve) == 1:
+        return "The winner had one unit, too few to tell if it is still improving. Try more budget."
+    if selector._still_improving:
+        return "The winner was still improving, so more budget would probably help."
+    if status == "finished":
+        return "The winner finished, and was no longer clearly improving: it needs no more budget."
+    return "The winner was no longer clearly improving, so more budget is unlikely to help it."

@@ -1,0 +1,107 @@
+"""The tables that a fit leaves behind."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rising_select._record import UnitEvent
+from rising_select.execution._fit import Outcome
+
+Columns = dict[str, Any]
+
+
+def metrics_of(outcome: Outcome) -> list[str]:
+    return next(list(event.scores) for event in outcome.ledger.history if np.isfinite(event.score))
+
+
+def history_table(outcome: Outcome) -> Columns:
+    """One row per unit."""
+    history = outcome.ledger.history
+    table: Columns = {
+        "candidate": np.array([event.candidate for event in history]),
+        "name": np.array([event.name for event in history], dtype=object),
+    }
+    for column in ("unit", "score", "seconds", "elapsed"):
+        table[column] = np.array([getattr(event, column) for event in history])
+    for metric in metrics_of(outcome):
+        if metric != "score":
+            means = [np.mean(event.scores.get(metric, np.nan)) for event in history]
+            table[f"test_{metric}"] = np.array(means)
+    return table
+
+
+def candidate_table(
+    outcome: Outcome,
+    *,
+    params: list[dict[str, Any]],
+    max_units: list[int],
+    steering: str,
+    error_score: float,
+) -> Columns:
+    """One row per candidate, with every metric as it stood at the candidate's best unit."""
+    ledger, errors = outcome.ledger, outcome.errors
+    names, curves = ledger.names, [list[UnitEvent]() for _ in ledger.names]
+    for event in ledger.history:
+        curves[event.candidate].append(event)
+    peaks = map(ledger.race.best_of, range(len(names)))
+    best = [curve[peak[0] - 1] if peak else None for curve, peak in zip(curves, peaks, strict=True)]
+    table: Columns = {"name": np.array(names, dtype=object), "params": params}
+    failed = np.array([status == "failed" for status in ledger.statuses])
+    for metric in metrics_of(outcome):
+        winner = ledger.race.best_arm if metric == steering else None
+        table |= _metric_columns(metric, best, failed, winner, error_score)
+    return table | {
+        "n_units": np.array(ledger.done),
+        "max_units": np.array(max_units),
+        "best_unit": np.array([event.unit if event else 0 for event in best]),
+        "seconds": np.array([sum(event.seconds for event in curve) for curve in curves], float),
+        "status": np.array(ledger.statuses, dtype=object),
+        "error": np.array([errors.get(i) for i in range(len(names))], dtype=object),
+    }
+
+
+def _metric_columns(
+    metric: str,
+    best: list[UnitEvent | None],
+    failed: np.ndarray,
+    winner: int | None,
+    error_score: float,
+) -> Columns:
+    n_folds = next(len(event.scores[metric]) for event in best if event)
+    folds = np.array([event.scores[metric] if event else [np.nan] * n_folds for event in best])
+    means = folds.mean(axis=1)
+    if winner is not None:
+        # The race's own sums, so that this column and the history agree to the last digit.
+        means = np.array([event.score if event else np.nan for event in best])
+    unscored_failures = failed & np.array([event is None for event in best])
+    ranks = _ranks(means, unscored_failures, winner)
+    spread = folds.std(axis=1)
+    means[unscored_failures] = folds[unscored_failures] = error_score
+    return {
+        f"mean_test_{metric}": means,
+        f"std_test_{metric}": spread,
+        f"rank_test_{metric}": ranks,
+        **{f"split{fold}_test_{metric}": folds[:, fold] for fold in range(n_folds)},
+    }
+
+
+def _ranks(means: np.ndarray, failed: np.ndarray, winner: int | None) -> np.ndarray:
+    """Scored candidates come first, then untried, then failed. The winner alone has rank 1."""
+    order = rankdata(np.where(np.isnan(means), np.inf, -means), method="min") + failed
+    if winner is not None:
+        order[winner] = 0
+    return rankdata(order, method="min").astype(np.int32)
+
+
+def param_columns(params: list[dict[str, Any]]) -> Columns:
+    """A `param_<name>` column per setting, masked where a candidate's space lacks it."""
+    columns = {}
+    for key in dict.fromkeys(key for settings in params for key in settings):
+        given = {row: settings[key] for row, settings in enumerate(params) if key in settings}
+        numeric = all(isinstance(value, int | float | np.number) for value in given.values())
+        dtype = np.array(list(given.values())).dtype if numeric else object
+        columns[f"param_{key}"] = column = np.ma.masked_all(len(params), dtype=dtype)
+        for row, value in given.items():
+            column.data[row], column.mask[row] = value, False
+    return columns

@@ -1,0 +1,27 @@
+"""What a worker is sent. A unit's result comes back as a `UnitEvent`."""
+
+import math
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Job:
+    """Where a candidate stands: enough for any worker to rebuild it and go on."""
+
+    candidate: int
+    done: int  # units told so far
+    #: Set for the leader only: the unit whose model may have to be returned.
+    best_unit: int | None = None
+    #: The race's best score so far.
+    to_beat: float = -math.inf
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A candidate's pickled training state after `done` units."""
+
+    done: int
+    best_unit: int | None
+    best_score: float
+    blob: bytes = field(repr=False)
+    seconds: float = 0.0  # that pickling took

@@ -1,0 +1,160 @@
+"""The one loop: ask, train a unit, tell. `fit` and `optimize` give it a source and a pool."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rising_select._record import UnitEvent
+from rising_select.callbacks._base import RetireEvent
+from rising_select.callbacks._monitor import Monitor
+from rising_select.execution._clock import Clock
+from rising_select.execution._job import Job
+from rising_select.execution._ledger import Ledger
+
+StopReason = Literal["budget", "time_budget", "finished", "callback", "interrupted"]
+
+
+class Pool(ABC):
+    """What trains a unit, wherever that is."""
+
+    #: How many units can run at once.
+    size = 1
+
+    @abstractmethod
+    def submit(self, job: Job) -> None:
+        """Queue the candidate's next unit."""
+
+    @abstractmethod
+    def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent | None:
+        """Wait for the unit of any wanted candidate, or for word that it has no more.
+
+        None if `patience` seconds pass first.
+        """
+
+    @abstractmethod
+    def has_room(self) -> bool:
+        """Whether a worker would stand idle without another job."""
+
+
+class Source:
+    """Where the candidates that join a running race come from. This one has none."""
+
+    def has_more(self) -> bool:
+        return False
+
+    def to_drop(self) -> int | None:
+        """A waiting candidate that must leave before another can join."""
+        return None
+
+    def propose(self) -> tuple[str, int | None] | None:
+        """The name and the last unit of a new candidate; None if none can join now."""
+        return None
+
+    def observe(self, event: UnitEvent) -> RetireEvent | None:
+        """Learn from a unit. An event in return ends a candidate that the race would keep."""
+        return None
+
+    def release(self, event: RetireEvent) -> RetireEvent:
+        """Let go of a candidate, and say how it ended."""
+        return event
+
+    def stop_requested(self) -> bool:
+        return False
+
+
+@dataclass
+class Loop:
+    """Runs a race until its budget is spent, nobody can train, or someone stops it."""
+
+    ledger: Ledger
+    source: Source
+    clock: Clock
+    monitor: Monitor
+    #: How many asks may be open at once.
+    window: int = 1
+
+    def run(self, pool: Pool, after_unit: Callable[[], None] = lambda: None) -> StopReason:
+        ledger, clock = self.ledger, self.clock
+        for candidate in ledger.open:  # left open by a resumed race
+            pool.submit(ledger.job(candidate))
+        while not (self.source.stop_requested() or self.monitor.stop_requested):
+            while self._has_room(pool) and (asked := self._ask(pool.size)) is not None:
+                pool.submit(ledger.job(asked))
+            if not ledger.open:
+                return self._why_over()
+            # Without a clock, results are told in the order asked, so timings steer nothing.
+            event = pool.collect(ledger.open if clock.timed else ledger.open[:1], clock.patience())
+            if event is None:
+                return "time_budget"
+            self._tell(event)
+            after_unit()
+        return "callback"
+
+    def announce(self) -> None:
+        ledger = self.ledger
+        self.monitor.start(
+            ledger.race,
+            ledger.names,
+            ledger.best_scores,
+            budget=ledger.budget,
+            time_budget=ledger.time_budget,
+            started=self.clock.started,
+            maximize=ledger.sign > 0,
+        )
+
+    def retire(self, event: RetireEvent) -> None:
+        self.ledger.retire(event.candidate, event.status)
+        self.monitor.retire(self.source.release(event))
+
+    def reenact(self, history: Sequence[UnitEvent]) -> bool:
+        """Make the asks of a stored race again, or say that they no longer come out the same.
+
+        That restores the scheduler exactly, open asks included.
+        """
+        ledger = self.ledger
+        for event in history:
+            while len(ledger.open) < self.window and self._ask(1) is not None:
+                pass
+            if ledger.open[:1] != [event.candidate]:
+                return False
+            self.source.observe(ledger.tell(event, event.elapsed))
+        return True
+
+    def _has_room(self, pool: Pool) -> bool:
+        if len(self.ledger.open) >= self.window:
+            return False
+        return not self.clock.timed or not self.ledger.open or pool.has_room()
+
+    def _ask(self, workers: int) -> int | None:
+        ledger = self.ledger
+        self.clock.show_time_left(workers)
+        if not ledger.names:
+            return self._start()
+        is_open = self.source.has_more() and ledger.has_units_left() and self.clock.can_start()
+        if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
+            return started
+        asked = ledger.ask()
+        return self._start() if asked is None and is_open and not ledger.open else asked
+
+    def _start(self) -> int | None:
+        if (dropped := self.source.to_drop()) is not None:
+            self.retire(self.ledger.retirement(dropped, "pruned"))
+        proposal = self.source.propose()
+        return None if proposal is None else self.ledger.ask(self.ledger.add(*proposal))
+
+    def _tell(self, event: UnitEvent | RetireEvent) -> None:
+        if isinstance(event, RetireEvent):
+            return self.retire(event)
+        event = self.ledger.tell(event, self.clock.elapsed())
+        self.clock.note(event)
+        ending = self.source.observe(event) or self.ledger.ending(event)
+        self.monitor.unit(event)
+        return None if ending is None else self.retire(ending)
+
+    def _why_over(self) -> StopReason:
+        if not self.source.has_more() and not {"untried", "paused"} & set(self.ledger.statuses):
+            return "finished"
+        if not self.ledger.has_units_left():
+            return "budget"
+        return "time_budget" if self.clock.timed else "finished"

@@ -1,0 +1,243 @@
+"""The files of a checkpoint folder, format 1. docs/checkpoints.md describes them."""
+
+import json
+import math
+import os
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safer
+
+from rising_select._record import UnitEvent
+from rising_select._utils._warnings import warn
+from rising_select.execution._job import Saved
+
+FORMAT = 1
+NO_SHARING = (
+    "Give each race a folder of its own. In particular, the folds of an outer cross-validation "
+    "cannot share a folder."
+)
+_MARK = b'{"library": "rising-select"'
+_OURS = re.compile(r"rising-select\.(json|history\.jsonl|(\d+)\.model)(\.tmp)?")
+_HEADER_KEYS = {"seed", "time_budget", "inputs", "candidates"}
+_DETAILS = ("seconds", "elapsed", "converged", "next_seconds", "refit_seconds", "error")
+
+Header = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a fit must take over from the stored race that it resumes."""
+
+    seed: int
+    n_candidates: int
+    #: The one by which its training was cut into units.
+    time_budget: float | None
+
+
+def recall(folder: str | os.PathLike[str]) -> Stored | None:
+    """None if `folder` holds no race that can be read."""
+    try:
+        header = Store(Path(folder)).read_header()
+    except (OSError, ValueError):
+        return None
+    if header is None:
+        return None
+    return Stored(header["seed"], len(header["candidates"]), header["time_budget"])
+
+
+class Store:
+    """Reads and writes the files. Its user holds the lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder = folder.expanduser().absolute()
+        self.lock_path = folder / "rising-select.lock"
+        self._header_path = folder / "rising-select.json"
+        self._history_path = folder / "rising-select.history.jsonl"
+        self._header_line = b""
+        self._header_is_stored = False
+        #: The bytes and the entries of the history's sound part. One value, so that Ctrl-C
+        #: cannot part them.
+        self._sound = 0, 0
+
+    @property
+    def n_entries(self) -> int:
+        return self._sound[1]
+
+    def read_header(self) -> Header | None:
+        """The header, or the copy of it that begins the history."""
+        for header in (self._own_header(), self._header_copy()):
+            if header is not None:
+                return header
+        return None
+
+    def claim(self, header: Header, *, is_new: bool) -> None:
+        """Take the folder for the race of `header`, and clear what a crash left half written."""
+        found = self._files()
+        if is_new:
+            for path in found:
+                self._check_is_ours(path)
+        drafts = [path for path in found if path.suffix == ".tmp"]
+        self._header_is_stored = self._own_header() is not None
+        if not self._header_is_stored and len(found) > len(drafts):
+            result = "the race starts again" if is_new else "the copy in the history is used"
+            warn(f"The checkpoint file {self._header_path} is damaged or missing, so {result}.")
+        for path in found if is_new else drafts:
+            path.unlink()
+        self._header_line = _line({"library": "rising-select", "format": FORMAT, **header})
+
+    def read_history(self, names: list[str]) -> list[UnitEvent]:
+        """The entries up to the first damaged line, which the next `append` overwrites."""
+        if not self._history_path.exists():
+            return []
+        entries: list[UnitEvent] = []
+        done = [0] * len(names)
+        with open(self._history_path, "rb") as file:
+            if file.readline() == self._header_line:
+                self._sound = file.tell(), 0
+                while entry := _event(file.readline(), names, done):
+                    done[entry.candidate] += 1
+                    entries.append(entry)
+                    self._sound = file.tell(), len(entries)
+        if not 0 < self._sound[0] == self._history_path.stat().st_size:
+            warn(
+                f"The checkpoint file {self._history_path} is damaged after {len(entries)} "
+                "units, so the race goes on from there."
+            )
+        return entries
+
+    def append(self, entries: list[UnitEvent]) -> None:
+        if not self._header_is_stored:
+            _replace(self._header_path, self._header_line, sync=True)
+            self._header_is_stored = True
+        if not self._sound[0]:
+            _replace(self._history_path, self._header_line)
+            self._sound = len(self._header_line), 0
+        if not entries:
+            return
+        with open(self._history_path, "r+b") as file:
+            file.seek(self._sound[0])
+            file.truncate()
+            file.write(b"".join(map(_event_line, entries)))
+            file.flush()
+            self._sound = file.tell(), self.n_entries + len(entries)
+
+    def sync(self) -> None:
+        """Wait until the history is on the disk."""
+        with open(self._history_path, "r+b") as file:
+            os.fsync(file.fileno())
+
+    def write_model(self, candidate: int, saved: Saved, versions: dict[str, str]) -> None:
+        label = {
+            "library": "rising-select",
+            "versions": versions,
+            "units": saved.done,
+            "best_unit": saved.best_unit,
+            "best_score": None if saved.best_unit is None else saved.best_score,
+            "crc32": self._checksum(saved.blob),
+        }
+        _replace(self.model_path(candidate), _line(label), saved.blob)
+
+    def read_model(self, candidate: int) -> tuple[Saved, dict[str, str]]:
+        """A candidate's state and the versions that wrote it. Raises ValueError if damaged."""
+        with open(self.model_path(candidate), "rb") as file:
+            label, blob = _parse(file.readline()), file.read()
+        if label.get("crc32") != self._checksum(blob):
+            raise ValueError("its checksum is wrong")
+        score = -math.inf if label["best_score"] is None else label["best_score"]
+        return Saved(label["units"], label["best_unit"], score, blob), label["versions"]
+
+    def models(self) -> set[int]:
+        """The candidates that have a model file."""
+        matches = [_OURS.fullmatch(path.name) for path in self._files()]
+        return {int(match[2]) for match in matches if match and match[2] and not match[3]}
+
+    def model_path(self, candidate: int) -> Path:
+        return self.folder / f"rising-select.{candidate}.model"
+
+    def _checksum(self, blob: bytes) -> int:
+        # It covers the header too, so that a model from another race is never taken.
+        return zlib.crc32(blob, zlib.crc32(self._header_line))
+
+    def _files(self) -> list[Path]:
+        return [path for path in self.folder.glob("rising-select.*") if _OURS.fullmatch(path.name)]
+
+    def _own_header(self) -> Header | None:
+        exists = self._header_path.is_file()
+        return self._header(self._header_path.read_bytes()) if exists else None
+
+    def _header_copy(self) -> Header | None:
+        if not self._history_path.is_file():
+            return None
+        with open(self._history_path, "rb") as file:
+            return self._header(file.readline())
+
+    def _header(self, text: bytes) -> Header | None:
+        header = _parse(text)
+        if header.pop("library", None) != "rising-select" or "format" not in header:
+            return None
+        if (version := header.pop("format")) != FORMAT:
+            raise ValueError(
+                f"The checkpoint in {self.folder} has the newer format version {version!r}, and "
+                f"this release reads version {FORMAT}. Upgrade rising-select to resume it, or use "
+                f"another folder. {NO_SHARING}"
+            )
+        return header if header.keys() >= _HEADER_KEYS else None
+
+    def _check_is_ours(self, path: Path) -> None:
+        with open(path, "rb") as file:
+            if not _MARK.startswith(file.read(len(_MARK))):
+                raise ValueError(
+                    f"The checkpoint needs the file name {path}, but that file is damaged or was "
+                    "not written by rising-select. Move it away, or use another folder."
+                )
+
+
+def _replace(path: Path, *parts: bytes, sync: bool = False) -> None:
+    """Write a file whole or not at all."""
+    file: Any
+    with safer.open(path, "wb", temp_file=f"{path}.tmp") as file:
+        file.writelines(parts)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _line(content: dict[str, Any]) -> bytes:
+    return json.dumps(content, default=float).encode() + b"\n"
+
+
+def _parse(line: bytes) -> dict[str, Any]:
+    try:
+        content = json.loads(line)
+    except ValueError:
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _event_line(event: UnitEvent) -> bytes:
+    score = event.score if event.error is None else None
+    details = {name: getattr(event, name) for name in _DETAILS}
+    return _line({"candidate": event.candidate, "score": score, "scores": event.scores, **details})
+
+
+def _event(line: bytes, names: list[str], done: list[int]) -> UnitEvent | None:
+    row = _parse(line)
+    if not line.endswith(b"\n") or (candidate := row.get("candidate", -1)) not in range(len(names)):
+        return None
+    try:
+        details: dict[str, Any] = {name: row[name] for name in _DETAILS}
+        details |= {name: float(row[name]) for name in ("seconds", "elapsed")}
+        return UnitEvent(
+            candidate=candidate,
+            name=names[candidate],
+            unit=done[candidate] + 1,
+            score=math.nan if row["score"] is None else float(row["score"]),
+            scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
+            **details,
+        )
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None

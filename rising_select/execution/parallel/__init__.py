@@ -1,0 +1,1 @@
+"""Pools of threads, processes or Dask workers."""

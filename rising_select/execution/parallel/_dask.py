@@ -1,0 +1,159 @@
+"""Workers on a Dask cluster: one for each thread of each of its processes."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rising_select.execution._pool import Load
+from rising_select.execution.parallel import _remote
+from rising_select.execution.parallel._pool import ParallelPool
+from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost
+from rising_select.training._candidate import Candidate
+from rising_select.training._workload import Workload
+
+#: How often the scheduler is asked which workers it has.
+_ROLL_CALL_SECONDS = 0.5
+#: The least time that a cluster gets to replace its last worker.
+_GRACE_SECONDS = 30.0
+
+
+class _Parcel:
+    """Opaque, since Dask would scatter a list's items apart, and search arguments for tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __sizeof__(self) -> int:
+        return sum(part.nbytes for part in self.content) if isinstance(self.content, list) else 0
+
+
+class DaskPool(ParallelPool):
+    moves_models = False
+
+    def __init__(
+        self,
+        workload: Workload,
+        candidates: Sequence[Candidate],
+        load: Load,
+        size: int,
+        backend: Any,
+    ) -> None:
+        super().__init__(workload, candidates, load)
+        self._client, self._size = backend.client, size
+        self._grace = max(backend.wait_for_workers_timeout or 0, _GRACE_SECONDS)
+        self._race = uuid.uuid4().hex
+        self._parcel = _Parcel(
+            [np.frombuffer(part, np.uint8) for part in _remote.pack_for_workers(workload)]
+        )
+        self._scattered: Any = None
+        self._workers: dict[tuple[str, int], _DaskWorker] = {}
+        self._called_at = -np.inf
+        self._manned_at = time.monotonic()
+
+    def _present(self) -> list[RemoteWorker]:
+        if time.monotonic() - self._called_at > _ROLL_CALL_SECONDS:
+            self._roll_call()
+            self._called_at = time.monotonic()
+        return list(self._workers.values())
+
+    def _discard(self, worker: RemoteWorker) -> None:
+        assert isinstance(worker, _DaskWorker)
+        self._workers = {key: other for key, other in self._workers.items() if other is not worker}
+        worker.abandon()
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.abandon()
+        self._workers, self._scattered = {}, None
+        if self._client.status == "running":
+            with suppress(OSError):
+                self._client.run(_remote.leave, self._race, on_error="ignore")
+
+    def _roll_call(self) -> None:
+        # A task that is pinned to a dead worker would wait for ever, so deaths are looked for.
+        threads = self._client.nthreads()
+        for key in [key for key in self._workers if key[0] not in threads]:
+            self._workers.pop(key).abandon()
+        places = [(address, n) for address, count in threads.items() for n in range(count)]
+        for address, number in sorted(places, key=lambda place: place[::-1]):
+            if len(self._workers) < self._size and (address, number) not in self._workers:
+                worker = _DaskWorker(self._client, self._race, address, number, self._data())
+                self._workers[address, number] = worker
+        if threads:
+            self._manned_at = time.monotonic()
+        elif time.monotonic() - self._manned_at > self._grace:
+            raise TimeoutError(
+                f"The Dask cluster has had no worker for {self._grace:g} s. Add workers, or wait "
+                "longer with parallel_config(backend='dask', wait_for_workers_timeout=...)."
+            )
+
+    def _data(self) -> Any:
+        """Sent once; workers get it from each other, unless all who had it are dead."""
+        if self._scattered is None or self._scattered.status != "finished":
+            self._scattered = self._client.scatter(self._parcel, hash=False)
+        return self._scattered
+
+
+class _DaskWorker(RemoteWorker):
+    def __init__(self, client: Any, race: str, address: str, number: int, data: Any) -> None:
+        self.host = address
+        self._client, self._race, self._number = client, race, number
+        self._gone = False
+        self.joined = self._submit(_join, data)
+
+    def call(self, call: Call) -> Future[Any]:
+        return self._submit(_serve, _Parcel(call))
+
+    def result(self, future: Future[Any]) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except (CancelledError, KilledWorker) as error:
+            raise WorkerLost(str(error)) from error
+
+    def abandon(self) -> None:
+        self._gone = True
+        with suppress(InvalidStateError):
+            self._last.set_exception(WorkerLost(f"{self.host} has left the cluster."))
+            self._task.cancel()
+
+    def _submit(self, function: Any, argument: Any) -> Future[Any]:
+        self._last = future = Future[Any]()
+        if self._gone:
+            self.abandon()
+            return future
+        self._task = self._client.submit(
+            function,
+            self._race,
+            self._number,
+            argument,
+            key=f"rising-select-{uuid.uuid4().hex}",
+            workers=[self.host],
+        )
+        self._task.add_done_callback(lambda task: _fetch(task, future))
+        return future
+
+
+def _fetch(task: Any, future: Future[Any]) -> None:
+    """Pass a task's result on. If its worker dies first, the roll call cancels the task."""
+    with suppress(InvalidStateError):
+        try:
+            result = task.result()
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+
+def _join(race: str, number: int, parcel: _Parcel) -> None:
+    _remote.join(race, number, parcel.content)
+
+
+def _serve(race: str, number: int, parcel: _Parcel) -> Any:
+    return _remote.serve(race, number, parcel.content)

@@ -1,0 +1,126 @@
+"""Carries warnings and exceptions from a worker process to the user's."""
+
+import pickle
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self
+
+from rising_select._utils._pickling import References
+from rising_select._utils._text import describe
+
+#: A warning's text, category, file, line and module.
+Notice = tuple[str, type[Warning], str, int, str | None]
+
+
+class RemoteTraceback(Exception):
+    """Where in a worker an exception came from."""
+
+
+@dataclass
+class Reply:
+    """What a call returned or raised, and the warnings on the way."""
+
+    value: Any = None
+    error: BaseException | None = None
+    notices: list[Notice] = field(default_factory=list)
+
+    def unwrap(self, registry: dict[Any, Any]) -> Any:
+        """Make it all happen here. `registry` remembers which warnings were shown."""
+        for text, category, filename, line, module in self.notices:
+            where = module or filename.removesuffix(".py")
+            warnings.warn_explicit(text, category, filename, line, where, registry)
+        if self.error is not None:
+            raise self.error
+        return self.value
+
+    def encode(self, references: References) -> tuple[bytes, str]:
+        trace = "" if self.error is None else "".join(traceback.format_exception(self.error))
+        error = self.error
+        if error is not None:
+            try:
+                references.loads(references.dumps(error))
+            except Exception:
+                error = RuntimeError(describe(error))
+        try:
+            return references.dumps((self.value, error, self.notices)), trace
+        except Exception as problem:
+            error = pickle.PicklingError(
+                f"The fitted model cannot be sent back from its worker ({describe(problem)}). "
+                "Fit with n_jobs=1."
+            )
+            return references.dumps((None, error, [])), traceback.format_exc()
+
+    @classmethod
+    def decode(cls, encoded: tuple[bytes, str], references: References) -> Self:
+        reply = cls(*references.loads(encoded[0]))
+        if reply.error is not None:
+            reply.error.__cause__ = RemoteTraceback(f"\n{encoded[1]}")
+        return reply
+
+
+def raising_filters() -> list[Any]:
+    """The filters that decide which warnings are errors, and so which candidates fail.
+
+    The others act here, on relayed warnings; a worker would have to import their categories.
+    """
+    filters = list(warnings.filters)
+    while filters and filters[-1][0] != "error":
+        filters.pop()
+    return filters
+
+
+class _Listener:
+    """Records warnings by thread. `catch_warnings` alone would mix up a Dask worker's threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._heard: dict[int, dict[Notice, None]] = {}
+        self._undo = ExitStack()
+
+    @contextmanager
+    def listening(self, filters: list[Any]) -> Iterator[dict[Notice, None]]:
+        thread = threading.get_ident()
+        with self._lock:
+            if not self._heard:
+                self._install(filters)
+            heard = self._heard[thread] = {}
+        try:
+            yield heard
+        finally:
+            with self._lock:
+                del self._heard[thread]
+                if not self._heard:
+                    self._undo.close()
+
+    def _install(self, filters: list[Any]) -> None:
+        self._undo.enter_context(warnings.catch_warnings())
+        show = warnings.showwarning
+
+        def hear(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+            heard = self._heard.get(threading.get_ident())
+            if heard is None:
+                show(message, category, filename, lineno, *rest)
+            else:
+                heard[str(message), category, filename, lineno, _module_of(filename)] = None
+
+        warnings.showwarning = hear  # type: ignore[assignment]
+        warnings.resetwarnings()
+        warnings.simplefilter("always")
+        warnings.filters[:0] = filters  # type: ignore[index]
+
+
+listening = _Listener().listening
+
+
+@cache
+def _module_of(filename: str) -> str | None:
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__dict__", {}).get("__file__") == filename:
+            return name
+    return None

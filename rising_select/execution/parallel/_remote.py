@@ -1,0 +1,102 @@
+"""A worker in another thread or process: as the pool sees it, and at the far end."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+import sklearn
+from joblib import parallel_config
+
+from rising_select._utils._pickling import References, pack, unpack
+from rising_select.execution._worker import Worker
+from rising_select.execution.parallel._relay import Reply, listening, raising_filters
+from rising_select.training._candidate import Candidate
+from rising_select.training._workload import Workload
+
+
+class WorkerLost(Exception):
+    """A worker's process is gone, with all that it held."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A method of `Worker`, and the candidate that it concerns if that is new there."""
+
+    method: str
+    args: tuple[Any, ...]
+    candidate: Candidate | bytes | None = None
+
+
+class RemoteWorker(ABC):
+    """It runs one call at a time, and keeps its state between them."""
+
+    #: Equal for the workers of one process, which die together.
+    host: Hashable
+    #: Done once the worker can take calls.
+    joined: Future[Any]
+
+    @abstractmethod
+    def call(self, call: Call) -> Future[Any]:
+        """Start a call."""
+
+    @abstractmethod
+    def result(self, future: Future[Any]) -> Any:
+        """What a finished future holds. Raises `WorkerLost`."""
+
+
+def pack_for_workers(workload: Workload) -> list[memoryview]:
+    """All that a process is sent once: the workload, and the user's settings of the moment."""
+    return pack((workload, sklearn.get_config(), raising_filters()))
+
+
+def read_reply(result: Any, references: References) -> Reply:
+    if result is None:
+        raise WorkerLost
+    return result if isinstance(result, Reply) else Reply.decode(result, references)
+
+
+# The far end, in a process of loky's or Dask's.
+
+_races: dict[str, tuple[Workload, dict[str, Any], list[Any]]] = {}
+_workers: dict[tuple[str, int], Worker] = {}
+_lock = threading.Lock()
+
+
+def join(race: str, number: int, parts: list[Any]) -> None:
+    """Set up one worker of a race. The workers of one process share its data."""
+    with _lock:
+        if race not in _races:
+            _races[race] = unpack(parts)
+        _workers[race, number] = Worker(_races[race][0])
+
+
+def serve(race: str, number: int, call: Call) -> tuple[bytes, str] | None:
+    """Answer a call; None if this process has restarted since it joined."""
+    shared, worker = _races.get(race), _workers.get((race, number))
+    if shared is None or worker is None:
+        return None
+    workload, config, filters = shared
+    with listening(filters) as heard:
+        reply = answer(worker, config, call)
+    reply.notices = list(heard)
+    return reply.encode(workload.references)
+
+
+def leave(race: str) -> None:
+    _races.pop(race, None)
+    for key in [key for key in list(_workers) if key[0] == race]:
+        del _workers[key]
+
+
+def answer(worker: Worker, config: dict[str, Any], call: Call) -> Reply:
+    if (new := call.candidate) is not None:
+        worker.admit(worker.workload.references.loads(new) if isinstance(new, bytes) else new)
+    # As in joblib's own workers, a candidate's n_jobs gets threads and not more processes.
+    with sklearn.config_context(**config), parallel_config("threading", nesting_level=1):
+        try:
+            return Reply(getattr(worker, call.method)(*call.args))
+        except BaseException as error:
+            return Reply(error=error)

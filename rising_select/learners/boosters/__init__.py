@@ -1,0 +1,1 @@
+"""Learners that keep a histogram booster alive between units."""

@@ -1,0 +1,184 @@
+"""CatBoost: each unit is a fit that continues the last one, on a pool that candidates share.
+
+CatBoost keeps a finished fit's training state in memory. Given that model as `init_model`, with
+the same pool and parameters, it goes on exactly as one longer fit would have.
+"""
+
+import copy
+import json
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rising_select._utils._clone import clone
+from rising_select._utils._digest import digest
+from rising_select.learners._base import Fold
+from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._tools import Params, given, thread_limit
+
+_LOGGING = ("verbose", "silent", "logging_level", "verbose_eval")
+_LOSSES = ("loss_function", "objective")
+_FILES = ("allow_writing_files", "train_dir", "save_snapshot")
+_BINNING = (
+    *("border_count", "max_bin", "feature_border_type", "per_float_feature_quantization"),
+    *("nan_mode", "ignored_features", "sparse_features_conflict_fraction", "input_borders"),
+)
+# With any of these, CatBoost refuses to continue, or continues differently.
+_NOT_CONTINUED = (
+    *("model_shrink_rate", "monotone_constraints", "langevin", "diffusion_temperature"),
+    *("posterior_sampling", "text_features", "embedding_features", "eval_fraction"),
+    *("save_snapshot", "boost_from_average"),
+)
+_ROWS_BINNED_IN_FULL = 200_000
+
+
+class CatBoostLearner(BoostingLearner):
+    """Steps `CatBoostClassifier` and `CatBoostRegressor`."""
+
+    library = "catboost"
+    class_names = ("CatBoostClassifier", "CatBoostRegressor")
+    size_names = ("num_trees", "num_boost_round", "n_estimators", "iterations")
+    default_size = 1000
+    round_cost = 4.0
+    live_fit_params = frozenset({"sample_weight", "cat_features", *_LOGGING})
+
+    @classmethod
+    def _can_continue(cls, params: Params) -> bool:
+        losses = given(params, _LOSSES).values()
+        return (
+            all(isinstance(loss, str) for loss in losses)
+            and params.get("task_type") in (None, "CPU")
+            and all(_is_off(value) for value in given(params, _NOT_CONTINUED).values())
+        )
+
+    @classmethod
+    def _settings(cls, params: Params, fit_params: Params) -> Params:
+        can_evaluate = given(fit_params, ["eval_set"]) or params.get("eval_fraction")
+        return (
+            {"use_best_model": False} if params.get("use_best_model") and not can_evaluate else {}
+        )
+
+    @classmethod
+    def _manners(cls, params: Params, fit_params: Params) -> Params:
+        chosen = params | fit_params
+        manners: Params = {} if given(chosen, _LOGGING) else {"verbose": False}
+        if not given(chosen, _FILES):
+            manners["allow_writing_files"] = False
+        if not given(chosen, ["thread_count"]):
+            manners["thread_count"] = thread_limit()
+        return manners
+
+    @classmethod
+    def _adopt(cls, model: Any, fitted: Any) -> Any:
+        # A fitted model refuses `set_params`, and its pickled state is parameters plus trees.
+        params = fitted.get_params()
+        model.__setstate__({k: v for k, v in fitted.__getstate__().items() if k not in params})
+        model._n_features_in = len(model.feature_names_)  # That state leaves it at 0.
+        return model
+
+    @classmethod
+    def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
+        if cls._stays_live(estimator, estimator.get_params(deep=False), fold.fit_params):
+            estimator = cls(estimator, fold).estimator
+        return super().refit(estimator, fold, n_units)
+
+    def _start(self) -> None:
+        self.estimator = self._pinned()
+        self._trained: Any = None
+        self._working_bytes = (60 + 40 * self.fold.sizing.n_outputs) * len(self.fold.y)
+
+    def _add_rounds(self, start: int, stop: int) -> None:
+        pool = self._pool(first=start == 0)
+        self._trained = self._quiet(stop - start).fit(pool, init_model=self._trained)
+
+    def _predict_live(self, method: str) -> Any:
+        from catboost import Pool
+
+        if not hasattr(self.estimator, method):
+            return None
+        classes = np.asarray(self.fold.classes)
+        if method != "predict" and not np.array_equal(self._trained.classes_, classes):
+            return None  # `class_names` and `class_weights` can reorder the columns
+        # Running all trees again costs little beside training them, once the rows are a Pool.
+        fold, categories = self.fold, self._trained.get_cat_feature_indices()
+        threads = self._trained.get_param("thread_count") or -1
+        rows = fold.shared(
+            ("catboost validation", *categories),
+            lambda: Pool(fold.X_val, cat_features=categories, thread_count=threads),
+        )
+        response = getattr(self._trained, method)(rows, thread_count=threads)
+        return response[:, 0] if response.shape[1:] == (1,) else response
+
+    def _mark(self) -> Any:
+        # Each unit makes a new model, and leaves the trees of the last one as they were.
+        return self._trained
+
+    def _model_at(self, trained: Any) -> Any:
+        trees, size = copy.deepcopy(trained), trained.tree_count_
+        # `get_all_params` reads this record, which so far counts only the last unit.
+        record = json.loads(trees.get_metadata()["params"])
+        record["boosting_options"]["iterations"] = record["flat_params"]["iterations"] = size
+        trees.get_metadata()["params"] = json.dumps(record)
+        return self._adopt(self._sized(self.estimator, self.fold.fit_params, size), trees)
+
+    def _keep_trees_only(self) -> None:
+        self._trained = copy.deepcopy(self._trained)
+
+    def _pinned(self) -> Any:
+        """The estimator, with the defaults that depend on `iterations` fixed at its full size."""
+        probe = self._quiet(self._sizes[-1]).fit(self._pool(first=True), callbacks=[_StopAtOnce()])
+        resolved, params = probe.get_all_params(), self.estimator.get_params()
+        pins = {} if "eta" in params else {"learning_rate": resolved["learning_rate"]}
+        for name in ("leaf_estimation_iterations", "max_ctr_complexity"):
+            if resolved.get(name, 1) > 1:  # short fits lower these to 1
+                pins[name] = resolved[name]
+        pins = {name: value for name, value in pins.items() if params.get(name) is None}
+        return clone(self.estimator).set_params(**pins)
+
+    def _quiet(self, size: int) -> Any:
+        """An unfitted model of `size` rounds that prints and writes nothing."""
+        params = self._sized(self.estimator, self.fold.fit_params, size).get_params()
+        for name in (*_LOGGING, *_FILES, "cat_features"):
+            params.pop(name, None)
+        return type(self.estimator)(**params | self._manners(params, {}))
+
+    def _pool(self, *, first: bool = False) -> Any:
+        """The training rows, binned beforehand wherever that changes nothing."""
+        from catboost import Pool
+
+        fold, params = self.fold, self.estimator.get_params()
+        columns = given(params, ["cat_features"]) | given(fold.fit_params, ["cat_features"])
+        weight = fold.fit_params.get("sample_weight")
+        binning = self._binning(params, first=first)
+        if np.size(columns.get("cat_features", ())):
+            binning = None  # `fit` numbers the categories after shuffling the rows
+
+        def build() -> Any:
+            pool = Pool(fold.X, fold.y, weight=weight, thread_count=thread_limit(), **columns)
+            if binning is not None:
+                pool.quantize(**binning)
+            return pool
+
+        return fold.shared(("catboost", digest((columns, weight, binning), exact=True)), build)
+
+    def _binning(self, params: Params, *, first: bool) -> Params | None:
+        """The arguments with which `Pool.quantize` does as `fit` would, or None."""
+        binning = given(params, _BINNING)
+        if len(self.fold.y) <= _ROWS_BINNED_IN_FULL:
+            return binning
+        # The edges come from a sample. The first `fit` has to draw it too, since training goes on
+        # with the same generator, and ordered boosting draws it from shuffled rows.
+        if first or params.get("boosting_type") == "Ordered" or sparse.issparse(self.fold.X):
+            return None
+        seeds = given(params, ("random_seed", "random_state")).values()
+        return binning | {"random_seed": next(iter(seeds), 0)}
+
+
+class _StopAtOnce:
+    def after_iteration(self, info: Any) -> bool:
+        return False
+
+
+def _is_off(value: Any) -> bool:
+    return not len(value) if hasattr(value, "__len__") else not value

@@ -1,0 +1,233 @@
+"""LightGBM: a live `Booster` on bins that candidates share."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import check_array
+
+from rising_select._utils._digest import digest
+from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._tools import Params, few_rows, given, thread_limit
+
+_SIZES = (
+    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
+    *("num_rounds", "nrounds", "num_boost_round", "max_iter", "n_estimators"),
+)
+_THREADS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
+_PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
+_OBJECTIVES = ("objective_type", "app", "application", "loss")
+_MACHINES = ("machines", "workers", "nodes", "num_machines", "num_machine")
+
+
+class LightGBMLearner(BoostingLearner):
+    """Steps `LGBMClassifier` and `LGBMRegressor`."""
+
+    library = "lightgbm"
+    class_names = ("LGBMClassifier", "LGBMRegressor")
+    size_names = _SIZES
+    live_fit_params = frozenset({"sample_weight", "categorical_feature", "feature_name"})
+
+    @classmethod
+    def _can_continue(cls, params: Params) -> bool:
+        # DART rescales its earlier trees, and a random forest averages them.
+        kinds = given(params, ("boosting_type", "boosting", "boost")).values()
+        devices = given(params, ("device", "device_type")).values()
+        return (
+            all(kind in ("gbdt", "gbrt", "goss") for kind in kinds)
+            and all(device == "cpu" for device in devices)
+            and not given(params, _MACHINES)
+            and not any(given(params, ("linear_tree", "linear_trees")).values())
+            and not any(map(callable, given(params, _OBJECTIVES).values()))
+        )
+
+    @classmethod
+    def _settings(cls, params: Params, fit_params: Params) -> Params:
+        if given(fit_params, ("eval_set", "eval_X")):
+            return {}
+        return dict.fromkeys(given(params, _PATIENCE))
+
+    @classmethod
+    def _manners(cls, params: Params, fit_params: Params) -> Params:
+        manners = {} if given(params, ("verbose", "verbosity")) else {"verbosity": -1}
+        return manners if given(params, _THREADS) else manners | {"n_jobs": thread_limit()}
+
+    @classmethod
+    def _adopt(cls, model: Any, fitted: Any) -> Any:
+        # `set_params` cannot take a keyword back: it lives on in `_other_params`.
+        params = {*fitted.get_params(), "_other_params"}
+        vars(model).update({k: v for k, v in vars(fitted).items() if k not in params})
+        return model
+
+    def _start(self) -> None:
+        import lightgbm
+
+        self._shell = self._fit_shell()
+        params = self._shell.booster_.params | {"metric": "None"}
+        params["num_iterations"] = self._sizes[-1]
+        # With aliases and defaults filled in.
+        resolved = lightgbm.Booster(model_str=self._shell.booster_.model_to_string()).params
+        train, valid = self._datasets(resolved)
+        self._booster = lightgbm.Booster(params, train)
+        if valid is not None:
+            self._booster.add_valid(valid, "valid")
+        # Sums, gradients and row indices, and a histogram for each leaf.
+        per_row = 40 + 16 * self._booster.num_model_per_iteration()
+        n_leaves = min(resolved["num_leaves"], train.num_data())
+        self._working_bytes = per_row * train.num_data() + 16 * n_leaves * sum(_bin_counts(train))
+        objective = self.estimator.objective
+        self._objective = _native_objective(objective) if callable(objective) else None
+        # A round that finds no split adds no tree, so the two counts can differ.
+        self._iterations: dict[int, int] = {}
+        self._raw, self._raw_iterations = 0.0, 0
+
+    def _add_rounds(self, start: int, stop: int) -> None:
+        for _ in range(start, stop):
+            self._booster.update(fobj=self._objective)
+        self._iterations[stop] = self._booster.current_iteration()
+
+    def _predict_live(self, method: str) -> Any:
+        if not is_classifier(self.estimator):
+            return self._outputs() if method == "predict" else None
+        if method == "decision_function":
+            return self._raw_scores() if hasattr(self.estimator, method) else None
+        if self._objective is not None:
+            return None
+        proba = self._outputs()
+        if proba.ndim == 1:
+            proba = np.column_stack((1.0 - proba, proba))
+        elif len(self._shell.classes_) <= 2:
+            return None
+        return proba if method == "predict_proba" else self._shell.classes_[proba.argmax(axis=1)]
+
+    def _model_at(self, size: int) -> Any:
+        model = self._sized(self.estimator, self.fold.fit_params, size)
+        self._adopt(model, copy.deepcopy(self._shell))
+        model.booster_.model_from_string(self._booster.model_to_string(self._iterations[size]))
+        model.booster_.params["num_iterations"] = size
+        return model
+
+    def _keep_trees_only(self) -> None:
+        self._booster, self._raw = copy.deepcopy(self._booster), 0.0
+
+    def _outputs(self) -> np.ndarray:
+        """The validation predictions that the booster keeps up to date, which only metrics see."""
+        seen = []
+
+        def metric(outputs: np.ndarray, _: Any) -> tuple[str, float, bool]:
+            seen.append(np.array(outputs, order="C"))
+            return "outputs", 0.0, True
+
+        self._booster.eval_valid(metric)
+        return seen[0]
+
+    def _raw_scores(self) -> np.ndarray:
+        done, now = self._raw_iterations, self._booster.current_iteration()
+        if now > done:
+            self._raw = self._raw + self._booster.predict(
+                _as_table(self.fold.X_val),
+                start_iteration=done,
+                num_iteration=now - done,
+                raw_score=True,
+                num_threads=self._booster.params["num_threads"],
+            )
+            self._raw_iterations = now
+        return np.array(self._raw)
+
+    def _one_round(self) -> Any:
+        model = self._sized(self.estimator, self.fold.fit_params, 1)
+        params, sizing = model.get_params(), self.fold.sizing
+        manners = self._manners(params, self.fold.fit_params) | {"verbosity": -1}
+        if not any(given(params, ("force_row_wise", "force_col_wise")).values()):
+            # LightGBM would choose by timing both. Row-wise is quicker on narrow data, but every
+            # live booster then holds its own copy of the bins.
+            small = sizing.n_columns <= 200 and sizing.n_rows * sizing.n_columns <= 4_000_000
+            manners |= {"force_row_wise": small, "force_col_wise": not small}
+        return model.set_params(**manners)
+
+    def _fit_shell(self) -> Any:
+        """A fitted estimator to load the trees into. It also translates the parameters."""
+        from lightgbm.basic import LightGBMError
+
+        fold = self.fold
+        X, y = few_rows(fold, every_label=is_classifier(self.estimator))
+        columns = given(fold.fit_params, ("categorical_feature", "feature_name"))
+        if not callable(self.estimator.objective):  # which may count on getting every row
+            try:
+                return self._one_round().fit(X, y, **columns)
+            except (LightGBMError, ValueError):
+                pass  # Too few rows for this objective or bag, or an error that comes again below.
+        return self._one_round().fit(fold.X, fold.y, **fold.fit_params)
+
+    def _datasets(self, resolved: Params) -> tuple[Any, Any]:
+        """Training and validation bins, shared with all candidates that would make the same."""
+        import lightgbm
+
+        sampled = self.fold.sizing.n_rows > resolved["bin_construct_sample_cnt"]
+        key = (
+            type(self.estimator).__name__,
+            lightgbm.Dataset(None, params=self._shell.booster_.params).get_params(),
+            resolved["data_random_seed"] if sampled else None,
+            self.estimator.class_weight,
+            given(self.fold.fit_params, sorted(self.live_fit_params)),
+        )
+        name = "lightgbm", digest(key, exact=True)
+        # The leaf size matters only where it rules out all splits of a column, which is dropped.
+        known: dict[int, Any] = self.fold.shared(name, dict)
+        leaf = resolved["min_data_in_leaf"] if resolved["feature_pre_filter"] else 0
+        known[leaf] = self.fold.shared(
+            (*name, leaf), lambda: _between_equals(known, leaf) or self._bin(known)
+        )
+        return known[leaf]
+
+    def _bin(self, known: dict[int, Any]) -> tuple[Any, Any]:
+        # Take the Dataset from a plain fit, so that labels, weights and categories are its own.
+        seen = []
+        fold, model = self.fold, self._one_round()
+        model.fit(
+            fold.X,
+            fold.y,
+            **given(fold.fit_params, self.live_fit_params),
+            callbacks=[lambda env: seen.append(env.model.train_set)],
+        )
+        train = seen[0]
+        for datasets in known.values():
+            if _bin_counts(datasets[0]) == _bin_counts(train):
+                return datasets
+        if fold.X_val is None:
+            return train, None
+        X_val = _as_table(fold.X_val)
+        model.predict(X_val[:1])  # raises if the columns do not match
+        labels = np.zeros(X_val.shape[0], dtype=np.float32)
+        return train, train.create_valid(X_val, labels, params=dict(train.params)).construct()
+
+
+def _between_equals(known: dict[int, Any], leaf: int) -> Any:
+    """A larger leaf size only drops more columns, so bins that serve two serve those between."""
+    below = max((size for size in known if size < leaf), default=None)
+    above = min((size for size in known if size > leaf), default=None)
+    if below is None or above is None or known[below] is not known[above]:
+        return None
+    return known[below]
+
+
+def _bin_counts(dataset: Any) -> list[int]:
+    return [dataset.feature_num_bin(column) for column in range(dataset.num_feature())]
+
+
+def _as_table(X: Any) -> Any:
+    if hasattr(X, "columns"):
+        return X
+    return check_array(X, accept_sparse=["csr", "csc"], ensure_all_finite=False)
+
+
+def _native_objective(objective: Callable[..., Any]) -> Callable[..., Any]:
+    n_arguments = len(inspect.signature(objective).parameters)
+
+    def gradients(raw: np.ndarray, data: Any) -> Any:
+        return objective(*(data.get_label(), raw, data.get_weight(), None)[:n_arguments])
+
+    return gradients

@@ -1,0 +1,167 @@
+"""XGBoost: a live `Booster` on matrices that candidates share."""
+
+import copy
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import is_classifier
+
+from rising_select._utils._digest import digest
+from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._tools import Params, few_rows, given
+
+_SAMPLING = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
+_DROPOUT = ("rate_drop", "one_drop")
+
+
+class XGBoostLearner(BoostingLearner):
+    """Steps `XGBClassifier` and `XGBRegressor`."""
+
+    library = "xgboost"
+    class_names = ("XGBClassifier", "XGBRegressor")
+    size_names = ("n_estimators",)
+    live_fit_params = frozenset({"sample_weight", "verbose"})
+
+    @classmethod
+    def _can_continue(cls, params: Params) -> bool:
+        # DART and the linear booster revise earlier rounds; "approx" rewrites the shared bins.
+        return (
+            params["booster"] in (None, "gbtree")
+            and params["tree_method"] in (None, "auto", "hist", "exact")
+            and params.get("device") in (None, "cpu")
+            and not any(params.get(name) for name in ("callbacks", "updater", *_DROPOUT))
+            and params.get("process_type") in (None, "default")
+        )
+
+    @classmethod
+    def _settings(cls, params: Params, fit_params: Params) -> Params:
+        if given(fit_params, ["eval_set"]):
+            return {}
+        return dict.fromkeys(given(params, ["early_stopping_rounds"]))
+
+    @classmethod
+    def _sized(cls, estimator: Any, fit_params: Params, size: int) -> Any:
+        model = super()._sized(estimator, fit_params, size)
+        samples = any(share != 1 for share in given(model.get_params(), _SAMPLING).values())
+        if samples and cls._stays_live(estimator, estimator.get_params(deep=False), fit_params):
+            # Live boosters draw from one generator, and would disturb each other's samples.
+            model.set_params(seed_per_iteration=True)
+        return model
+
+    def _start(self) -> None:
+        import xgboost
+
+        self._shell = shell = self._fit_shell()
+        params = shell.get_xgb_params() | {"eval_metric": None}
+        n_classes = shell.n_classes_ if is_classifier(shell) else 0
+        self._objective = None
+        if callable(shell.objective):
+            self._objective = _native_objective(shell.objective)
+            params["objective"] = _stand_in_objective(n_classes)
+        if n_classes > 2:
+            params["num_class"] = n_classes
+        self._train, self._valid = self._matrices()
+        self._booster = xgboost.Booster(params, [self._train])
+        # Sums, gradients and row indices, and a histogram for each node that is split.
+        per_row = 60 + 16 * (n_classes if n_classes > 2 else 1)
+        depth = 6 if params["max_depth"] is None else params["max_depth"] or 10
+        n_nodes = min(2**depth, params["max_leaves"] or 1024)
+        n_bins = 0 if params["tree_method"] == "exact" else len(self._train.get_quantile_cut()[1])
+        self._working_bytes = per_row * self._train.num_row() + 16 * n_nodes * n_bins
+
+    def _add_rounds(self, start: int, stop: int) -> None:
+        import xgboost
+
+        with xgboost.config_context(verbosity=self.estimator.verbosity):
+            for iteration in range(start, stop):
+                self._booster.update(self._train, iteration, fobj=self._objective)
+
+    def _predict_live(self, method: str) -> Any:
+        if not hasattr(self.estimator, method):
+            return None
+        # The booster remembers its sums for this matrix, and runs only the new trees.
+        if self._shell.objective == "multi:softmax" and is_classifier(self._shell):
+            margins = self._booster.predict(self._valid, output_margin=True)
+            return margins.argmax(axis=1) if method == "predict" else softmax(margins, axis=1)
+        outputs = self._booster.predict(self._valid)
+        if not is_classifier(self._shell):
+            return outputs
+        if method == "predict":
+            many = outputs.ndim == 2 and self._shell.n_classes_ != 2
+            return outputs.argmax(axis=1) if many else (outputs > 0.5).astype(int)
+        return outputs if outputs.ndim == 2 else np.column_stack((1.0 - outputs, outputs))
+
+    def _model_at(self, size: int) -> Any:
+        model = copy.deepcopy(self._shell)
+        model.get_booster().load_model(_first_rounds(self._booster, size))
+        model.n_estimators = size
+        return model
+
+    def _keep_trees_only(self) -> None:
+        self._booster = self._booster.copy()
+
+    def _fit_shell(self) -> Any:
+        """A fitted estimator to load the trees into. It also checks labels and parameters."""
+        from xgboost.core import XGBoostError
+
+        fold = self.fold
+        X, y = few_rows(fold, every_label=is_classifier(self.estimator))
+        if not callable(self.estimator.objective):  # which may count on getting every row
+            try:
+                return self._sized(self.estimator, fold.fit_params, 1).fit(X, y)
+            except XGBoostError:
+                pass  # Too few rows for this objective, or an error that comes again below.
+        model = self._sized(self.estimator, fold.fit_params, 1)
+        return model.fit(fold.X, fold.y, **fold.fit_params)
+
+    def _matrices(self) -> tuple[Any, Any]:
+        import xgboost
+
+        fold, params = self.fold, self.estimator.get_params()
+        columns = given(params, ("missing", "enable_categorical", "feature_types"))
+        training = columns | given(params, ["feature_weights"])
+        training["weight"] = fold.fit_params.get("sample_weight")
+        matrix = xgboost.DMatrix
+        if params["tree_method"] != "exact":
+            matrix, training["max_bin"] = xgboost.QuantileDMatrix, params["max_bin"] or 256
+        train = fold.shared(
+            ("xgboost", digest(training, exact=True)),
+            lambda: matrix(fold.X, fold.y, nthread=params["n_jobs"], **training),
+        )
+        if fold.X_val is None:
+            return train, None
+        return train, fold.shared(
+            ("xgboost validation", digest(columns, exact=True)),
+            lambda: xgboost.DMatrix(fold.X_val, nthread=params["n_jobs"], **columns),
+        )
+
+
+def _first_rounds(booster: Any, size: int) -> bytearray:
+    if size == booster.num_boosted_rounds():
+        return booster.save_raw()
+    if "c" not in (booster.feature_types or ()):
+        return booster[:size].save_raw()
+    # A slice forgets the categories' names, and would read other frames' codes as its own.
+    whole, part = (json.loads(each.save_raw("json")) for each in (booster, booster[:size]))
+    source, target = (each["learner"]["gradient_booster"]["model"] for each in (whole, part))
+    target.update(given(source, ["cats"]))
+    return bytearray(json.dumps(part, ensure_ascii=False).encode())
+
+
+def _stand_in_objective(n_classes: int) -> str:
+    """The built-in objective whose link XGBoost's estimators use with a custom one."""
+    if n_classes == 0:
+        return "reg:squarederror"
+    return "multi:softprob" if n_classes > 2 else "binary:logistic"
+
+
+def _native_objective(objective: Callable[..., Any]) -> Callable[..., Any]:
+    def gradients(margins: np.ndarray, data: Any) -> Any:
+        weight = data.get_weight()
+        extra = {"sample_weight": weight} if weight.size else {}
+        return objective(data.get_label(), margins, **extra)
+
+    return gradients

@@ -1,0 +1,1 @@
+"""Fast paths for scikit-learn's own networks, linear models and ensembles."""

@@ -1,0 +1,92 @@
+"""Forests and bagging, whose prediction is the mean of their members' votes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor
+
+from rising_select._utils._inspect import is_stock, may_write_input
+from rising_select._utils._rows import encode
+from rising_select.learners._base import Fold
+from rising_select.learners.generic._ensembles import FORESTS, EnsembleLearner
+from rising_select.learners.scikit_learn._ensembles import CheckedEnsembleLearner
+
+#: Under a time budget, it has converged when all further members would take less than this share
+#: off its squared error. That is judged from no fewer than `FEWEST_MEMBERS`.
+FLAT_GAIN = 0.005
+FEWEST_MEMBERS = 30
+
+
+class ForestLearner(CheckedEnsembleLearner):
+    """Scores only the members that are new since the last unit."""
+
+    def __init__(self, estimator: Any, fold: Fold) -> None:
+        super().__init__(estimator, fold)
+        self._squares = 0.0
+
+    @classmethod
+    def supports(cls, estimator: Any) -> bool:
+        return is_stock(estimator, FORESTS) and super().supports(estimator)
+
+    def step(self) -> None:
+        super().step()
+        timed = self.fold.sizing.time_budget is not None and self.fold.X_val is not None
+        if timed and self.estimator.n_estimators >= FEWEST_MEMBERS and not self.converged:
+            self.converged = not isinstance(self.fold.classes, list) and self._is_flat()
+
+    def _is_flat(self) -> bool:
+        """The mean of n votes errs by their variance over n more than that of endless votes."""
+        fold, size, mean = self.fold, self.estimator.n_estimators, self._mean_vote()
+        if fold.classes is None:
+            truth = np.asarray(fold.y_val, dtype=float).reshape(mean.shape)
+        else:
+            codes = fold.shared(
+                "codes of y_val", lambda: encode(fold.y_val, np.array(fold.classes))
+            )
+            truth = codes[:, None] == np.arange(len(fold.classes))
+        variance = self._squares / size - np.vdot(mean, mean)
+        gain = variance * (1 / size - 1 / self._sizes[-1])
+        return bool(gain <= FLAT_GAIN * np.sum((mean - truth) ** 2))
+
+    def _mean_vote(self) -> np.ndarray:
+        size = len(self.estimator.estimators_)
+        for member in range(self._n_counted, size):
+            vote = self._vote(member)
+            self._total = self._total + vote if member else vote
+            self._squares = float(np.vdot(vote, vote)) + (self._squares if member else 0.0)
+        self._n_counted = size
+        return self._total / size
+
+    def predict_validation(self, method: str) -> Any:
+        classes = self.fold.classes
+        if isinstance(classes, list) or method not in ("predict", "predict_proba"):
+            return None
+        mean = self._mean_vote()
+        return mean if classes is None or method != "predict" else classes[mean.argmax(axis=1)]
+
+    def _vote(self, member: int) -> np.ndarray:
+        tree = self.estimator.estimators_[member]
+        predict = tree.predict if self.fold.classes is None else tree.predict_proba
+        return predict(self._arrays.X_val, check_input=False)
+
+
+class BaggingLearner(ForestLearner):
+    form = "as given"
+
+    @classmethod
+    def supports(cls, estimator: Any) -> bool:
+        stock = is_stock(estimator, (BaggingClassifier, BaggingRegressor))
+        in_place = may_write_input(estimator)
+        return stock and not in_place and EnsembleLearner.supports(estimator)
+
+    def _vote(self, member: int) -> np.ndarray:
+        model = self.estimator.estimators_[member]
+        X = self._arrays.X_val[:, self.estimator.estimators_features_[member]]
+        if self.fold.classes is None:
+            return model.predict(X)
+        vote = np.zeros((X.shape[0], len(self.fold.classes)))
+        if hasattr(model, "predict_proba"):
+            vote[:, model.classes_] = model.predict_proba(X)
+        else:
+            vote[np.arange(len(vote)), model.predict(X)] = 1
+        return vote

@@ -1,0 +1,1 @@
+"""Schedulers as their papers give them."""

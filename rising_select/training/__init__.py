@@ -1,0 +1,1 @@
+"""One candidate over its folds: preprocessing, scoring, snapshots and the refit."""

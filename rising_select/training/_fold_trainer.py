@@ -1,0 +1,132 @@
+"""One candidate's training on one fold: its learner, its random state and its timings."""
+
+import math
+import time
+from functools import partial
+from typing import Any
+
+from rising_select._utils._clone import clone
+from rising_select._utils._pipeline import trained_step
+from rising_select.learners._base import Learner, defines
+from rising_select.learners.generic._samples import WarmUpLearner
+from rising_select.training._candidate import Candidate, plan_warm_up
+from rising_select.training._folds import Folds
+from rising_select.training._preprocessing import put_together
+from rising_select.training._scoring import Judge
+
+
+class FoldTrainer:
+    """It is pickled without the data and the candidate, which `attach` puts back."""
+
+    def __init__(self, folds: Folds, candidate: Candidate, split: int) -> None:
+        self.split = split
+        self.randomness = folds.randomness(candidate)
+        self.scores: dict[str, float] = {}
+        self.training_seconds = self.last_training = self.last_scoring = 0.0
+        shares, self.sizing = plan_warm_up(candidate.learner, folds.workload.sizing)
+        self.warm_ups_left = len(shares)
+        self._find_data(folds, candidate)
+        self._start(shares)
+
+    def _find_data(self, folds: Folds, candidate: Candidate) -> None:
+        self.folds, self.candidate = folds, candidate
+        self.fold = folds.fold(candidate, self.split)
+        self.fold.sizing = self.sizing
+        self.score_params = folds.score_params(self.split)
+
+    def _start(self, warm_up_shares: tuple[float, ...] = ()) -> None:
+        estimator = clone(trained_step(self.candidate.estimator).last)
+        self.training_seconds = 0.0
+        with self.randomness:
+            if warm_up_shares:
+                self.candidate.learner.shrink_for_warm_up(estimator)
+                self.learner: Learner = WarmUpLearner(estimator, self.fold, warm_up_shares)
+            else:
+                self.learner = self.candidate.learner(estimator, self.fold)
+
+    def attach(self, folds: Folds, candidate: Candidate) -> None:
+        self._find_data(folds, candidate)
+        self.learner.fold = self.fold
+
+    def __getstate__(self) -> dict[str, Any]:
+        attached = ("folds", "candidate", "fold", "score_params")
+        return {name: value for name, value in vars(self).items() if name not in attached}
+
+    def step(self, *, scored: bool) -> None:
+        """Train a unit, unless this fold has converged while others go on."""
+        if self.learner.converged:
+            if scored and not self.scores:
+                self.scores = self._score()
+            return
+        if self.warm_ups_left:
+            self.warm_ups_left -= 1
+        elif isinstance(self.learner, WarmUpLearner):
+            self._start()
+        self.scores = {}
+        with self.randomness:
+            started = self._clock()
+            self.learner.step()
+            self.last_training = self._clock() - started
+            # Whether a unit is skipped depends on its score, so a replay needs that too.
+            if self.learner.skips_unscorable_units:
+                self._score_or_skip()
+        self.training_seconds += self.last_training
+        if scored and not self.scores:
+            self.scores = self._score()
+
+    def _score_or_skip(self) -> None:
+        while True:
+            failure = None
+            try:
+                self.scores = self._score()
+                if math.isfinite(self.scores[self.folds.workload.metric]):
+                    return
+            except Exception as error:
+                failure = error
+            if self.learner.converged:
+                break
+            started = self._clock()
+            self.learner.step()
+            self.last_training = self._clock() - started
+        if failure is not None:
+            raise failure
+
+    def _score(self) -> dict[str, float]:
+        started, workload = self._clock(), self.folds.workload
+        whole = partial(put_together, self.candidate.estimator, self.fold.prepared.transformers)
+        judge = Judge(
+            self.learner,
+            self.fold.prepared,
+            whole,
+            partial(self.folds.raw_validation, self.candidate, self.split),
+        )
+        # Scoring draws apart from training, which then is the same when replayed unscored.
+        with self.folds.scoring_randomness(self.candidate):
+            scores = judge.score_all(workload.scorers, self.score_params)
+        if list(scores) == list(workload.scorers) == ["score"]:
+            scores = {workload.metric: scores["score"]}
+        if workload.metric not in scores:
+            raise ValueError(
+                f"Scoring gave the metrics {list(scores)}, but {workload.metric!r} steers the "
+                "race. Set refit to the name of one of them."
+            )
+        self.last_scoring = self._clock() - started
+        return scores
+
+    def _clock(self) -> float:
+        """Seconds, standing still while shared things are built."""
+        return time.perf_counter() - self.fold.building
+
+    def next_seconds(self) -> float:
+        if self.learner.converged:
+            return 0.0
+        costs = self.learner.estimate_costs()
+        return max(self.last_training * costs.training + self.last_scoring * costs.scoring, 0.0)
+
+    def refit_seconds(self) -> float:
+        """What a refit to this unit would take if it had only this fold's rows."""
+        cost = self.learner.estimate_costs().refit
+        could_continue = defines(type(self.learner), "continue_on_all_rows")
+        if cost is None or (could_continue and not self.candidate.continues):
+            return self.fold.setup_seconds + self.training_seconds
+        return self.fold.setup_seconds + cost * self.last_training

@@ -1,0 +1,192 @@
+"""One process's split and preprocessed data, shared among candidates."""
+
+import copy
+import time
+from collections.abc import Callable, Container, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
+from rising_select._utils._isolation import GlobalRandomness
+from rising_select._utils._rows import find_classes, take, take_params
+from rising_select.learners._base import Fold
+from rising_select.training._candidate import Candidate
+from rising_select.training._preprocessing import (
+    Parts,
+    fit_transformers,
+    take_apart,
+    transform,
+    transform_targets,
+)
+from rising_select.training._workload import Workload
+
+T = TypeVar("T")
+
+#: A worker cannot know who comes next, so it keeps this many preprocessings that nobody uses.
+_SPARE = 2
+
+
+@dataclass(kw_only=True, eq=False)
+class Prepared:
+    """One split after one preprocessing."""
+
+    transformers: list[Any]
+    X: Any
+    y: Any
+    X_val: Any
+    y_val: Any
+    #: What scorers compare with: `y_val` before any transformation of the targets.
+    y_true: Any
+    seconds: float
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+    #: How long each entry of `cache` took to build.
+    build_seconds: dict[Hashable, float] = field(default_factory=dict)
+
+    @cached_property
+    def classes(self) -> np.ndarray | list[np.ndarray] | None:
+        return find_classes(self.y)
+
+
+@dataclass(kw_only=True, eq=False)
+class TimedFold(Fold):
+    """A fold that tells one-off set-up from training, for estimates of what comes next."""
+
+    prepared: Prepared
+    #: Seconds that this fold's learner has spent building shared things.
+    building: float = 0.0
+    used: set[Hashable] = field(default_factory=set)
+
+    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
+        self.used.add(key)
+        if key not in self.cache:
+            started, before = time.perf_counter(), self.building
+            self.cache[key] = build()
+            seconds = time.perf_counter() - started
+            self.prepared.build_seconds[key] = seconds - (self.building - before)
+            self.building = before + seconds
+        return self.cache[key]
+
+    @property
+    def setup_seconds(self) -> float:
+        """What it took, whoever paid, to prepare all that the learner uses."""
+        built = self.prepared.build_seconds
+        return self.prepared.seconds + sum(built.get(key, 0.0) for key in self.used)
+
+
+class Folds:
+    """Builds each distinct preprocessing of each split once, when it is first needed."""
+
+    def __init__(self, workload: Workload) -> None:
+        self.workload = workload
+        self._prepared: dict[str, dict[int, Prepared]] = {}
+        self._seeded = GlobalRandomness(workload.seed)
+        self._cut: dict[tuple[int, int], tuple[Any, Any]] = {}
+
+    def randomness(self, candidate: Candidate) -> GlobalRandomness:
+        """Global generators for a candidate, which start from the same state every time."""
+        fresh = copy.copy(self._seeded)
+        fresh.needed = candidate.may_draw_globally
+        return fresh
+
+    def scoring_randomness(self, candidate: Candidate) -> GlobalRandomness:
+        fresh = self.randomness(candidate)
+        scorers = self.workload.scorers.values()
+        fresh.needed |= not all(s is None or is_sklearn(type(s)) for s in scorers)
+        return fresh
+
+    def free(self, in_use: Container[str], *, spare: int = _SPARE) -> None:
+        """Let go of the preprocessings that are not in use, but for the `spare` latest."""
+        idle = [key for key in self._prepared if key not in in_use]
+        for key in idle[: max(len(idle) - spare, 0)]:
+            del self._prepared[key]
+
+    def fold(self, candidate: Candidate, split: int | None) -> TimedFold:
+        """The data of one split for a candidate's last step; with None, all rows, unshared."""
+        parts = take_apart(candidate.estimator, candidate.fit_params)
+        if split is None:
+            prepared = self._prepare(candidate, parts, None)
+        else:
+            key = candidate.preprocessing
+            by_split = self._prepared[key] = self._prepared.pop(key, {})  # latest last
+            if split not in by_split:
+                by_split[split] = self._prepare(candidate, parts, split)
+            prepared = by_split[split]
+        return TimedFold(
+            X=prepared.X,
+            y=prepared.y,
+            fit_params=self._take_params(parts.fit_params, self._rows(split)[0]),
+            X_val=prepared.X_val,
+            y_val=prepared.y_val,
+            classes=prepared.classes if task_of(parts.last) == "classifier" else None,
+            sizing=self.workload.sizing,
+            seed=self.workload.seed,
+            cache=prepared.cache,
+            prepared=prepared,
+        )
+
+    def raw_validation(self, candidate: Candidate, split: int) -> Any:
+        """A fresh copy of the validation rows as the user gave them."""
+        train, validation = self._rows(split)
+        if validation is None:
+            return take(self.workload.X_val, None)
+        return self._take_X(candidate, validation, train)
+
+    def score_params(self, split: int) -> dict[str, dict[str, Any]]:
+        rows = self._rows(split)[1]
+        return {
+            name: self._take_params(self.workload.score_params.get(name, {}), rows)
+            for name in self.workload.scorers
+        }
+
+    def _take_params(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
+        """Cut each array once for all candidates. It is held, so that its id stays its own."""
+        for name, value in params.items():
+            if (id(value), id(rows)) not in self._cut:
+                cut = take_params({name: value}, rows, self.workload.n_rows)[name]
+                self._cut[id(value), id(rows)] = value, cut
+        return {name: self._cut[id(value), id(rows)][1] for name, value in params.items()}
+
+    def _rows(self, split: int | None) -> tuple[Any, Any]:
+        if split is None or not self.workload.splits:
+            return None, None
+        return self.workload.splits[split]
+
+    def _take_X(self, candidate: Candidate, rows: Any, train: Any) -> Any:
+        X = self.workload.X
+        if rows is None or not is_pairwise(candidate.estimator):
+            return take(X, rows)
+        if not hasattr(X, "iloc") and not hasattr(X, "tocsr"):
+            X = np.asarray(X)
+        if len(X.shape) != 2 or X.shape[0] != X.shape[1]:
+            raise ValueError(f"A precomputed kernel or distance must be square, got {X.shape}.")
+        X = take(X, rows)
+        return X.iloc[:, train].to_numpy() if hasattr(X, "iloc") else X[:, train]
+
+    def _prepare(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
+        started = time.perf_counter()
+        workload = self.workload
+        train, validation = self._rows(split)
+        X, y = workload.X, workload.y
+        # Transformers may write to their input, so they always get a copy.
+        if train is not None or parts.transformers:
+            X, y = self._take_X(candidate, train, train), take(y, train)
+        X_val = y_val = y_true = None
+        with self.randomness(candidate):
+            transformers, X, y = fit_transformers(parts, X, y, train, self.workload.n_rows)
+            if split is not None:
+                X_val = transform(transformers, self.raw_validation(candidate, split))
+                y_true = workload.y_val if validation is None else take(workload.y, validation)
+                y_val = transform_targets(transformers, y_true)
+        seconds = time.perf_counter() - started
+        return Prepared(
+            transformers=transformers,
+            X=X,
+            y=y,
+            X_val=X_val,
+            y_val=y_val,
+            y_true=y_true,
+            seconds=seconds,
+        )

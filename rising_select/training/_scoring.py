@@ -1,0 +1,228 @@
+"""Scoring a learner on its validation rows as the public scorer would, with less work.
+
+A scorer that cannot be looked into is called as usual, with the whole model and the raw rows.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import get_tags
+
+from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
+from rising_select._utils._inspect import task_of, works_in_place
+from rising_select._utils._rows import encode, find_classes, take
+from rising_select.learners._base import Fold, Learner
+from rising_select.training._folds import Prepared
+from rising_select.training._metrics import BY_CODE, BY_VALUE
+from rising_select.training._targets import TargetStep
+
+OWN_SCORE = type(metrics.check_scoring(DummyClassifier()))
+INHERITED_SCORES = {
+    ClassifierMixin.score: metrics.get_scorer("accuracy"),
+    RegressorMixin.score: metrics.get_scorer("r2"),
+}
+#: They refuse rows that lack one of the model's classes, unless they are told the labels.
+NEED_LABELS = ("log_loss", "d2_log_loss_score", "top_k_accuracy_score")
+
+_named_scorer = cache(metrics.get_scorer)  # It makes a deep copy at each call.
+
+
+class _Answer:
+    """Stands in for a model whose response to the validation rows is already known."""
+
+    def __init__(self, estimator: Any, method: str, response: Any, classes: Any) -> None:
+        def respond(X: Any) -> Any:
+            return response
+
+        respond.__name__ = method
+        setattr(self, method, respond)
+        self._estimator = estimator
+        self.classes_ = classes
+
+    def __sklearn_tags__(self) -> Any:
+        return get_tags(self._estimator)
+
+
+class Judge:
+    """Scores one learner as it stands. Responses are computed once for all metrics."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        data: Prepared,
+        whole: Callable[[Any], Any],
+        raw_rows: Callable[[], Any],
+    ) -> None:
+        self._learner = learner
+        self._fold = learner.fold
+        self._y = data.y_true
+        self._target_steps = [step for step in data.transformers if isinstance(step, TargetStep)]
+        self._whole = whole
+        self._raw_rows = raw_rows
+        self._responses: dict[str, tuple[Any, Any]] = {}
+
+    def score_all(
+        self, scorers: Mapping[str, Any], params: Mapping[str, dict[str, Any]]
+    ) -> dict[str, float]:
+        scores = {}
+        for name, scorer in scorers.items():
+            result = self._score(name, scorer, params[name])
+            for metric, value in (result if isinstance(result, dict) else {name: result}).items():
+                scores[metric] = _as_float(metric, value)
+        return scores
+
+    @cached_property
+    def _model(self) -> Any:
+        return self._learner.model()
+
+    def _X_val(self) -> Any:
+        X = self._fold.X_val
+        return take(X, None) if works_in_place(self._learner.estimator) else X
+
+    def _score(self, name: str, scorer: Any, params: dict[str, Any]) -> Any:
+        estimator, y = self._learner.estimator, self._y
+        targets = () if y is None else (y,)
+        if scorer is None or type(scorer) is OWN_SCORE:
+            if not params.keys() <= {"sample_weight"}:
+                return self._whole(self._model).score(self._raw_rows(), *targets, **params)
+            scorer = INHERITED_SCORES.get(getattr(type(estimator), "score", None))
+            if (own := _catboost_metric(estimator, self._fold)) is not None:
+                scorer = _named_scorer(own)
+            if self._target_steps:
+                scorer = INHERITED_SCORES[RegressorMixin.score]
+            if scorer is None or y is None:
+                return self._model.score(self._X_val(), *targets, **params)
+        parts = scorer_parts(scorer) or _told_by_repr(scorer)
+        if parts and targets and hasattr(estimator, "__sklearn_tags__"):
+            for method in parts.methods:
+                if hasattr(estimator, method):
+                    return self._score_response(name, scorer, parts, method, params)
+        return scorer(self._whole(self._model), self._raw_rows(), *targets, **params)
+
+    def _respond(self, method: str) -> tuple[Any, Any]:
+        """The model's response to the validation rows, and the classes of its columns."""
+        if method not in self._responses:
+            response, classes = self._learner.predict_validation(method), self._fold.classes
+            if response is None or isinstance(classes, list):
+                if response is None:
+                    response = getattr(self._model, method)(self._X_val())
+                classes = getattr(self._model, "classes_", classes)
+            for step in reversed(self._target_steps):
+                response = step.invert(response)
+            self._responses[method] = response, classes
+        return self._responses[method]
+
+    def _score_response(
+        self, name: str, scorer: Any, parts: ScorerParts, method: str, params: dict[str, Any]
+    ) -> Any:
+        """Use the quick metric once it has matched the public one on this fold."""
+        response, classes = self._respond(method)
+        quick = self._quick(parts, response, classes, params)
+        if quick is None:
+            return self._public(scorer, parts, method, response, classes, params)
+        key = ("matched", name, parts.metric, method, response.dtype, response.shape)
+        if self._fold.cache.get(key):
+            return quick
+        public = self._public(scorer, parts, method, response, classes, params)
+        self._fold.cache.setdefault(key, quick == public)
+        return public
+
+    def _public(
+        self,
+        scorer: Any,
+        parts: ScorerParts,
+        method: str,
+        response: Any,
+        classes: Any,
+        params: dict[str, Any],
+    ) -> Any:
+        fold = self._fold
+        if (
+            getattr(parts.metric, "__name__", None) in NEED_LABELS
+            and method == "predict_proba"
+            and "labels" not in parts.options
+            and isinstance(classes, np.ndarray)
+        ):
+            present = fold.shared("validation classes", lambda: find_classes(self._y))
+            if isinstance(present, np.ndarray) and not np.array_equal(present, classes):
+                labels = np.union1d(classes, present)
+                padded = np.zeros((len(response), len(labels)), dtype=response.dtype)
+                padded[:, encode(classes, labels)] = response
+                padded = padded[:, 1] if len(labels) == 2 else padded
+                options = {**parts.options, **params, "labels": labels}
+                return parts.sign * parts.metric(self._y, padded, **options)
+        answer = _Answer(self._learner.estimator, method, response, classes)
+        return scorer(answer, fold.X_val, self._y, **params)
+
+    def _quick(
+        self, parts: ScorerParts, response: Any, classes: Any, params: dict[str, Any]
+    ) -> Any:
+        """The score by plain numpy, or None if the case is not a simple one."""
+        fold, function = self._fold, parts.metric
+        if parts.options or params.keys() - {"sample_weight"} or type(response) is not np.ndarray:
+            return None
+        y = fold.shared("validation targets", lambda: np.asarray(self._y))
+        if y.ndim != 1 or len(y) != len(response):
+            return None
+        if response.dtype.kind == "f" and not np.isfinite(response).all():
+            return None
+        if function in BY_VALUE and response.ndim == 1:
+            metric = BY_VALUE[function]
+        elif function in BY_CODE and _same_labels(classes, fold.classes):
+            metric = BY_CODE[function]
+            y = fold.shared("validation codes", lambda: encode(self._y, classes))
+            if y.min() < 0:
+                return None
+        else:
+            return None
+        weights = params.get("sample_weight")
+        try:
+            with np.errstate(all="ignore"):
+                value = metric(y, response, None if weights is None else np.asarray(weights))
+        except (TypeError, ValueError, IndexError, ZeroDivisionError):
+            return None  # The public metric says what is wrong.
+        return parts.sign * float(value) if math.isfinite(value) else None
+
+
+def _told_by_repr(scorer: Any) -> ScorerParts | None:
+    """Log loss by its public face, since it must be told of classes that a fold lacks."""
+    if metric_of(scorer) is metrics.log_loss and repr(scorer) == repr(
+        _named_scorer("neg_log_loss")
+    ):
+        return ScorerParts(metrics.log_loss, -1, {}, ("predict_proba",))
+    return None
+
+
+def _catboost_metric(estimator: Any, fold: Fold) -> str | None:
+    """The name of a scorer that equals CatBoost's own `score`, which is no mixin's."""
+    if getattr(getattr(type(estimator), "score", None), "__module__", None) != "catboost.core":
+        return None
+    if fold.classes is not None:
+        return "accuracy"
+    params = estimator.get_params()
+    losses = params.get("loss_function"), params.get("objective")
+    if task_of(estimator) != "regressor" or "RMSEWithUncertainty" in losses:
+        return None
+    # CatBoost's `score` pools the errors of several outputs, but it takes no weights.
+    one_output = np.shape(fold.y)[1:] in ((), (1,))
+    return "r2" if one_output or "sample_weight" in fold.fit_params else None
+
+
+def _same_labels(ours: Any, theirs: Any) -> bool:
+    both = isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray)
+    return both and np.array_equal(ours, theirs)
+
+
+def _as_float(metric: str, value: Any) -> float:
+    if hasattr(value, "item") and np.size(value) == 1:
+        value = value.item()
+    if not isinstance(value, Real):
+        raise ValueError(f"Scoring must return a number, but {metric!r} was {value!r}.")
+    return float(value)

@@ -1,0 +1,135 @@
+"""One candidate on all folds: what a worker drives."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, Self
+
+from rising_select._record import UnitEvent
+from rising_select._utils._isolation import guarded, overridden
+from rising_select.training._candidate import Candidate
+from rising_select.training._fold_trainer import FoldTrainer
+from rising_select.training._folds import Folds
+from rising_select.training._preprocessing import put_together
+from rising_select.training._refit import retrain, train_on
+
+
+class Snapshot(NamedTuple):
+    """The last step of the first fold, as it was after a unit that led the race."""
+
+    unit: int
+    score: float
+    restore: Callable[[], Any]
+
+
+class Trainer:
+    """Trains and scores one candidate a unit at a time, and keeps its best model while it leads."""
+
+    def __init__(self, folds: Folds, candidate: Candidate) -> None:
+        self.folds, self.candidate = folds, candidate
+        self.n_units = 0
+        #: It is replaced and never changed, so a shallow copy of a trainer keeps it.
+        self.snapshot: Snapshot | None = None
+        #: True once a unit was cut short, which leaves the live model half trained.
+        self.is_torn = False
+        self._by_fold: list[FoldTrainer] = []
+
+    def step(self, to_beat: float) -> UnitEvent:
+        """Train and score one more unit, and keep the model if it scores above `to_beat`."""
+        began, candidate, workload = time.perf_counter(), self.candidate, self.folds.workload
+        with self._training():
+            by_fold = self._advance(scored=True)
+            scores = {name: tuple(f.scores[name] for f in by_fold) for name in by_fold[0].scores}
+            score = sum(scores[workload.metric]) / len(by_fold)
+            if to_beat < score < math.inf:
+                self._keep(score)
+            self.n_units += 1
+        finished = self.n_units >= candidate.full_units
+        return UnitEvent(
+            candidate=candidate.index,
+            name=candidate.name,
+            unit=self.n_units,
+            score=score,
+            seconds=time.perf_counter() - began,
+            scores=scores,
+            converged=not finished and all(each.learner.converged for each in by_fold),
+            next_seconds=None if finished else float(sum(f.next_seconds() for f in by_fold)),
+            refit_seconds=sum(each.refit_seconds() for each in by_fold) * workload.row_ratio,
+        )
+
+    def replay(self, n_units: int, best_unit: int | None, best_score: float = math.inf) -> None:
+        """Train up to `n_units` without scoring, and keep the model of `best_unit`."""
+        while self.n_units < n_units:
+            with self._training():
+                self._advance(scored=False)
+                if self.n_units + 1 == best_unit:
+                    self._keep(best_score)
+                self.n_units += 1
+
+    def best_model(self) -> Any:
+        """The user's kind of estimator, fitted on the first fold, as it was when last kept."""
+        last = self._restore()
+        transformers = copy.deepcopy(self._by_fold[0].fold.prepared.transformers)
+        return put_together(self.candidate.estimator, transformers, last)
+
+    def refit(self, n_units: int) -> Any:
+        """The candidate trained on all rows, as far as its unit `n_units`."""
+        folds, candidate = self.folds, self.candidate
+        if candidate.continues and (self.snapshot is None or self.snapshot.unit != n_units):
+            fresh = Trainer(folds, candidate)
+            fresh.replay(n_units, n_units)
+            return fresh.refit(n_units)
+        with guarded(), folds.randomness(candidate):
+            if not candidate.continues:
+                return retrain(folds, candidate, n_units)
+            return train_on(folds, candidate, n_units, self._restore(), self._by_fold[0].fold)
+
+    def dump(self) -> bytes | None:
+        """The state without the data, or None if only a replay can bring it back."""
+        if self.is_torn or not all(each.learner.resumable for each in self._by_fold):
+            return None
+        with ExitStack() as stack:
+            for each in self._by_fold:
+                stack.enter_context(overridden(each.learner, fold=None))
+            try:
+                state = self.n_units, self._by_fold, self.snapshot
+                return self.folds.workload.references.dumps(state)
+            except Exception:  # A model may hold what cannot be pickled, such as a lock.
+                return None
+
+    @classmethod
+    def load(cls, folds: Folds, candidate: Candidate, blob: bytes) -> Self:
+        trainer = cls(folds, candidate)
+        trainer.n_units, trainer._by_fold, trainer.snapshot = folds.workload.references.loads(blob)
+        with guarded():
+            for each in trainer._by_fold:
+                each.attach(folds, candidate)
+        return trainer
+
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        if self.is_torn:
+            raise RuntimeError("This candidate was cut short; replay it to go on.")
+        self.is_torn = True
+        with guarded():
+            yield
+        self.is_torn = False
+
+    def _advance(self, *, scored: bool) -> list[FoldTrainer]:
+        if not self._by_fold:
+            splits = range(max(len(self.folds.workload.splits), 1))
+            self._by_fold = [FoldTrainer(self.folds, self.candidate, split) for split in splits]
+        for each in self._by_fold:
+            each.step(scored=scored)
+        return self._by_fold
+
+    def _keep(self, score: float) -> None:
+        self.snapshot = Snapshot(self.n_units + 1, score, self._by_fold[0].learner.keep_model())
+
+    def _restore(self) -> Any:
+        if self.snapshot is None:
+            raise RuntimeError("This candidate has no kept model; replay it to its best unit.")
+        with guarded(), self.folds.randomness(self.candidate):
+            return self.snapshot.restore()

@@ -1,0 +1,114 @@
+import logging
+import os
+import signal
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+from sklearn.model_selection import cross_validate
+
+from rising_select import RisingModelSelector
+from tests.execution.support import (
+    ROWS,
+    After,
+    Climber,
+    X,
+    climbers,
+    complain,
+    crash,
+    fit,
+    mixed,
+    read_diary,
+    story,
+    y,
+)
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=2,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    cluster.wait_for_workers(2, timeout=120)
+    with parallel_config(backend="dask", wait_for_workers_timeout=300):
+        yield cluster
+
+
+def locally(*args, n_jobs=4, **options):
+    with parallel_config(backend="threading"):
+        return fit(*args, n_jobs=n_jobs, **options)
+
+
+def test_a_race_on_the_cluster_equals_one_at_home(client):
+    remote, local = fit(mixed(), (X, y), budget=25), locally(mixed(), (X, y), budget=25)
+    assert story(remote) == story(local)
+    np.testing.assert_array_equal(remote.predict(X), local.predict(X))
+
+
+def test_data_goes_out_once_and_models_stay_put(client, tmp_path, monkeypatch):
+    scatters, scatter = [], client.scatter
+    monkeypatch.setattr(client, "scatter", lambda *a, **k: scatters.append(1) or scatter(*a, **k))
+    diary = tmp_path / "diary"
+    selector = fit(climbers(6, diary=diary), budget=30, n_jobs=2, refit=False)
+    units = read_diary(diary)
+    assert (len(scatters), len(units), len(set(units))) == (1, 30, 6)
+    assert {pid for _, pid in units} <= set(client.run(os.getpid).values())
+    assert story(selector) == story(locally(climbers(6), budget=30, n_jobs=2))
+
+    def held():
+        from rising_select.execution.parallel import _remote
+
+        return len(_remote._races) + len(_remote._workers)
+
+    assert set(client.run(held).values()) == {0}
+
+
+def test_lambdas_and_warnings_travel(client):
+    with pytest.warns(RuntimeWarning, match="a little steep"):
+        selector = fit(climbers(mishap=complain), budget=8, scoring=lambda m, X, y: -m.level)
+    assert selector.best_name_ == "c0"
+
+
+def test_an_outer_loop_on_the_cluster_does_not_deadlock(client):
+    selector = RisingModelSelector(climbers(max_iter=2), budget=10)
+    scores = cross_validate(selector, *ROWS, cv=5, n_jobs=-1, error_score="raise")["test_score"]
+    assert len(scores) == 5
+
+
+def test_a_checkpoint_from_the_cluster_resumes_on_it(client, tmp_path):
+    diary, options = tmp_path / "diary", {"checkpoint": tmp_path / "race", "refit": False}
+    fit(climbers(diary=diary), budget=12, **options)
+    assert fit(climbers(diary=diary), budget=20, **options).n_units_ == 20
+    assert len(read_diary(diary)) == 20
+
+
+def test_a_killed_worker_changes_nothing(client, tmp_path):
+    diary = tmp_path / "diary"
+    kill = After(12, lambda: os.kill(read_diary(diary)[0][1], signal.SIGKILL))
+    selector = fit(climbers(6, diary=diary), budget=40, callbacks=[kill], refit=False)
+    assert len(read_diary(diary)) > 40
+    assert story(selector) == story(locally(climbers(6), budget=40))
+
+
+def test_a_candidate_that_crashes_its_process_is_retired_alone(client):
+    candidates = {"fatal": Climber(0, mishap=crash, pause=0.1), **climbers(3, pause=0.05)}
+    with pytest.warns(Warning, match=r"(?s)fatal.*process died"):
+        selector = fit(candidates, budget=16)
+    assert list(selector.cv_results_["status"]) == ["failed", "paused", "paused", "paused"]
+    assert (selector.best_name_, selector.n_units_) == ("c2", 16)

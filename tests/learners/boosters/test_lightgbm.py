@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from rising_select import RisingModelSelector
+from tests.learners.boosters.boosting import (
+    WEIGHTS,
+    check_interleaved,
+    check_parking,
+    check_steps,
+    table,
+)
+from tests.learners.support import classes, numbers, train, trainer
+
+lightgbm = pytest.importorskip("lightgbm")
+# scikit-learn 1.6 warns about the column names that LightGBM makes up for an array.
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+
+SAMPLED = {"subsample": 0.5, "subsample_freq": 2, "colsample_bytree": 0.6}
+
+
+def classifier(kind=lightgbm.LGBMClassifier, **params):
+    defaults = {"n_estimators": 12, "min_child_samples": 5, "random_state": 0}
+    return kind(**defaults | {"n_jobs": 1, "verbose": -1} | params)
+
+
+def regressor(**params):
+    return classifier(lightgbm.LGBMRegressor, **params)
+
+
+def squared_error(y, raw, weight):
+    return (raw - y) * weight, weight
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        SAMPLED,
+        {"data_sample_strategy": "goss", "learning_rate": 0.5},
+        {"extra_trees": True, "feature_fraction_bynode": 0.5},
+        {"class_weight": {"a": 3, "b": 1}},
+        {"random_state": np.random.RandomState(0), **SAMPLED},
+        {"min_child_samples": 500},
+    ],
+)
+def test_units_add_up_to_a_plain_fit(params, n_classes):
+    assert check_steps(classifier(**params), *classes(n_classes)).n_estimators == 6
+
+
+@pytest.mark.parametrize(
+    "params",
+    [SAMPLED, {"objective": "poisson"}, {"objective": "l1"}, {"reg_sqrt": True}, {"max_bin": 7}],
+)
+def test_regression(params):
+    X, y = numbers()
+    check_steps(regressor(**params), X, abs(y), fit_params={"sample_weight": WEIGHTS})
+
+
+def test_custom_objective():
+    check_steps(
+        regressor(objective=squared_error), *numbers(), fit_params={"sample_weight": WEIGHTS}
+    )
+
+
+@pytest.mark.parametrize("scoring", [None, "roc_auc", "f1", lambda m, X, y: m.n_estimators])
+def test_scorers_on_categories_and_missing_values(scoring):
+    model = check_steps(classifier(min_data_per_group=5, cat_smooth=1), *table(), scoring=scoring)
+    assert model.feature_importances_[-1] > 0
+    assert list(model.feature_names_in_)[-1] == "colour"
+
+
+@pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_matrix, np.ndarray.tolist])
+def test_containers(container):
+    X, y = classes()
+    check_steps(classifier(), container(X.clip(0)), y)
+
+
+def test_categories_named_in_fit():
+    X, y = classes()
+    check_steps(classifier(), abs(X).round(), y, fit_params={"categorical_feature": [0, 1]})
+
+
+def test_categories_of_validation_rows_are_matched_by_name():
+    X, y = table()
+    X_val = X.assign(colour=pd.Categorical(X["colour"].astype(object).replace("blue", "azure")))
+    stepped = trainer(classifier(), X, y, splits=[], X_val=X_val, y_val=y)
+    assert train(stepped)[-1] == stepped.best_model().score(X_val, y)
+
+
+def test_a_rare_class_late_in_many_rows_is_known():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    y = np.append(X[:-1, 0] > 0, 2)
+    stepped = trainer(classifier(), X, y, splits=[], X_val=X, y_val=y)
+    train(stepped, 1)
+    assert stepped.best_model().predict_proba(X).shape == (400, 3)
+
+
+def test_an_alias_of_the_size_counts_and_is_updated():
+    model = check_steps(classifier(num_iterations=8), *classes())
+    assert model.get_params()["num_iterations"] == model.n_estimators == model.n_estimators_ == 4
+
+
+class Shifted(lightgbm.LGBMRegressor):
+    def predict(self, X):
+        return super().predict(X) + 1
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        regressor(boosting_type="dart", drop_rate=0.5),
+        regressor(boosting_type="rf", **SAMPLED),
+        regressor(linear_tree=True),
+        classifier(Shifted),
+    ],
+)
+def test_what_cannot_be_continued_is_fitted_afresh(estimator):
+    assert check_steps(estimator, *numbers(), live=False).n_estimators == 6
+
+
+def test_early_stopping_needs_rows_of_its_own():
+    X, y = classes()
+    estimator = classifier(early_stopping_round=2)
+    assert check_steps(estimator, X, y).get_params()["early_stopping_round"] is None
+
+    own_rows = {"eval_X": X[:50], "eval_y": np.unique(y, return_inverse=True)[1][:50]}
+    model = check_steps(estimator, X, own_rows["eval_y"].repeat(4), live=False, fit_params=own_rows)
+    assert model.get_params()["early_stopping_round"] == 2
+    assert model.evals_result_
+
+
+def test_the_slow_path_ends_at_the_full_size():
+    stepped = trainer(regressor(), *numbers(), fit_params={"init_score": WEIGHTS})
+    assert len(train(stepped)) == 4
+    assert stepped.best_model().n_estimators == stepped.refit(4).n_estimators == 12
+
+
+def test_candidates_share_bins_only_where_they_would_make_the_same():
+    X, y = classes()
+    X[20:, 0] = 0  # too rare to split on with leaves of 30 rows
+    settings = [
+        {"min_child_samples": 2},
+        {"min_child_samples": 6, "random_state": 1},
+        {"min_child_samples": 4, "num_leaves": 4},
+        {"min_child_samples": 30},
+        {"max_bin": 7},
+        {"class_weight": {"a": 5}},
+        {"subsample_for_bin": 50, "random_state": 1},
+        {"subsample_for_bin": 50, "random_state": 2},
+    ]
+    learners = check_interleaved([classifier(**SAMPLED, **s) for s in settings], X, y)
+    bins = [learner._booster.train_set for learner in learners]
+    assert [bins.index(each) for each in bins] == [0, 0, 0, 3, 4, 5, 6, 7]
+
+
+def test_defaults_are_silent_keep_the_thread_limit_and_come_back_unchanged(capfd):
+    estimator = lightgbm.LGBMClassifier(n_estimators=8, random_state=0)
+    X, y = classes()
+    with threadpool_limits(1):
+        stepped = trainer(estimator, X, y, n_slices=4)
+        train(stepped, 2)
+        best, refitted = stepped.best_model(), stepped.refit(2)
+    assert capfd.readouterr() == ("", "")
+    assert best.booster_.params["num_threads"] == refitted.booster_.params["num_threads"] == 1
+    expected = estimator.get_params() | {"n_estimators": 4}
+    assert best.get_params() == refitted.get_params() == expected
+    plain = lightgbm.LGBMClassifier(**expected | {"n_jobs": 1}).fit(X, y)
+    assert_array_equal(refitted.predict_proba(X), plain.predict_proba(X))
+
+
+def test_a_booster_that_gave_up_its_memory_goes_on_exactly(monkeypatch):
+    check_parking(classifier(**SAMPLED), *table(), monkeypatch)
+
+
+@pytest.mark.parametrize(("level", "kinds"), [(2, 3), (1, 2), (0, 1), (-1, 0)])
+def test_the_log_level_is_left_as_it_was_found(capfd, level, kinds):
+    X, y = classes()
+    classifier(verbose=level).fit(X, y)
+    capfd.readouterr()
+    RisingModelSelector([lightgbm.LGBMClassifier(n_estimators=2)]).fit(X, y)
+    assert capfd.readouterr() == ("", "")
+    lightgbm.LGBMClassifier(n_estimators=1, n_jobs=1).fit(X, y)
+    log = capfd.readouterr().out
+    assert sum(kind in log for kind in ("[Warning]", "[Info]", "[Debug]")) == kinds

@@ -1,0 +1,202 @@
+import functools
+import gc
+import weakref
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge, SGDClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+
+from rising_select.execution._job import Job
+from rising_select.execution._worker import Worker
+from tests.learners.support import (
+    N_ROWS,
+    TRAIN,
+    VALIDATION,
+    classes,
+    numbers,
+    train,
+    trainer,
+    trainers,
+)
+
+TREES = ExtraTreesClassifier(4, random_state=0)
+
+
+class CountingScaler(StandardScaler):
+    fits: ClassVar[list] = []
+
+    def fit(self, X, y=None):
+        self.fits.append(len(X))
+        return super().fit(X, y)
+
+
+def test_equal_transformers_are_fitted_once_on_training_rows_and_freed_when_long_unused():
+    CountingScaler.fits.clear()
+    rounding = FunctionTransformer(functools.partial(np.round, decimals=1))
+    estimators = [
+        make_pipeline(clone(rounding), CountingScaler(with_std=with_std), SGDClassifier())
+        for with_std in (True, True, False)
+    ]
+    others = [make_pipeline(FunctionTransformer(f), SGDClassifier()) for f in (np.abs, np.sin)]
+    fresh = trainers(estimators + others, *classes())
+    folds = fresh[0].folds
+    worker, data = Worker(folds.workload), []
+    worker._folds = folds
+    for index, each in enumerate(fresh):
+        worker.admit(replace(each.candidate, max_units=1))
+        worker.step(Job(index, 0, to_beat=np.inf))
+        data.append(weakref.ref(folds.fold(each.candidate, 0).X))
+    gc.collect()
+    assert [held() is None for held in data] == [True, True, False, False, False]
+    assert CountingScaler.fits == [160, 160]
+
+
+def test_transformers_that_differ_in_a_function_or_their_output_are_not_shared():
+    steps = [
+        FunctionTransformer(lambda X: X + 1),
+        FunctionTransformer(lambda X: X + 2),
+        StandardScaler(),
+        StandardScaler().set_output(transform="pandas"),
+    ]
+    fresh = trainers([make_pipeline(step, TREES) for step in steps], *classes())
+    assert len({id(each.folds.fold(each.candidate, 0).X) for each in fresh}) == 4
+
+
+def assert_equals_plain_fit(pipeline, X, y, take=lambda data, rows: data[rows], **params):
+    candidate = trainer(pipeline, X, y, fit_params=params, n_slices=2)
+    score = train(candidate)[-1]
+    cut = {name: value[TRAIN] for name, value in params.items()}
+    plain = clone(pipeline).fit(take(X, TRAIN), take(y, TRAIN), **cut)
+    assert score == plain.score(take(X, VALIDATION), take(y, VALIDATION))
+    method = "predict_proba" if hasattr(plain, "predict_proba") else "predict"
+    pairs = (candidate.best_model(), plain), (candidate.refit(2), clone(plain).fit(X, y, **params))
+    for ours, theirs in pairs:
+        assert type(ours) is type(pipeline)
+        np.testing.assert_array_equal(getattr(ours, method)(X), getattr(theirs, method)(X))
+    return candidate
+
+
+def test_nested_pipelines_with_skipped_steps_and_step_parameters():
+    inner = Pipeline([("none", None), ("pca", PCA(3)), ("trees", TREES)])
+    pipeline = Pipeline([("skip", "passthrough"), ("scale", StandardScaler()), ("inner", inner)])
+    weights = np.linspace(0.1, 3, N_ROWS)
+    candidate = assert_equals_plain_fit(
+        pipeline, *classes(), scale__sample_weight=weights, inner__trees__sample_weight=weights
+    )
+    assert candidate.best_model().get_params()["inner__trees__n_estimators"] == 4
+
+
+def test_routed_metadata_reaches_the_steps_that_ask_for_it():
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(
+            StandardScaler().set_fit_request(sample_weight="first"),
+            clone(TREES).set_fit_request(sample_weight="second"),
+        )
+        weights = np.linspace(0.1, 3, N_ROWS)
+        candidate = trainer(
+            pipeline, *classes(), fit_params={"first": weights, "second": 4 - weights}
+        )
+        train(candidate)
+    scaler, trees = candidate.best_model()
+    assert scaler.n_samples_seen_ == pytest.approx(weights[TRAIN].sum())
+    assert trees[0].tree_.weighted_n_node_samples[0] == pytest.approx((4 - weights[TRAIN]).sum())
+
+
+def test_a_parameter_for_no_step_is_an_error():
+    candidate = trainer(make_pipeline(PCA(), TREES), *classes(), fit_params={"weights": 1})
+    with pytest.raises(ValueError, match=r"'weights'.*step__parameter"):
+        candidate.step(-np.inf)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")  # TargetEncoder's seed, since 1.9
+def test_a_frame_with_a_shuffled_index_and_an_encoder_that_uses_y():
+    X, y = classes()
+    index = np.random.default_rng(0).permutation(N_ROWS)
+    frame = pd.DataFrame({"size": X[:, 0], "kind": pd.Categorical(X[:, 1] > 0)}, index=index)
+    columns = make_column_transformer(
+        (TargetEncoder(random_state=0), ["kind"]), remainder="passthrough"
+    )
+    candidate = assert_equals_plain_fit(
+        make_pipeline(columns, TREES),
+        frame,
+        pd.Series(y, index=index),
+        take=lambda data, rows: data.iloc[rows],
+    )
+    assert candidate.best_model().feature_names_in_.tolist() == ["size", "kind"]
+
+
+def test_polars():
+    pl = pytest.importorskip("polars")
+    X, y = classes()
+    frame, labels = pl.DataFrame(X, schema=list("uvwxyz")), pl.Series(y.tolist())
+    model = assert_equals_plain_fit(TREES, frame, labels).best_model()
+    # Older scikit-learn finds no names in newer polars.
+    plain = clone(TREES).fit(frame, labels)
+    np.testing.assert_equal(*(getattr(m, "feature_names_in_", None) for m in (model, plain)))
+
+
+def test_lists_of_texts():
+    X, y = classes()
+    texts = [" ".join(f"w{column}_{round(v)}" for column, v in enumerate(row)) for row in X]
+    assert_equals_plain_fit(
+        make_pipeline(TfidfVectorizer(), TREES),
+        texts,
+        y.tolist(),
+        take=lambda data, rows: [data[row] for row in rows],
+    )
+
+
+def test_a_regressor_races_inside_a_transformation_of_its_targets():
+    X, y = numbers()
+    inner = make_pipeline(StandardScaler(), ExtraTreesRegressor(4, random_state=0))
+    wrapper = TransformedTargetRegressor(inner, func=np.arcsinh, inverse_func=np.sinh)
+    weights = {
+        "transformedtargetregressor__extratreesregressor__sample_weight": np.linspace(1, 2, N_ROWS)
+    }
+    candidate = assert_equals_plain_fit(make_pipeline(PCA(), wrapper), X, y, **weights)
+    assert candidate.refit(1)[-1].regressor[-1].n_estimators == 2
+
+
+@pytest.mark.parametrize("given_validation", [False, True])
+@pytest.mark.parametrize(
+    "estimator", [Ridge(copy_X=False), make_pipeline(StandardScaler(copy=False), Ridge())]
+)
+def test_steps_that_work_in_place_corrupt_no_data(estimator, given_validation):
+    X, y = numbers()
+    X += 5
+    original = X.copy()
+    options = {"splits": [], "X_val": X[:40], "y_val": y[:40]} if given_validation else {}
+    scorers = {"score": lambda model, X, y: model.score(X, y)}
+    first, second = trainers([estimator, clone(estimator)], X, y, scorers=scorers, **options)
+    assert train(first) == train(second)
+    first.refit(1)
+    np.testing.assert_array_equal(X, original)
+
+
+@pytest.mark.parametrize(
+    ("time_budget", "n_features", "rows_trained"), [(None, 3, 5 * 200), (60, 2, 5 * 160 + 2 * 200)]
+)
+def test_a_network_is_not_continued_on_features_that_changed(time_budget, n_features, rows_trained):
+    _, y = classes()
+    X = np.arange(N_ROWS)[:, None] // 80
+    pipeline = make_pipeline(OneHotEncoder(handle_unknown="ignore"), MLPClassifier((3,)))
+    model = trainer(pipeline, X, y, time_budget=time_budget).refit(5)
+    assert (model[-1].n_features_in_, model[-1].t_) == (n_features, rows_trained)
+    assert len(model.predict(X)) == N_ROWS
+
+
+def test_a_network_is_continued_behind_a_scaler_refitted_on_all_rows():
+    model = trainer(make_pipeline(StandardScaler(), MLPClassifier((3,))), *classes()).refit(5)
+    assert (model[0].n_samples_seen_, model[1].t_) == (200, 5 * 160 + 2 * 200)
