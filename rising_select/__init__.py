@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rising_select.estimators._online import OnlineRisingSelector
     from rising_select.estimators._search import RisingSearchCV
     from rising_select.estimators._selector import RisingModelSelector
+    from rising_select.estimators._space import SearchSpace
     from rising_select.integration._optimize import optimize
     from rising_select.integration._pruner import RisingPruner
 
@@ -20,6 +21,7 @@ __all__ = [
     "RisingModelSelector",
     "RisingPruner",
     "RisingSearchCV",
+    "SearchSpace",
     "optimize",
 ]
 
@@ -29,6 +31,7 @@ _HOMES = {
     "RisingModelSelector": "estimators._selector",
     "RisingPruner": "integration._pruner",
     "RisingSearchCV": "estimators._search",
+    "SearchSpace": "estimators._space",
     "optimize": "integration._optimize",
 }
 _SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation")

@@ -28,6 +28,8 @@ class UnitEvent:
         Seconds since the race began, with those of the fits that it resumes.
     scores : dict
         In `fit`, each metric's score on each fold. Empty if the unit failed.
+    size : dict
+        In `fit`, how far the model is trained, such as `{"n_estimators": 40}`.
     error : str or None
         Why the unit failed.
     converged : bool
@@ -43,6 +45,7 @@ class UnitEvent:
     seconds: float
     elapsed: float = _detail(0.0)
     scores: dict[str, tuple[float, ...]] = field(default_factory=dict, repr=False, compare=False)
+    size: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     error: str | None = _detail(None)
     converged: bool = _detail(False)
     next_seconds: float | None = _detail(None)
@@ -51,5 +54,5 @@ class UnitEvent:
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         if isinstance(state, list):  # 0.1.0 pickled the values of its five fields
             names = ("candidate", "name", "unit", "score", "seconds")
-            state = dict(zip(names, state, strict=True), scores={})
+            state = dict(zip(names, state, strict=True), scores={}, size={})
         vars(self).update(state)

@@ -79,7 +79,7 @@ class Race:
     def best_of(self, arm: int) -> tuple[int, float] | None:
         """The unit, from 1, at which an arm first reached its best score, and that score.
 
-        None before it has a finite score.
+        None before it has a finite score. The unit is 0 if it was told to release 0.1.0.
         """
         self._check_arm(arm)
         score = float(self._arms.best[arm])
@@ -116,7 +116,10 @@ class Race:
 
     def wants_new_arm(self) -> bool:
         """Whether the scheduler would rather give the next unit to a new arm, from `add_arm`."""
-        return self._arms.pulls_left >= 1 and self._policy.wants_new(self._arms.ready())
+        arms, ready = self._arms, self._arms.ready()
+        if arms.pulls_left < 1 or (ready & (arms.pulls == 0)).any():
+            return False
+        return self._policy.wants_new(ready)
 
     def tell(
         self,

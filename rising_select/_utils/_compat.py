@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import metrics
+from sklearn import metrics, utils
 
 from rising_select._utils._isolation import overridden
 
@@ -59,6 +59,11 @@ def _keywords(owner: Any, name: str) -> tuple[str, ...] | None:
     if not hasattr(owner, name):
         return None
     return tuple(p for p in inspect.signature(getattr(owner, name)).parameters if p != "self")
+
+
+def take_columns(X: Any, selection: Any) -> Any:
+    """As a ColumnTransformer selects them. Despite its name, this is in the documented API."""
+    return utils._safe_indexing(X, selection, axis=1)
 
 
 # Networks.

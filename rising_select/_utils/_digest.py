@@ -65,6 +65,12 @@ def _parts(value: Any, within: tuple[int, ...], exact: bool) -> Iterator[Any]:
         yield f"{id(value)}"
     elif isinstance(value, type):
         yield value.__name__
+    elif (
+        exact
+        and isinstance(value, np.ndarray)
+        and (np.ma.isMaskedArray(value) or value.dtype.names)
+    ):
+        yield pickle.dumps(value)  # a mask, or the names of fields
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield from _array_parts(value)
     elif isinstance(value, list) and all(type(item) in _SCALARS for item in value):

@@ -3,27 +3,31 @@
 import io
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
+from sklearn.frozen import FrozenEstimator
 
+from rising_select._utils._rows import count_rows
 from rising_select._utils._text import describe
 
 
 class References:
     """Objects that both ends of a pickle have, and that it therefore only names.
 
-    These are the `arrays`, and the classes and functions in `holders` that cannot be imported.
-    cloudpickle would send those by value. Read back, a model would then belong to a copy of the
-    user's class, or overwrite that class's methods.
+    These are the arrays among `params`, the frozen estimators in `holders`, and the classes and
+    functions there that cannot be imported. cloudpickle would send that code by value. Read back,
+    a model would then belong to a copy of the user's class, or overwrite that class's methods.
     """
 
-    def __init__(self, holders: Iterable[Any] = (), arrays: Iterable[Any] = ()) -> None:
-        self._holders, self._arrays = list(holders), list(arrays)
+    def __init__(
+        self, holders: Iterable[Any] = (), params: Mapping[str, Any] | None = None
+    ) -> None:
+        self._holders, self._params = list(holders), params or {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_by_name": self._by_name}
@@ -36,7 +40,10 @@ class References:
                 finder.dump(holder)
         counts = Counter(found.__qualname__ for found in finder.found.values())
         code = {f.__qualname__: f for f in finder.found.values() if counts[f.__qualname__] == 1}
-        return code | {f"array {place}": array for place, array in enumerate(self._arrays)}
+        arrays = {f"parameter {name}": v for name, v in self._params.items() if count_rows(v)}
+        return (
+            code | arrays | {f"frozen {n}": each for n, each in enumerate(finder.frozen.values())}
+        )
 
     def dumps(self, value: Any) -> bytes:
         if not self._by_name:
@@ -65,13 +72,29 @@ class _Finder(cloudpickle.Pickler):
     def __init__(self) -> None:
         super().__init__(io.BytesIO(), protocol=5, buffer_callback=lambda buffer: None)
         self.found: dict[int, Any] = {}
+        self.frozen: dict[int, Any] = {}
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, type | FunctionType) and (
             obj.__module__ == "__main__" or "<" in obj.__qualname__
         ):
             self.found[id(obj)] = obj
+        elif isinstance(obj, FrozenEstimator):  # every clone shares it
+            self.frozen[id(obj)] = obj
         return super().reducer_override(obj)
+
+
+def count_bytes(value: Any) -> int:
+    """The size of a pickle, without making it. Of what cannot be pickled, as far as it gets."""
+    total = 0
+
+    def count(part: Any) -> None:
+        nonlocal total
+        total += memoryview(part).nbytes
+
+    with suppress(Exception):
+        cloudpickle.Pickler(SimpleNamespace(write=count), 5, buffer_callback=count).dump(value)
+    return total
 
 
 @contextmanager

@@ -22,6 +22,12 @@ class Unwrapped:
         return "".join(f"{each.steps[-1][0]}__" for each in self._pipelines)
 
     @property
+    def setting_prefix(self) -> str:
+        """The same for `set_params`, which has to name a wrapper's regressor too."""
+        names = (e.steps[-1][0] if isinstance(e, Pipeline) else "regressor" for e in self.wrappers)
+        return "".join(f"{name}__" for name in names)
+
+    @property
     def transformers(self) -> list[Any]:
         """The steps before `last`, placeholders included."""
         return [step for each in self._pipelines for _, step in each.steps[:-1]]

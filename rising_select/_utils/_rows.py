@@ -51,17 +51,6 @@ def take(data: Any, rows: np.ndarray | None) -> Any:
     return data[rows] if hasattr(data, "shape") else [data[row] for row in rows.tolist()]
 
 
-def take_columns(X: Any, selection: Any) -> Any:
-    """The columns that a ColumnTransformer selects: by name, position or mask."""
-    if not hasattr(X, "columns"):
-        return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, selection]
-    if not hasattr(X, "iloc"):
-        return X[:, selection]
-    ends = [selection.start, selection.stop] if isinstance(selection, slice) else selection
-    by_name = any(isinstance(key, str) for key in np.ravel(np.asarray(ends, dtype=object)))
-    return (X.loc if by_name else X.iloc)[:, selection]
-
-
 def _copy(data: Any) -> Any:
     return copy.copy(data) if isinstance(data, list | tuple) else copy.deepcopy(data)
 

@@ -17,8 +17,11 @@ class SklearnCallbackSupport(CallbackSupportMixin):
 
 def has_sklearn_callbacks(estimator: Any) -> bool:
     """Whether any were set on `estimator`, or handed down by a Pipeline or a search."""
-    # There is no public getter. A selector pickled under 1.9 may be loaded under an older one.
-    return hasattr(estimator, "set_callbacks") and bool(getattr(estimator, "_skl_callbacks", None))
+    # There is no public getter, so they are found by what they are, under whatever name.
+    if not hasattr(estimator, "set_callbacks"):
+        return False
+    lists = [value for value in vars(estimator).values() if isinstance(value, list | tuple)]
+    return any(hasattr(item, "on_fit_task_end") for held in lists for item in held)
 
 
 class SklearnBridge(Callback):

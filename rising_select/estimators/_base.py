@@ -3,7 +3,6 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -15,39 +14,32 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._checks import check_choice, check_options, draw_seed
-from rising_select._utils._pickling import References
-from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
 from rising_select.estimators._delegation import WinnerMixin
+from rising_select.estimators._plan import Planner
 from rising_select.estimators.inputs import _routing, _scorers, _task
-from rising_select.estimators.inputs._candidates import Named, seeded_clone
-from rising_select.estimators.inputs._data import Data, check_data, describe_columns
-from rising_select.estimators.inputs._splits import make_splits
+from rising_select.estimators.inputs._candidates import Named
+from rising_select.estimators.inputs._data import Data, check_data
+from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.estimators.results import _diagnosis, _report, _tables
-from rising_select.execution._fit import Outcome, Settings, run_race
-from rising_select.execution.checkpoint._store import recall
+from rising_select.execution._fit import Outcome, Plan, Settings, run_race
+from rising_select.execution.checkpoint._base import Checkpoint, Stored
+from rising_select.execution.checkpoint._folder import FolderCheckpoint
+from rising_select.execution.checkpoint._memory import MemoryCheckpoint, StoppedRace
 from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
-from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
 
 UNITS_PER_CANDIDATE = 10
+#: Without a budget, a space is worth this many candidates.
+DEFAULT_CANDIDATES = 30
 _OPTIONS = (
     *("budget", "max_units", "batch_size", "n_slices", "time_budget"),
-    *("error_score", "n_jobs", "checkpoint"),
+    *("error_score", "n_jobs", "checkpoint", "warm_start"),
 )
-
-
-@dataclass(frozen=True)
-class Entries:
-    """The candidates of one fit, and the settings by which `cv_results_` describes them."""
-
-    named: Named
-    params: list[dict[str, Any]]
-    columns: dict[str, Any] = field(default_factory=dict)
 
 
 class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin, ABC):
@@ -69,10 +61,11 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
     callbacks: Any
     random_state: Any
     verbose: int
+    warm_start: bool = False  # also for a selector that 0.1.0 pickled
 
     @abstractmethod
-    def _enter(self, data: Data, seed: int, stored_count: int | None) -> Entries:
-        """The candidates. `stored_count` is how many a checkpoint holds."""
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
+        """The candidates and spaces. `stored` is the race that this fit resumes, if any."""
 
     def fit(
         self,
@@ -103,21 +96,27 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         check_choice("task", self.task, _task.DECLARED)
         monitor = Monitor(self.callbacks, verbose=self.verbose, estimator=self)
         data = check_data(X, y, X_val, y_val, sample_weight_val, params)
-        stored = None if self.checkpoint is None else recall(Path(self.checkpoint))
-        seed = draw_seed(self.random_state)
-        if stored and not isinstance(self.random_state, Integral):
-            seed = stored.seed  # None and generators draw another one each time
-        entries = self._enter(data, seed, stored.n_candidates if stored else None)
-        if stored:  # A time budget shapes the units, and a resumed race must keep its own.
+        checkpoint = self._checkpoint()
+        stored, seed = checkpoint.recall(), draw_seed(self.random_state)
+        if stored:
+            # A time budget shapes the units, and a resumed race must keep its own.
             options["time_budget"] = stored.time_budget
-        workload, candidates = self._plan(entries.named, data, seed, options)
+            if not isinstance(self.random_state, Integral):
+                seed = stored.seed  # None and generators draw another one each time
+        lineup = self._enter(data, seed, stored)
+        planner = Planner(self, lineup, data, seed, options)
+        settings = self._settings(planner.plan, lineup, started)
 
-        outcome = run_race(
-            workload, candidates, self._settings(workload, candidates, started), monitor
-        )
+        try:
+            outcome = run_race(planner.plan, settings, checkpoint, monitor)
+        finally:
+            self._stopped: StoppedRace | None = (
+                checkpoint.state if isinstance(checkpoint, MemoryCheckpoint) else None
+            )
 
         if (winner := outcome.ledger.race.best_arm) is not None:
-            self._keep_results(outcome, winner, entries, workload, candidates)
+            self._keep_results(outcome, winner, planner.entries, planner.plan.workload)
+            self._columns = data.columns
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if winner is None:
@@ -165,59 +164,31 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
     def _declared_task(self) -> str | None:
         return _task.declared_task(self.task)
 
-    def _plan(
-        self, named: Named, data: Data, seed: int, options: dict[str, Any]
-    ) -> tuple[Workload, list[Candidate]]:
-        task = _task.check_task(self, named, has_labels=data.y is not None)
-        scorers = _scorers.resolve_scorers(self.scoring)
-        metric = _scorers.steering_metric(self.scoring, self.refit)
-        if self.scoring is None:
-            _scorers.check_own_scores(named)
-        routed = self._route(named, scorers, data)
-        if data.X_val is None:
-            splits = make_splits(self.cv, data, task=task, seed=seed, split_params=routed.split)
-        elif self.cv is None:
-            splits = []
-        else:
-            raise ValueError("Give cv or X_val, not both: each says where to validate.")
-        estimators = [seeded_clone(estimator, seed) for _, estimator in named]
-        arrays = [value for value in data.params.values() if count_rows(value)]
-        workload = Workload(
-            X=data.X,
-            y=data.y,
-            splits=splits,
-            X_val=data.X_val,
-            y_val=data.y_val,
-            task=task,
-            scorers=scorers,
-            score_params=routed.score,
-            metric=metric,
-            max_units=options["max_units"],
-            batch_size=options["batch_size"],
-            n_slices=options["n_slices"],
-            time_budget=options["time_budget"],
-            seed=seed,
-            raise_errors=self.error_score == "raise",
-            references=References([*estimators, scorers], arrays),
-        )
-        return workload, [
-            Candidate.plan(workload, index, name, estimators[index], routed.fit[index])
-            for index, (name, _) in enumerate(named)
-        ]
+    def _checkpoint(self) -> Checkpoint:
+        if self.checkpoint is not None:
+            return FolderCheckpoint(Path(self.checkpoint))
+        if not self.warm_start:
+            return Checkpoint()
+        stopped = getattr(self, "_stopped", None)
+        if stopped is None and hasattr(self, "history_"):
+            warn(
+                "The earlier fit did not keep its race, so this one starts afresh. Set "
+                "warm_start=True before the first fit."
+            )
+        return MemoryCheckpoint(stopped)
 
     def _route(self, named: Named, scorers: _scorers.Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data)
 
-    def _settings(
-        self, workload: Workload, candidates: list[Candidate], started: float
-    ) -> Settings:
-        max_units = [candidate.max_units for candidate in candidates]
+    def _settings(self, plan: Plan, lineup: Lineup, started: float) -> Settings:
         budget = None if self.budget is None else int(self.budget)
         if budget is None and self.time_budget is None:
+            joining = sum(min(each.space.size, DEFAULT_CANDIDATES) for each in lineup.spaces)
+            count = int(min(len(plan.starting) + joining, lineup.limit))
+            longest = max(each.max_units for each in (*plan.starting, *plan.examples))
             # The winner's units run one after another, and others' run beside each of them.
-            abreast = min(count_jobs(self.n_jobs), len(max_units))
-            budget = UNITS_PER_CANDIDATE * len(max_units) + abreast * max(max_units)
-        n_folds = len(workload.splits)
+            budget = UNITS_PER_CANDIDATE * count + min(count_jobs(self.n_jobs), count) * longest
+        n_folds = len(plan.workload.splits)
         return Settings(
             budget=budget,
             started=started,
@@ -225,29 +196,28 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             scheduler=resolve_scheduler(self.scheduler),
             deliver="refit" if self.refit and n_folds else "nothing" if n_folds > 1 else "snapshot",
             n_jobs=self.n_jobs,
-            checkpoint=None if self.checkpoint is None else Path(self.checkpoint),
         )
 
     def _keep_results(
         self,
         outcome: Outcome,
         best: int,
-        entries: Entries,
+        entries: list[Entry],
         workload: Workload,
-        candidates: list[Candidate],
     ) -> None:
         ledger, metric = outcome.ledger, workload.metric
+        entries = entries[: len(ledger.names)]  # Ctrl-C may fall between the two
         self.history_ = _tables.history_table(outcome)
         self.cv_results_ = table = _tables.candidate_table(
             outcome,
-            params=entries.params,
-            max_units=[candidate.max_units for candidate in candidates],
+            params=[entry.params for entry in entries],
             steering=metric,
             error_score=np.nan if self.error_score == "raise" else float(self.error_score),
         )
-        table |= entries.columns
+        table |= _tables.param_columns([entry.tuned for entry in entries])
         self.best_index_, self.best_name_ = best, ledger.names[best]
-        self.best_params_ = entries.params[best]
+        self.best_params_ = entries[best].params
+        self.best_size_ = table["best_size"][best]
         self.best_score_ = float(table[f"mean_test_{metric}"][best])
         self.n_units_, self.stop_reason_ = len(ledger.history), outcome.stop_reason
         self.n_splits_ = max(len(workload.splits), 1)
@@ -259,12 +229,11 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             if value is not None:
                 setattr(self, name, value)
 
-        self._columns = describe_columns(workload.X)
         self._metric = metric
         self._score_noise = _diagnosis.score_noise(
             np.array([table[f"split{k}_test_{metric}"][best] for k in range(self.n_splits_)]),
-            _scorers.metric_name(self.scoring, metric, _task.task_of_candidates(entries.named)),
-            len(workload.splits[0][1]) if workload.splits else count_rows(workload.X_val),
+            _scorers.metric_name(self.scoring, metric, workload.task),
+            workload.n_validation_rows,
         )
         curve = self.history_["score"][self.history_["candidate"] == best]
         self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._inspect import tags_of
+from rising_select.estimators._space import variants
 
 
 def winner_has(method: str) -> Callable[[Any], bool]:
@@ -41,7 +42,7 @@ class WinnerMixin(BaseEstimator):
 
     def _entrants(self) -> list[Any]:
         """The unfitted candidates; none if they are not known, or not valid, before fit."""
-        return [estimator for _, estimator in self._named_if_valid()]
+        return [each for _, entry in self._named_if_valid() for each in variants(entry)]
 
     def _methods_without_candidates(self) -> tuple[str, ...]:
         return ("predict",)

@@ -9,6 +9,7 @@ from sklearn.base import MetaEstimatorMixin
 
 from rising_select._utils._checks import check_options, draw_seed
 from rising_select._utils._warnings import warn
+from rising_select.estimators._space import SearchSpace
 from rising_select.estimators.inputs._candidates import (
     NamedCandidatesMixin,
 )
@@ -193,6 +194,11 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
 
     def _start(self, sample: Batch, classes: Any, length: int | None) -> Stream:
         named, seed = self._named(), draw_seed(self.random_state)
+        if spaces := [name for name, entry in named if isinstance(entry, SearchSpace)]:
+            raise ValueError(
+                f"A stream cannot tune a SearchSpace: {spaces}. List the estimators to race, or "
+                "use RisingModelSelector."
+            )
         task = task_of_candidates(named)
         if self.scoring is None and task not in ("classifier", "regressor"):
             check_own_scores(named)

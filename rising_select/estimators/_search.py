@@ -1,41 +1,46 @@
-"""A race among settings drawn from a search space."""
+"""A race among the settings of one search space."""
 
-import copy
+import math
 import os
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from rising_select._utils._checks import check_count
-from rising_select._utils._clone import clone
-from rising_select.estimators._base import BaseRisingSelector, Entries
+from rising_select._utils._checks import check_choice, check_count
+from rising_select.estimators._base import DEFAULT_CANDIDATES, BaseRisingSelector
+from rising_select.estimators._space import SearchSpace, variants, with_settings
 from rising_select.estimators.inputs._candidates import check_estimator, family_name
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.results._tables import param_columns
+from rising_select.estimators.inputs._lineup import Entry, Lineup, Tuned
+from rising_select.execution.checkpoint._base import Stored
+from rising_select.samplers._space import branches_of
 from rising_select.schedulers._base import Scheduler
 
-DEFAULT_CANDIDATES = 30
 MOST_CANDIDATES = 1000
+SAMPLERS = ("auto", "model", "random")
 
 
 class RisingSearchCV(BaseRisingSelector):
-    """Draw settings as `RandomizedSearchCV` does, and race them.
+    """Tune an estimator: a race whose candidates are proposed from its results so far.
 
     The other options and the results are those of `RisingModelSelector`. `best_params_` holds
-    the winner's drawn settings, and `cv_results_` has a `param_<name>` column for each.
+    the winner's settings, and `cv_results_` has a `param_<name>` column for each.
 
     Parameters
     ----------
     estimator : estimator
-        What the drawn settings are applied to.
+        What the settings are applied to.
     param_distributions : dict or list of dicts
         Lists or scipy distributions by parameter name. A Pipeline's steps may be swapped.
     n_candidates : int or "auto", default="auto"
-        How many settings to draw. "auto" follows from the budget, and is 30 without one.
+        How many settings to draw at random; with `sampler="model"`, the most to try.
     n_iter : int, optional
         `RandomizedSearchCV`'s name for `n_candidates`.
+    sampler : {"auto", "model", "random"}, default="auto"
+        "model" proposes settings during the race, as many as are worth starting. "random" draws
+        them all beforehand, as `RandomizedSearchCV` does; without a count, as many as suit the
+        budget. "auto" is "model" unless a count is given.
 
     Examples
     --------
@@ -46,6 +51,8 @@ class RisingSearchCV(BaseRisingSelector):
     >>> search.fit(*load_digits(return_X_y=True)).best_params_
     {'max_depth': 12}
     """
+
+    sampler = "auto"  # for a search that 0.1.0 pickled
 
     def __init__(
         self,
@@ -70,6 +77,8 @@ class RisingSearchCV(BaseRisingSelector):
         callbacks: Any = None,
         random_state: Any = None,
         verbose: int = 0,
+        sampler: str = "auto",
+        warm_start: bool = False,
     ) -> None:
         self.estimator = estimator
         self.param_distributions = param_distributions
@@ -91,26 +100,26 @@ class RisingSearchCV(BaseRisingSelector):
         self.callbacks = callbacks
         self.random_state = random_state
         self.verbose = verbose
+        self.sampler = sampler
+        self.warm_start = warm_start
 
     def _entrants(self) -> list[Any]:
-        """The estimator with each swap of its steps, since those decide tags and routing."""
-        try:
-            swaps = ParameterGrid([_swaps(space) for space in _spaces(self.param_distributions)])
-            return [self._with(settings) if settings else self.estimator for settings in swaps]
-        except (AttributeError, TypeError, ValueError):  # `fit` says what is wrong.
-            return [self.estimator]
+        return variants(SearchSpace(self.estimator, self.param_distributions))
 
-    def _with(self, settings: dict[str, Any]) -> Any:
-        # A drawn step is copied, or the settings drawn for it would land on the user's object.
-        return clone(self.estimator).set_params(**copy.deepcopy(settings))
-
-    def _enter(self, data: Data, seed: int, stored_count: int | None) -> Entries:
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
         check_estimator("estimator", self.estimator)
-        count = self._asked_count() or stored_count or self._count_for_budget(data)
-        drawn = _draw(self.param_distributions, count, seed)
-        estimators = [self._with(settings) for settings in drawn]
-        named = [(f"{family_name(each)}-{index}", each) for index, each in enumerate(estimators)]
-        return Entries(named, drawn, param_columns(drawn))
+        sampler, count = check_choice("sampler", self.sampler, SAMPLERS), self._asked_count()
+        tuned = Tuned(None, SearchSpace(self.estimator, self.param_distributions))
+        # A stored race that drew its candidates beforehand goes on with those.
+        drawn_before = stored.n_candidates if stored else 0
+        if sampler == "model" or (sampler == "auto" and not (count or drawn_before)):
+            return Lineup([], [tuned], count or math.inf)
+        count = count or drawn_before or self._count_for_budget(data)
+        entries = []
+        for index, settings in enumerate(_draw(self.param_distributions, count, seed)):
+            each = with_settings(self.estimator, settings)
+            entries.append(Entry(f"{family_name(each)}-{index}", each, settings, settings))
+        return Lineup(entries)
 
     def _asked_count(self) -> int | None:
         # "exhaust" is how HalvingRandomSearchCV asks for the same.
@@ -135,31 +144,9 @@ class RisingSearchCV(BaseRisingSelector):
         return min(*counts, MOST_CANDIDATES) if counts else DEFAULT_CANDIDATES
 
 
-def _spaces(distributions: Any) -> Sequence[Any]:
-    spaces = [distributions] if isinstance(distributions, Mapping) else distributions
-    if not isinstance(spaces, list | tuple) or not spaces:
-        raise ValueError(
-            f"param_distributions must be a dict or a list of dicts, got {distributions!r}."
-        )
-    return spaces
-
-
-def _swaps(space: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a space whose values are estimators."""
-    return {
-        name: values
-        for name, values in space.items()
-        if isinstance(values, list | tuple) and any(hasattr(value, "fit") for value in values)
-    }
-
-
 def _draw(distributions: Any, count: int, seed: int) -> list[dict[str, Any]]:
-    spaces = _spaces(distributions)
+    spaces = branches_of(distributions)
     sampler = ParameterSampler(spaces, count, random_state=seed)
-    values = [(name, value) for space in spaces for name, value in space.items()]
-    for name, value in values:
-        if not hasattr(value, "rvs") and (isinstance(value, str) or not len(value)):
-            raise ValueError(f"{name!r} needs a non-empty list or a distribution, got {value!r}.")
-    if not any(hasattr(value, "rvs") for _, value in values):
+    if not any(hasattr(value, "rvs") for space in spaces for value in space.values()):
         sampler.n_iter = min(count, len(ParameterGrid(spaces)))
     return list(sampler)

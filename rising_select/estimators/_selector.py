@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 
 from rising_select._utils._pipeline import unwrap
-from rising_select.estimators._base import BaseRisingSelector, Entries
+from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators.inputs import _routing
 from rising_select.estimators.inputs._candidates import (
     Named,
@@ -15,8 +15,10 @@ from rising_select.estimators.inputs._candidates import (
     changed_params,
 )
 from rising_select.estimators.inputs._data import Data
+from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._scorers import Scorers, resolve_scorers
 from rising_select.estimators.portfolio._models import build_portfolio
+from rising_select.execution.checkpoint._base import Stored
 from rising_select.schedulers._base import Scheduler
 
 
@@ -29,10 +31,11 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     Parameters
     ----------
     estimators : list, list of (name, estimator) pairs, or dict, optional
-        The candidates. None races a built-in portfolio, which takes a raw table.
+        The candidates. One that is a `SearchSpace` is tuned during the race. None races a
+        built-in portfolio, which takes a raw table.
     budget : int, optional
-        Units in all. Without either budget: 10 per candidate, plus the longest one's full
-        training for each of `n_jobs`.
+        Units in all. Without either budget: 10 per candidate and up to 300 per space, plus the
+        longest full training for each of `n_jobs`.
     time_budget : float, optional
         Wall-clock seconds for this call of `fit`, refit included.
     max_units : int, optional
@@ -66,6 +69,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         Seeds the splits, and every `random_state=None` in the candidates.
     verbose : int, default=0
         1 shows progress.
+    warm_start : bool, default=False
+        Whether another `fit` on the same data goes on from where the race stopped. `budget`
+        counts the earlier units too, and `time_budget` is for each call.
 
     Attributes
     ----------
@@ -74,6 +80,8 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         `refit=False` and several folds.
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
+    best_size_ : dict
+        The size at which it won, such as `{"n_estimators": 40}`, keyed as `set_params` takes it.
     cv_results_ : dict of columns
         One row per candidate.
     history_ : dict of columns
@@ -120,6 +128,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         callbacks: Any = None,
         random_state: Any = None,
         verbose: int = 0,
+        warm_start: bool = False,
     ) -> None:
         self.estimators = estimators
         self.budget = budget
@@ -138,13 +147,13 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         self.callbacks = callbacks
         self.random_state = random_state
         self.verbose = verbose
+        self.warm_start = warm_start
 
-    def _enter(self, data: Data, seed: int, stored_count: int | None) -> Entries:
-        if self.estimators is None:
-            named = build_portfolio(data, self._declared_task())
-            return Entries(named, [changed_params(unwrap(each).last) for _, each in named])
-        named = self._named()
-        return Entries(named, [changed_params(estimator) for _, estimator in named])
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
+        if self.estimators is not None:
+            return Lineup.of(self._named())
+        named = build_portfolio(data, self._declared_task())
+        return Lineup.of(named, lambda pipeline: changed_params(unwrap(pipeline).last))
 
     def _route(self, named: Named, scorers: Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data, by_name=self.estimators is None)

@@ -1,25 +1,44 @@
 """A race among estimators, around the loop: resume it, run it, and deliver the winner."""
 
+import math
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
-from rising_select._record import UnitEvent
 from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._loop import Loop, Source, StopReason
+from rising_select.execution._loop import Loop, StopReason
 from rising_select.execution._pool import WorkerPool
-from rising_select.execution.checkpoint._folder import Checkpoint, FolderCheckpoint
+from rising_select.execution._proposals import Candidates, Proposal
+from rising_select.execution.checkpoint._base import Checkpoint
+from rising_select.execution.checkpoint._fingerprint import (
+    GivenSpace,
+    library_versions,
+    make_header,
+)
 from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """What a fit races, and on what."""
+
+    workload: Workload
+    starting: list[Candidate]
+    #: One of each kind that the spaces can give. They do not race.
+    examples: list[Candidate]
+    spaces: list[GivenSpace]
+    #: Makes the source of candidates afresh, with these proposals first.
+    make_candidates: Callable[[Sequence[Proposal]], Candidates]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +53,6 @@ class Settings:
     #: "refit" trains the winner on all rows, "snapshot" returns it as it was at its best unit.
     deliver: Literal["refit", "snapshot", "nothing"]
     n_jobs: int | None
-    checkpoint: Path | None
 
 
 @dataclass(frozen=True)
@@ -53,48 +71,47 @@ class Outcome:
         return {e.candidate: e.error for e in self.ledger.history if e.error is not None}
 
 
-def run_race(
-    workload: Workload, candidates: list[Candidate], settings: Settings, monitor: Monitor
-) -> Outcome:
+def run_race(plan: Plan, settings: Settings, checkpoint: Checkpoint, monitor: Monitor) -> Outcome:
     """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
+    workload, kinds = plan.workload, [*plan.starting, *plan.examples]
     with ExitStack() as stack:
-        for learner in {candidate.learner for candidate in candidates}:
+        for learner in {candidate.learner for candidate in kinds}:
             stack.enter_context(global_state_kept(learner))
-        checkpoint = Checkpoint()
-        if settings.checkpoint is not None:
-            checkpoint = FolderCheckpoint(settings.checkpoint, workload, candidates)
         stack.callback(checkpoint.close)
-        checkpoint.open()
-        loop = _resume(checkpoint.history, workload, candidates, settings, monitor)
+        if checkpoint.keeps:  # hashing the data takes time
+            header = make_header(workload, plan.starting, plan.spaces)
+            checkpoint.open(header, library_versions(kinds))
+        loop, candidates = _resume(plan, settings, checkpoint, monitor)
+        checkpoint.proposals = candidates.proposals
         loop.clock.resume(checkpoint.models)
-        pool = open_pool(settings.n_jobs, workload, candidates, checkpoint.load, loop.clock.left())
+        most = math.inf if candidates.has_more() else len(candidates.all)
+        left = loop.clock.left()
+        pool = open_pool(settings.n_jobs, workload, candidates.all, checkpoint.load, most, left)
         stack.callback(pool.close)
         return _Fit(workload, settings, loop, checkpoint, pool).run()
 
 
 def _resume(
-    history: list[UnitEvent],
-    workload: Workload,
-    candidates: list[Candidate],
-    settings: Settings,
-    monitor: Monitor,
-) -> Loop:
+    plan: Plan, settings: Settings, checkpoint: Checkpoint, monitor: Monitor
+) -> tuple[Loop, Candidates]:
     """The loop after the stored units: exactly as it was if that can be, or else told them."""
+    history = checkpoint.history
 
-    def fresh() -> Loop:
+    def fresh() -> tuple[Loop, Candidates]:
+        candidates = plan.make_candidates(checkpoint.proposals)
         ledger = Ledger(
-            [candidate.max_units for candidate in candidates],
+            [candidate.max_units for candidate in candidates.all],
             budget=settings.budget,
             time_budget=settings.time_budget,
             scheduler=settings.scheduler,
-            seed=workload.seed,
+            seed=plan.workload.seed,
         )
-        for candidate in candidates:
+        for candidate in candidates.all:
             ledger.add(candidate.name, candidate.max_units)
         refits = settings.deliver == "refit"
-        ratio = (lambda index: candidates[index].refit_ratio) if refits else None
+        ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
         clock = Clock(ledger, settings.started, ratio)
-        return Loop(ledger, Source(), clock, monitor, asks_open(settings.n_jobs))
+        return Loop(ledger, candidates, clock, monitor, asks_open(settings.n_jobs)), candidates
 
     if settings.budget is not None and len(history) > settings.budget:
         warn(
@@ -102,13 +119,16 @@ def _resume(
             f"budget={settings.budget}, and all of them count. For a shorter race, use another "
             "folder."
         )
-    if settings.time_budget is None and (loop := fresh()).reenact(history):
-        return loop
-    loop = fresh()
+    if settings.time_budget is None and (resumed := fresh())[0].reenact(history):
+        return resumed
+    loop, candidates = fresh()
+    ledger = loop.ledger
     for event in history:
-        loop.ledger.ask(event.candidate)
-        loop.ledger.tell(event, event.elapsed)
-    return loop
+        while event.candidate >= len(ledger.names) and (joined := candidates.propose(math.inf)):
+            ledger.add(*joined)
+        ledger.ask(event.candidate)
+        candidates.observe(ledger.tell(event, event.elapsed))
+    return loop, candidates
 
 
 @dataclass
@@ -140,6 +160,7 @@ class _Fit:
             self.checkpoint.flush(ledger, pool, loop.clock.slack())
             return Outcome(ledger, reason, *self._deliver(refit=self.settings.deliver == "refit"))
         except KeyboardInterrupt:
+            ledger = loop.ledger = ledger.mended()
             self.checkpoint.flush(ledger, pool)
             return Outcome(ledger, "interrupted", *self._deliver(refit=False))
 

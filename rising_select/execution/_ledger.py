@@ -49,12 +49,12 @@ class Ledger:
         self.done: list[int] = []
         #: Asked for and not yet told, oldest first.
         self.open: list[int] = []
-        self._max_units = list(max_units)
+        self.max_units = list(max_units)
 
     def add(self, name: str, max_units: int | None) -> int:
-        if len(self.names) == len(self._max_units):
+        if len(self.names) == len(self.max_units):
             self.race.add_arm(max_units)
-            self._max_units.append(max_units)
+            self.max_units.append(max_units)
         self.names.append(name)
         self.statuses.append("untried")
         self.done.append(0)
@@ -85,12 +85,29 @@ class Ledger:
             candidate, self.sign * event.score, event.seconds, next_seconds=event.next_seconds
         )
         self.done[candidate] += 1
-        self.history.append(event := replace(event, elapsed=elapsed))
+        self.history.append(event := replace(event, name=self.names[candidate], elapsed=elapsed))
         self.best_scores.append(None if race.best_score is None else self.sign * race.best_score)
         self.statuses[candidate] = self._status(event)
         if event.converged:
             race.retire(candidate)
         return event
+
+    def mended(self) -> "Ledger":
+        """The books worked out again from the history, since Ctrl-C may cut any step short."""
+        fresh = Ledger(
+            self.max_units[: len(self.names)],
+            budget=None,
+            time_budget=None,
+            scheduler="round-robin",
+            seed=0,
+            sign=self.sign,
+        )
+        for name, max_units in zip(self.names, self.max_units, strict=False):
+            fresh.add(name, max_units)
+        for event in self.history:
+            fresh.ask(event.candidate)
+            fresh.tell(event, event.elapsed)
+        return fresh
 
     def retire(self, candidate: int, status: str) -> None:
         """End a candidate, and take back its open ask."""
@@ -111,6 +128,6 @@ class Ledger:
     def _status(self, event: UnitEvent) -> str:
         if not math.isfinite(event.score):
             return "failed"
-        if event.unit >= (self._max_units[event.candidate] or math.inf):
+        if event.unit >= (self.max_units[event.candidate] or math.inf):
             return "finished"
         return "converged" if event.converged else "paused"

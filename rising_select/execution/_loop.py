@@ -47,7 +47,7 @@ class Source:
         """A waiting candidate that must leave before another can join."""
         return None
 
-    def propose(self) -> tuple[str, int | None] | None:
+    def propose(self, seconds_left: float) -> tuple[str, int | None] | None:
         """The name and the last unit of a new candidate; None if none can join now."""
         return None
 
@@ -140,7 +140,7 @@ class Loop:
     def _start(self) -> int | None:
         if (dropped := self.source.to_drop()) is not None:
             self.retire(self.ledger.retirement(dropped, "pruned"))
-        proposal = self.source.propose()
+        proposal = self.source.propose(self.clock.left())
         return None if proposal is None else self.ledger.ask(self.ledger.add(*proposal))
 
     def _tell(self, event: UnitEvent | RetireEvent) -> None:

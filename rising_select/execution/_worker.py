@@ -3,12 +3,14 @@
 import copy
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from rising_select._record import UnitEvent
 from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
+from rising_select.execution._holding import Holding
 from rising_select.execution._job import Job, Saved
 from rising_select.training._candidate import Candidate
 from rising_select.training._folds import Folds
@@ -23,7 +25,7 @@ class Worker:
         self.workload = workload
         self._folds = Folds(workload)
         self._candidates: dict[int, Candidate] = {}
-        self._trainers: dict[int, Trainer] = {}
+        self._trainers = Holding(self._folds)
         #: Those that hold a snapshot, and those that will train no more.
         self._leading: set[int] = set()
         self._retired: set[int] = set()
@@ -55,6 +57,7 @@ class Worker:
             return failed(candidate, job, error, time.perf_counter() - began)
         if event.unit < candidate.max_units and not event.converged:
             self._retired.discard(index)
+            self._trainers.make_room(trainer, keep=self._leading)
         return event
 
     def dump(self, candidate: int, leaving: bool = False) -> Saved | None:
@@ -75,14 +78,13 @@ class Worker:
         """The leader trained on all rows as far as its best unit, and the seconds that took."""
         assert job.best_unit is not None
         began, candidate = time.perf_counter(), self._candidates[job.candidate]
-        self._trainers = {i: held for i, held in self._trainers.items() if i == job.candidate}
-        self._folds.free([candidate.preprocessing], spare=0)
+        self._trainers.keep_only(job.candidate)
         trainer = self._at_best(job, saved) if candidate.continues else self._fresh(job)
         return trainer.refit(job.best_unit), time.perf_counter() - began
 
     def close(self) -> None:
-        self._leader, self._trainers = None, {}
-        self._folds.free((), spare=0)
+        self._leader = None
+        self._trainers.keep_only(None)
 
     def _fresh(self, job: Job) -> Trainer:
         return Trainer(self._folds, self._candidates[job.candidate])
@@ -102,9 +104,20 @@ class Worker:
         is_current = held is not None and not held.is_torn and held.n_units == job.done
         if held is not None and is_current and _leads_to(job, held.n_units, _kept(held)):
             return held
-        trainer = self._trainers[job.candidate] = self._load(job, saved) or self._fresh(job)
+        trainer = self._reload(job) or self._load(job, saved) or self._fresh(job)
+        self._trainers.put(trainer)
         trainer.replay(job.done, job.best_unit, job.to_beat)
         return trainer
+
+    def _reload(self, job: Job) -> Trainer | None:
+        """The trainer that this worker set aside, unless it has to be replayed after all."""
+        if (blob := self._trainers.take_from_disk(job.candidate)) is None:
+            return None
+        with suppress(Exception):
+            trainer = Trainer.load(self._folds, self._candidates[job.candidate], blob)
+            if _leads_to(job, trainer.n_units, _kept(trainer)):
+                return trainer
+        return None
 
     def _load(self, job: Job, saved: Saved | None) -> Trainer | None:
         if saved is None or not _leads_to(job, saved.done, saved.best_unit):
@@ -133,8 +146,7 @@ class Worker:
 
     def _evict(self, candidate: int) -> None:
         self._retired.discard(candidate)
-        self._trainers.pop(candidate, None)
-        self._folds.free({each.candidate.preprocessing for each in self._trainers.values()})
+        self._trainers.drop(candidate)
 
 
 def failed(candidate: Candidate, job: Job, error: Exception, seconds: float) -> UnitEvent:

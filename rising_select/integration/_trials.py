@@ -62,7 +62,7 @@ class Trials(Source, Pool):
             return None
         return self._ranking.next_to_drop(self.live)
 
-    def propose(self) -> tuple[str, int | None] | None:
+    def propose(self, seconds_left: float) -> tuple[str, int | None] | None:
         self.raise_uncaught()
         if not self.has_more() or len(self.live) >= self._max_live:
             return None

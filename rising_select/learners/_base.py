@@ -60,6 +60,8 @@ class Costs:
     #: A refit on as many rows as the fold has, as a multiple of training the last unit. None is
     #: what all units so far took.
     refit: float | None = None
+    #: The bytes that it holds while it waits. None is the size of its pickle.
+    memory: int | None = None
 
 
 class Learner(ABC):
@@ -108,12 +110,16 @@ class Learner(ABC):
                 break
         return learner.model()
 
-    # The rest are optional, and make a race quicker or plan it better.
+    # The rest are optional, and make a race quicker, better planned or better reported.
 
     @classmethod
     def accepts_fit_params(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
         """Whether these arguments to `fit` can be honoured; if not, the next learner is asked."""
         return True
+
+    def trained_size(self) -> dict[str, int]:
+        """The parameters that would make a plain fit train this far, such as trees or epochs."""
+        return {}
 
     def predict_validation(self, method: str) -> Any:
         """What `model().<method>(fold.X_val)` returns, or None if there is no cheaper way."""

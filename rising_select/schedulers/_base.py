@@ -1,10 +1,13 @@
 """What a scheduler is: frozen settings that start a fresh policy for each race."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
 
 from rising_select.schedulers._arms import Arms
+
+_SHARE_FOR_STARTS, _FEWEST_ARMS = 0.1, 3
 
 
 class Policy(ABC):
@@ -22,8 +25,19 @@ class Policy(ABC):
         """
 
     def wants_new(self, ready: np.ndarray) -> bool:
-        """Whether a new arm deserves the next pull more than those in `ready`, if any."""
-        return False
+        """Whether a new arm deserves the next pull more than those in `ready`, if any.
+
+        The papers know no new arms, so by default they come first, for a tenth of the budget.
+        """
+        arms = self.arms
+        units = len(arms) / (arms.budget or math.inf)
+        seconds = arms.seconds.sum() / (arms.workers * (arms.time_budget or math.inf))
+        is_bounded = arms.budget is not None or arms.time_budget is not None
+        return len(arms) < _FEWEST_ARMS or (is_bounded and max(units, seconds) < _SHARE_FOR_STARTS)
+
+    def promise(self) -> np.ndarray:
+        """How much each arm is worth keeping; by default, its best reward."""
+        return self.arms.best
 
     def observe(self, arm: int, reward: float) -> None:  # noqa: B027
         """Learn from a finite reward, which `arms` has already counted."""

@@ -33,6 +33,8 @@ class Candidate:
     continues: bool
     #: Expected seconds of refit per second that it spends racing.
     refit_ratio: float
+    #: How many of the starting candidates have its preprocessing; None if it joined later.
+    n_alike: int | None = None
 
     @classmethod
     def plan(

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 from rising_select._utils._clone import clone
+from rising_select._utils._isolation import overridden
+from rising_select._utils._pickling import count_bytes
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, defines
 from rising_select.learners.generic._samples import WarmUpLearner
@@ -13,6 +15,9 @@ from rising_select.training._candidate import Candidate, plan_warm_up
 from rising_select.training._folds import Folds
 from rising_select.training._preprocessing import put_together
 from rising_select.training._scoring import Judge
+
+#: Random states, clones and other small objects.
+_OVERHEAD_BYTES = 2**16
 
 
 class FoldTrainer:
@@ -25,6 +30,7 @@ class FoldTrainer:
         self.training_seconds = self.last_training = self.last_scoring = 0.0
         shares, self.sizing = plan_warm_up(candidate.learner, folds.workload.sizing)
         self.warm_ups_left = len(shares)
+        self._pickle_bytes = self._measured_at = 0
         self._find_data(folds, candidate)
         self._start(shares)
 
@@ -122,6 +128,16 @@ class FoldTrainer:
             return 0.0
         costs = self.learner.estimate_costs()
         return max(self.last_training * costs.training + self.last_scoring * costs.scoring, 0.0)
+
+    def n_bytes(self, n_units: int) -> int:
+        """Roughly the memory that it holds besides shared data."""
+        if (stated := self.learner.estimate_costs().memory) is not None:
+            return stated + _OVERHEAD_BYTES
+        # Measuring walks the whole model, so it is done rarely. In between, models may grow.
+        if n_units >= 1.5 * self._measured_at:
+            with overridden(self.learner, fold=None):
+                self._pickle_bytes, self._measured_at = count_bytes(self.learner), n_units
+        return self._pickle_bytes * n_units // self._measured_at + _OVERHEAD_BYTES
 
     def refit_seconds(self) -> float:
         """What a refit to this unit would take if it had only this fold's rows."""

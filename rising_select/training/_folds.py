@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 
 from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
+from rising_select._utils._pickling import count_bytes
 from rising_select._utils._rows import find_classes, take, take_params
 from rising_select.learners._base import Fold
 from rising_select.training._candidate import Candidate
@@ -25,8 +26,10 @@ from rising_select.training._workload import Workload
 
 T = TypeVar("T")
 
-#: A worker cannot know who comes next, so it keeps this many preprocessings that nobody uses.
-_SPARE = 2
+#: Candidates yet to be proposed may need a preprocessing again, so unused ones of this size stay.
+_SPARE_BYTES = 2**27
+#: So do about this many unused things that learners have built from one of them.
+_SPARE_SHARED = 64
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,6 +47,11 @@ class Prepared:
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: How long each entry of `cache` took to build.
     build_seconds: dict[Hashable, float] = field(default_factory=dict)
+
+    @cached_property
+    def n_bytes(self) -> int:
+        """Twice the rows, since learners keep converted copies, and some for small objects."""
+        return 2 * count_bytes((self.X, self.X_val)) + count_bytes(self.transformers) + 2**19
 
     @cached_property
     def classes(self) -> np.ndarray | list[np.ndarray] | None:
@@ -82,6 +90,10 @@ class Folds:
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self._prepared: dict[str, dict[int, Prepared]] = {}
+        #: By preprocessing: the starting candidates that have yet to come here.
+        self._awaited: dict[str, int] = {}
+        self._may_recur: set[str] = set()
+        self._most_shared = _SPARE_SHARED
         self._seeded = GlobalRandomness(workload.seed)
         self._cut: dict[tuple[int, int], tuple[Any, Any]] = {}
 
@@ -97,11 +109,41 @@ class Folds:
         fresh.needed |= not all(s is None or is_sklearn(type(s)) for s in scorers)
         return fresh
 
-    def free(self, in_use: Container[str], *, spare: int = _SPARE) -> None:
-        """Let go of the preprocessings that are not in use, but for the `spare` latest."""
-        idle = [key for key in self._prepared if key not in in_use]
-        for key in idle[: max(len(idle) - spare, 0)]:
-            del self._prepared[key]
+    def note_arrival(self, candidate: Candidate) -> None:
+        key = candidate.preprocessing
+        if candidate.n_alike is None:
+            self._may_recur.add(key)
+        else:
+            self._awaited[key] = self._awaited.get(key, candidate.n_alike) - 1
+
+    def free(self, in_use: Container[str], *, for_good: bool = False) -> None:
+        """Let go of the preprocessings that are not in use, and not likely to be."""
+        spare_bytes = 0
+        for key in [key for key in reversed(self._prepared) if key not in in_use]:
+            if not for_good and self._awaited.get(key):
+                continue
+            if not for_good and key in self._may_recur and spare_bytes < _SPARE_BYTES:
+                spare_bytes += sum(each.n_bytes for each in self._prepared[key].values())
+            else:
+                del self._prepared[key]
+
+    def free_shared(self, in_use: Callable[[], set[Hashable]]) -> None:
+        """Once many bins and the like have piled up, let go of those that nobody uses."""
+        caches = [each.cache for splits in self._prepared.values() for each in splits.values()]
+        if max(map(len, caches), default=0) > self._most_shared:
+            used = in_use()
+            for cache in caches:
+                for key in cache.keys() - used:
+                    del cache[key]
+            self._most_shared = _SPARE_SHARED + max(map(len, caches))
+
+    def extra_bytes(self, in_use: Iterable[str]) -> int:
+        """What these preprocessings hold beyond the largest, which any race needs."""
+        held = [self._prepared.get(key, {}).values() for key in in_use]
+        if len(held) < 2:
+            return 0
+        sizes = [sum(each.n_bytes for each in splits) for splits in held]
+        return sum(sizes) - max(sizes)
 
     def fold(self, candidate: Candidate, split: int | None) -> TimedFold:
         """The data of one split for a candidate's last step; with None, all rows, unshared."""

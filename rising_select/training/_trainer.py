@@ -3,12 +3,13 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, Self
 
 from rising_select._record import UnitEvent
 from rising_select._utils._isolation import guarded, overridden
+from rising_select._utils._pipeline import trained_step
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
@@ -46,6 +47,8 @@ class Trainer:
             if to_beat < score < math.inf:
                 self._keep(score)
             self.n_units += 1
+        prefix = trained_step(candidate.estimator).setting_prefix
+        sizes = [each.learner.trained_size() for each in by_fold]
         finished = self.n_units >= candidate.full_units
         return UnitEvent(
             candidate=candidate.index,
@@ -54,6 +57,7 @@ class Trainer:
             score=score,
             seconds=time.perf_counter() - began,
             scores=scores,
+            size={prefix + name: max(size.get(name, 0) for size in sizes) for name in sizes[0]},
             converged=not finished and all(each.learner.converged for each in by_fold),
             next_seconds=None if finished else float(sum(f.next_seconds() for f in by_fold)),
             refit_seconds=sum(each.refit_seconds() for each in by_fold) * workload.row_ratio,
@@ -85,6 +89,17 @@ class Trainer:
             if not candidate.continues:
                 return retrain(folds, candidate, n_units)
             return train_on(folds, candidate, n_units, self._restore(), self._by_fold[0].fold)
+
+    def n_bytes(self) -> int:
+        return sum(each.n_bytes(self.n_units) for each in self._by_fold)
+
+    def seconds(self) -> float:
+        """What a replay would take."""
+        return sum(each.training_seconds for each in self._by_fold)
+
+    def shared_keys(self) -> set[Hashable]:
+        """What it uses of the things that candidates build from the data, such as bins."""
+        return {key for each in self._by_fold for key in each.fold.used}
 
     def dump(self) -> bytes | None:
         """The state without the data, or None if only a replay can bring it back."""

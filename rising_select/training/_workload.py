@@ -47,6 +47,16 @@ class Workload:
         return count_rows(self.X)
 
     @cached_property
+    def n_bytes(self) -> int:
+        """Roughly those of X."""
+        return 8 * getattr(self.X, "nnz", self.n_rows * count_columns(self.X))
+
+    @cached_property
+    def n_validation_rows(self) -> int:
+        """Of the first fold."""
+        return len(self.splits[0][1]) if self.splits else count_rows(self.X_val)
+
+    @cached_property
     def row_ratio(self) -> float:
         """All rows, per row that one unit trains on over all folds."""
         raced = sum(len(train) for train, _ in self.splits)

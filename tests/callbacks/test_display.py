@@ -57,7 +57,7 @@ def test_time_left_follows_the_budget_that_ends_first(clock, capsys, options, li
 
 def test_a_slow_start_does_not_inflate_the_time_left(clock, capsys):
     monitor = Played(verbose=1, started=0.0, budget=4)
-    for unit, clock.now in enumerate([60.0, 62.0], start=1):
+    for clock.now in (60.0, 62.0):
         monitor.unit(0, 0.5, 2.0)
     assert "2/4 units, 0:04 left" in capsys.readouterr().out
 

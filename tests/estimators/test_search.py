@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import loguniform
@@ -57,8 +56,9 @@ def test_each_swapped_step_gets_the_metadata_that_it_requests(placeholder):
     scorer = get_scorer("accuracy").set_score_request(sample_weight=True)
     search = RisingSearchCV(Pipeline([("model", placeholder)]), {"model": steps}, scoring=scorer)
     weights = {"sample_weight": 1 + 2 * y}
-    scores = search.fit(X, y, **weights).cv_results_["mean_test_score"]
-    np.testing.assert_array_equal(scores, [0.25, 0.75])
+    results = search.fit(X, y, **weights).cv_results_
+    by_step = zip(map(steps.index, results["param_model"]), results["mean_test_score"], strict=True)
+    assert dict(by_step) == {0: 0.25, 1: 0.75}
     outer = cross_val_score(search, X, y, cv=2, scoring=scorer, params=weights)
     assert outer.tolist() == [0.75, 0.75]
 
@@ -68,13 +68,15 @@ def test_each_swapped_step_gets_the_metadata_that_it_requests(placeholder):
     [({}, 30), ({"budget": 2}, 2), ({"budget": 80}, 8), ({"n_iter": 5}, 5)],
 )
 def test_the_number_of_candidates_follows_from_the_budget(data, options, count):
-    search = RisingSearchCV(SGD, SPACE, max_units=1, **options).fit(*data)
+    search = RisingSearchCV(SGD, SPACE, max_units=1, sampler="random", **options).fit(*data)
     assert len(search.cv_results_["params"]) == count
 
 
 def test_more_time_draws_more_candidates(data):
     short, long = (
-        RisingSearchCV(SGD, SPACE, max_units=1, time_budget=seconds).fit(*data).cv_results_["name"]
+        RisingSearchCV(SGD, SPACE, max_units=1, time_budget=seconds, sampler="random")
+        .fit(*data)
+        .cv_results_["name"]
         for seconds in (5, 15)
     )
     assert len(short) < len(long)
@@ -87,6 +89,7 @@ def test_more_time_draws_more_candidates(data):
         ({"alpha": []}, {}, "non-empty list"),
         ({"loss": "hinge"}, {}, "non-empty list"),
         ([], {}, "param_distributions"),
+        (SPACE, {"sampler": "tpe"}, "sampler must be one of"),
         (SPACE, {"n_candidates": 0}, "n_candidates"),
         (SPACE, {"n_candidates": 3, "n_iter": 3}, "not both"),
     ],

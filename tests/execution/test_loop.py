@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rising_select import RisingModelSelector
+from rising_select import Race, RisingModelSelector
 from rising_select.execution import _clock, _worker
 from rising_select.execution._job import Job
 from rising_select.training import _fold_trainer, _folds, _trainer
@@ -57,6 +57,23 @@ def test_ctrl_c_leaves_the_best_model_so_far(cv, trouble):
     assert selector.stop_reason_ == "interrupted"
     assert selector.best_estimator_.score(*ROWS) == selector.best_score_
     assert selector.best_estimator_.rows_ < len(ROWS[0])
+
+
+def test_ctrl_c_between_the_race_and_its_history_loses_only_that_unit(monkeypatch):
+    tell = Race.tell
+
+    def tell_and_interrupt(race, *args, **options):
+        tell(race, *args, **options)
+        if race.pulls.sum() == 4:
+            monkeypatch.undo()
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Race, "tell", tell_and_interrupt)
+    selector = RisingModelSelector(climbers(), budget=9)
+    with pytest.raises(KeyboardInterrupt):
+        refit(selector)
+    assert (selector.n_units_, selector.best_name_) == (3, "c2")
+    assert selector.best_estimator_.score(*ROWS) == selector.best_score_
 
 
 def test_a_callback_stops_the_race_but_not_the_refit():

@@ -18,6 +18,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
+from rising_select import RisingSearchCV
 from rising_select.execution._job import Job
 from rising_select.execution._worker import Worker
 from tests.learners.support import (
@@ -42,25 +43,30 @@ class CountingScaler(StandardScaler):
         return super().fit(X, y)
 
 
-def test_equal_transformers_are_fitted_once_on_training_rows_and_freed_when_long_unused():
+@pytest.mark.parametrize("sampler", ["random", "model"])
+def test_equal_transformers_are_fitted_once_on_training_rows(sampler):
     CountingScaler.fits.clear()
-    rounding = FunctionTransformer(functools.partial(np.round, decimals=1))
-    estimators = [
-        make_pipeline(clone(rounding), CountingScaler(with_std=with_std), SGDClassifier())
-        for with_std in (True, True, False)
-    ]
-    others = [make_pipeline(FunctionTransformer(f), SGDClassifier()) for f in (np.abs, np.sin)]
-    fresh = trainers(estimators + others, *classes())
-    folds = fresh[0].folds
-    worker, data = Worker(folds.workload), []
-    worker._folds = folds
-    for index, each in enumerate(fresh):
-        worker.admit(replace(each.candidate, max_units=1))
+    pipeline = make_pipeline(FunctionTransformer(), CountingScaler(), SGDClassifier())
+    space = {
+        "functiontransformer__func": [functools.partial(np.round, decimals=n) for n in range(5)],
+        "sgdclassifier__alpha": [0.1, 0.2, 0.3],
+    }
+    search = RisingSearchCV(pipeline, space, sampler=sampler, max_units=1, refit=False)
+    assert search.fit(*classes()).n_units_ == 15
+    assert CountingScaler.fits == [160] * 5
+
+
+def test_a_preprocessing_is_freed_with_its_last_user():
+    steps = [StandardScaler(), FunctionTransformer(), StandardScaler(), FunctionTransformer(np.abs)]
+    fresh = trainers([make_pipeline(step, SGDClassifier()) for step in steps], *classes())
+    worker, data, gone = Worker(fresh[0].folds.workload), [], []
+    for index, n_alike in enumerate([2, 1, 2, 1]):
+        worker.admit(replace(fresh[index].candidate, max_units=1, n_alike=n_alike))
         worker.step(Job(index, 0, to_beat=np.inf))
-        data.append(weakref.ref(folds.fold(each.candidate, 0).X))
-    gc.collect()
-    assert [held() is None for held in data] == [True, True, False, False, False]
-    assert CountingScaler.fits == [160, 160]
+        data.append(weakref.ref(worker._folds.fold(fresh[index].candidate, 0).X))
+        gc.collect()
+        gone.append([held() is None for held in data])
+    assert gone[2:] == [[False, True, False], [True, True, True, False]]
 
 
 def test_transformers_that_differ_in_a_function_or_their_output_are_not_shared():

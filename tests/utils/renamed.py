@@ -17,6 +17,7 @@ PRIVATE = {
     "sklearn.ensemble._gb": "_resize_state _raw_predict _fit_stages _rng",
     "sklearn.ensemble._bagging": "_seeds",
     "sklearn.ensemble._hist": "_bin_data _preprocess_X _predict_iterations",
+    "lightgbm.sklearn": "_other_params",
     "lightgbm.basic": "_LOGGER _INFO_METHOD_NAME",
 }
 
@@ -36,7 +37,7 @@ def rename():
 
 
 def results():
-    """Each race's scores, and its winner's predictions."""
+    """Each race's scores, and its winner's predictions and parameters."""
     import numpy as np
     from lightgbm import LGBMClassifier
     from sklearn import ensemble
@@ -64,7 +65,8 @@ def results():
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The winner")
             selector.fit(X, labels, **params)
-        found.append([selector.history_["score"].tolist(), selector.predict(X).tolist()])
+        settings = sorted(selector.best_estimator_.get_params())
+        found.append([selector.history_["score"].tolist(), selector.predict(X).tolist(), settings])
     return found
 
 

@@ -51,6 +51,7 @@ def test_a_deeply_nested_setting_changes_the_digest():
         [FrozenEstimator(StandardScaler().fit(X + shift)) for shift in (0, 1)],
         [FunctionTransformer(scaled_by([factor])) for factor in (2, 3)],
         [StandardScaler(), StandardScaler().set_output(transform="pandas")],
+        [np.ma.masked_array([1, 2], mask) for mask in ([0, 1], [1, 0])],
         [type("Twin", (StandardScaler,), {})() for _ in range(2)],
     ],
 )

@@ -1,6 +1,7 @@
 """Naming, checking and seeding the estimators that users enter."""
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -11,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from rising_select._utils._clone import clone, is_catboost
 from rising_select._utils._pipeline import unwrap
+from rising_select.estimators._space import SearchSpace
 
 Named = list[tuple[str, Any]]
 
@@ -33,7 +35,11 @@ def name_candidates(estimators: Any, *, reserved: Sequence[str] = ()) -> Named:
                 f"{name!r} cannot name a candidate. Use a string without '__' that is not also "
                 "the name of an argument."
             )
-        check_estimator(f"Candidate {name!r}", estimator)
+        if isinstance(estimator, SearchSpace):
+            check_estimator(f"The estimator of {name!r}", estimator.estimator)
+            _check_numbered_names_are_free(name, named)
+        else:
+            check_estimator(f"Candidate {name!r}", estimator)
     if twice := [name for name, count in Counter(n for n, _ in named).items() if count > 1]:
         raise ValueError(f"Candidate names must be unique, but these are duplicates: {twice}.")
     return named
@@ -47,6 +53,15 @@ def check_estimator(subject: str, estimator: Any) -> None:
         raise ValueError(
             f"{subject} is not an estimator with fit and get_params methods: {estimator!r}."
         )
+
+
+def _check_numbered_names_are_free(space: str, named: Named) -> None:
+    for name, _ in named:
+        if re.fullmatch(rf"{re.escape(space)}-\d+", str(name)):
+            raise ValueError(
+                f"{name!r} cannot name a candidate, since the SearchSpace {space!r} numbers its "
+                "own that way. Give it another name."
+            )
 
 
 def _fill_names(entries: Sequence[Any]) -> Named:
@@ -67,6 +82,8 @@ def _fill_names(entries: Sequence[Any]) -> Named:
 
 
 def family_name(estimator: Any) -> str:
+    if isinstance(estimator, SearchSpace):
+        return family_name(estimator.estimator)
     return type(unwrap(estimator).last).__name__.lower()
 
 

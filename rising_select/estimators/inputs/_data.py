@@ -21,6 +21,8 @@ class Data:
     sample_weight_val: Any
     params: dict[str, Any]
     n_rows: int
+    #: `n_features_in_` and `feature_names_in_`, as far as X has them.
+    columns: dict[str, Any]
 
 
 def check_data(
@@ -33,18 +35,26 @@ def check_data(
     if X_val is None:
         if y_val is not None or sample_weight_val is not None:
             raise ValueError("y_val and sample_weight_val need X_val.")
-        return Data(X, y, None, None, None, params | rows, n_rows)
+        return Data(X, y, None, None, None, params | rows, n_rows, _columns(X))
     if (y is None) != (y_val is None):
         raise ValueError("With X_val, give both y and y_val, or neither.")
     shape, shape_val = getattr(X, "shape", ())[1:], getattr(X_val, "shape", ())[1:]
     if shape and shape_val and shape != shape_val:
         raise ValueError(f"X has {shape[0]} columns, but X_val has {shape_val[0]}.")
     val, _ = _aligned(X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
-    return Data(X, y, val["X_val"], val["y_val"], val["sample_weight_val"], params | rows, n_rows)
+    return Data(
+        X,
+        y,
+        val["X_val"],
+        val["y_val"],
+        val["sample_weight_val"],
+        params | rows,
+        n_rows,
+        _columns(X),
+    )
 
 
-def describe_columns(X: Any) -> dict[str, Any]:
-    """`n_features_in_` and `feature_names_in_`, as far as an array or a table has them."""
+def _columns(X: Any) -> dict[str, Any]:
     shape: tuple[int, ...] = getattr(X, "shape", ())
     names = list(getattr(X, "columns", ()))
     found: dict[str, Any] = {"n_features_in_": shape[1]} if len(shape) == 2 else {}

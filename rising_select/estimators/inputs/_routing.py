@@ -1,6 +1,7 @@
 """Who gets which of `fit`'s keyword arguments, with and without metadata routing."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -23,6 +24,8 @@ class Routed:
     fit: list[dict[str, Any]]  # by candidate
     score: dict[str, dict[str, Any]]  # by scorer
     split: dict[str, Any]
+    #: The same as `fit`, for a candidate that joins later.
+    fit_params_of: Callable[[Any], dict[str, Any]]
 
 
 def routing_enabled() -> bool:
@@ -67,7 +70,7 @@ def route_fit(
         name: {k: v for k, v in params.items() if count_rows(v) != data.n_rows} | weights[name]
         for name, params in routed.score.items()
     }
-    return Routed(routed.fit, score, routed.split)
+    return replace(routed, score=score)
 
 
 def route_score(selector: Any, scorer: str, params: dict[str, Any]) -> dict[str, Any]:
@@ -89,7 +92,11 @@ def _by_request(selector: Any, named: Named, scorers: Scorers, params: dict[str,
     routed = process_routing(build_router(selector, estimators, scorers), "fit", **params)
     fit = [dict(routed[f"candidate{index}"]["fit"]) for index in range(len(named))]
     score = {name: _score_params(routed, name) for name in scorers}
-    return Routed(fit, score, dict(routed["splitter"]["split"]))
+
+    def fit_params_of(estimator: Any) -> dict[str, Any]:
+        return _by_request(selector, [("", estimator)], scorers, params).fit[0]
+
+    return Routed(fit, score, dict(routed["splitter"]["split"]), fit_params_of)
 
 
 def _score_params(routed: Any, scorer: str) -> dict[str, Any]:
@@ -108,15 +115,19 @@ def _by_name(named: Named, scorers: Scorers, params: dict[str, Any]) -> Routed:
     params = dict(params)
     split = {"groups": params.pop("groups")} if "groups" in params else {}
     weights = params.pop("sample_weight", None)
-    fit = [dict(params) for _ in named]
-    if weights is not None:
-        if unweighted := [name for name, estimator in named if not fit_takes_weights(estimator)]:
-            warn(f"These candidates take no sample_weight, and train without it: {unweighted}.")
-        for own, (name, estimator) in zip(fit, named, strict=True):
-            if name not in unweighted:
-                prefix = "" if routing_enabled() else unwrap(estimator, targets=True).prefix
-                own[prefix + "sample_weight"] = weights
-    return Routed(fit, _score_weights(named, scorers, weights), split)
+
+    def fit_params_of(estimator: Any) -> dict[str, Any]:
+        if weights is None or not fit_takes_weights(estimator):
+            return dict(params)
+        prefix = "" if routing_enabled() else unwrap(estimator, targets=True).prefix
+        return params | {f"{prefix}sample_weight": weights}
+
+    fit = [fit_params_of(estimator) for _, estimator in named]
+    if weights is not None and (
+        unweighted := [name for name, estimator in named if not fit_takes_weights(estimator)]
+    ):
+        warn(f"These candidates take no sample_weight, and train without it: {unweighted}.")
+    return Routed(fit, _score_weights(named, scorers, weights), split, fit_params_of)
 
 
 def _score_weights(named: Named, scorers: Scorers, weights: Any) -> dict[str, dict[str, Any]]:

@@ -8,8 +8,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from rising_select._utils._clone import clone
+from rising_select._utils._compat import take_columns
 from rising_select._utils._inspect import tags_of
-from rising_select._utils._rows import take_columns
 
 
 class NeedsAllRows(ValueError):

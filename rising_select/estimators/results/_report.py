@@ -88,10 +88,12 @@ def _name(selector: Any, index: int) -> str:
 
 def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
+    size = getattr(selector, "best_size_", None)  # 0.1.0 kept none
+    at = f" It won at {_settings(size)}." if size else ""
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
         f"Winner: {_name(selector, selector.best_index_)}, validation "
-        f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.",
+        f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
         f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
     ]

@@ -35,7 +35,6 @@ def candidate_table(
     outcome: Outcome,
     *,
     params: list[dict[str, Any]],
-    max_units: list[int],
     steering: str,
     error_score: float,
 ) -> Columns:
@@ -53,8 +52,9 @@ def candidate_table(
         table |= _metric_columns(metric, best, failed, winner, error_score)
     return table | {
         "n_units": np.array(ledger.done),
-        "max_units": np.array(max_units),
+        "max_units": np.array(ledger.max_units),
         "best_unit": np.array([event.unit if event else 0 for event in best]),
+        "best_size": [event.size if event else {} for event in best],
         "seconds": np.array([sum(event.seconds for event in curve) for curve in curves], float),
         "status": np.array(ledger.statuses, dtype=object),
         "error": np.array([errors.get(i) for i in range(len(names))], dtype=object),

@@ -1,28 +1,22 @@
-"""When a race is stored, and whether a stored one may be resumed."""
+"""A race kept in a folder: when it is written, and what is done when that fails."""
 
 import errno
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rising_select import __version__, learners, training
-from rising_select._record import UnitEvent
-from rising_select._utils._digest import digest
 from rising_select._utils._warnings import warn
 from rising_select.execution._job import Saved
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._pool import WorkerPool
-from rising_select.execution.checkpoint._fingerprint import differences, fingerprint, packages
+from rising_select.execution.checkpoint._base import Checkpoint, Stored
+from rising_select.execution.checkpoint._fingerprint import Header, differences, other_versions
 from rising_select.execution.checkpoint._store import NO_SHARING, Store
-from rising_select.training._candidate import Candidate
-from rising_select.training._workload import Workload
 
 #: The least seconds between two writes.
 _INTERVAL = 0.5
@@ -35,32 +29,6 @@ _SYNC_SHARE = 0.005
 _DISK_FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}
 
 
-class Checkpoint:
-    """What a race without a folder has: nothing is stored, and nothing is found."""
-
-    def __init__(self) -> None:
-        #: The units that were stored.
-        self.history: list[UnitEvent] = []
-        #: The candidates that have a stored model.
-        self.models: set[int] = set()
-
-    def open(self) -> None:
-        """Lock the folder and read it, or say why this fit cannot use it."""
-
-    def update(self, ledger: Ledger, pool: WorkerPool) -> None:
-        """Write what is new, if it is time to."""
-
-    def flush(self, ledger: Ledger, pool: WorkerPool, seconds: float = math.inf) -> None:
-        """Write all that is new, but start on no more models once `seconds` have passed."""
-
-    def load(self, candidate: int) -> Saved | None:
-        """The candidate's stored state, if there is one that this process can trust."""
-        return None
-
-    def close(self) -> None:
-        """Let other fits use the folder."""
-
-
 class FolderCheckpoint(Checkpoint):
     """A folder that one fit holds.
 
@@ -68,20 +36,26 @@ class FolderCheckpoint(Checkpoint):
     trained again up to where the history says that it was.
     """
 
-    def __init__(self, folder: Path, workload: Workload, candidates: list[Candidate]) -> None:
+    keeps = True
+
+    def __init__(self, folder: Path) -> None:
         super().__init__()
         self._store = Store(folder)
-        self._workload, self._candidates = workload, candidates
-        self._versions = _versions(candidates)
         self._lock = FileLock(self._store.lock_path, blocking=False, preserve_lock_file=True)
         self._warned: set[str] = set()
         #: The seconds for which each changed candidate has trained since it was written.
         self._changed: dict[int, float] = {}
-        self._began = self._written_at = self._sync_due = time.monotonic()
         self._spent = 0.0
 
-    def open(self) -> None:
-        store = self._store
+    def recall(self) -> Stored | None:
+        try:
+            return Stored.of(self._store.read_header())
+        except (OSError, ValueError):  # `open` says what is wrong.
+            return None
+
+    def open(self, header: Header, versions: dict[str, str]) -> None:
+        store, self._versions = self._store, versions
+        self._began = self._written_at = self._sync_due = time.monotonic()
         try:
             store.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
@@ -98,9 +72,9 @@ class FolderCheckpoint(Checkpoint):
                 f"checkpoint={str(store.folder)!r} must be a folder in which files can be "
                 f"written and locked: {error}"
             ) from error
-        self._read()
+        self._read(header)
         with self._writing():
-            store.append([])
+            store.append([], [])
         self._spent = 0.0  # or the header's one wait for the disk would hold up the first models
 
     def update(self, ledger: Ledger, pool: WorkerPool) -> None:
@@ -127,12 +101,7 @@ class FolderCheckpoint(Checkpoint):
             path = self._store.model_path(candidate)
             self._warn("damaged", f"The checkpoint file {path} is damaged ({error}). {remedy}")
             return None
-        if changes := [
-            f"{name} {was} (now {self._versions[name]})"
-            for name, was in versions.items()
-            if self._versions.get(name, was) != was
-        ]:
-            stored_by = ", ".join(changes)
+        if stored_by := other_versions(versions, self._versions):
             self._warn("versions", f"The checkpoint's models are from {stored_by}. {remedy}")
             return None
         return saved
@@ -140,20 +109,18 @@ class FolderCheckpoint(Checkpoint):
     def close(self) -> None:
         self._lock.release()
 
-    def _read(self) -> None:
-        store, workload = self._store, self._workload
-        given, stored = fingerprint(workload, self._candidates), store.read_header()
+    def _read(self, header: Header) -> None:
+        store, stored = self._store, self._store.read_header()
         if stored is None:
-            header = {"seed": workload.seed, "time_budget": workload.time_budget, **given}
             store.claim(header, is_new=True)
             return
-        if found := list(islice(differences(stored, given), 4)):
+        if found := differences(stored, header):
             raise ValueError(
                 f"The checkpoint in {store.folder} is of a race with other data, candidates or "
-                f"settings: {'; '.join(found)}. {NO_SHARING}"
+                f"settings: {found}. {NO_SHARING}"
             )
         store.claim(stored, is_new=False)
-        self.history = store.read_history([each.name for each in self._candidates])
+        self.history, self.proposals = store.read_history(stored)
         self.models = store.models()
 
     def _write_history(self, ledger: Ledger) -> bool:
@@ -162,7 +129,7 @@ class FolderCheckpoint(Checkpoint):
             return False
         entries = ledger.history[self._store.n_entries :]
         with self._writing():
-            self._store.append(entries)
+            self._store.append(entries, self.proposals)
             for entry in entries:
                 earlier = self._changed.get(entry.candidate, 0.0)
                 self._changed[entry.candidate] = earlier + entry.seconds
@@ -230,20 +197,3 @@ class FolderCheckpoint(Checkpoint):
         if kind not in self._warned:
             self._warned.add(kind)
             warn(message)
-
-
-def _versions(candidates: list[Candidate]) -> dict[str, str]:
-    """The versions of all that a model's pickle depends on."""
-    versions = {"Python": "{}.{}".format(*sys.version_info), "rising-select": _own_version()}
-    for name in sorted({"numpy", "sklearn", *packages(candidates)} - {"__main__", "rising_select"}):
-        if version := getattr(sys.modules.get(name), "__version__", None):
-            versions["scikit-learn" if name == "sklearn" else name] = str(version)
-    return versions
-
-
-@cache
-def _own_version() -> str:
-    """With a digest of the code that trains, since installs from git can share a version number."""
-    folders = [Path(package.__path__[0]) for package in (learners, training)]
-    sources = sorted(path for folder in folders for path in folder.rglob("*.py"))
-    return f"{__version__}+{digest([path.read_bytes() for path in sources])[:8]}"

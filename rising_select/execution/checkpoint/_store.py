@@ -1,11 +1,10 @@
-"""The files of a checkpoint folder, format 1. docs/checkpoints.md describes them."""
+"""The files of a checkpoint folder. docs/checkpoints.md describes them."""
 
 import json
 import math
 import os
 import re
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,11 @@ import safer
 from rising_select._record import UnitEvent
 from rising_select._utils._warnings import warn
 from rising_select.execution._job import Saved
+from rising_select.execution._proposals import Proposal
+from rising_select.execution.checkpoint._fingerprint import Header
 
-FORMAT = 1
+#: Format 2 adds the spaces and their proposals. A race without spaces is still written as 1.
+FORMAT = 2
 NO_SHARING = (
     "Give each race a folder of its own. In particular, the folds of an outer cross-validation "
     "cannot share a folder."
@@ -24,29 +26,6 @@ _MARK = b'{"library": "rising-select"'
 _OURS = re.compile(r"rising-select\.(json|history\.jsonl|(\d+)\.model)(\.tmp)?")
 _HEADER_KEYS = {"seed", "time_budget", "inputs", "candidates"}
 _DETAILS = ("seconds", "elapsed", "converged", "next_seconds", "refit_seconds", "error")
-
-Header = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Stored:
-    """What a fit must take over from the stored race that it resumes."""
-
-    seed: int
-    n_candidates: int
-    #: The one by which its training was cut into units.
-    time_budget: float | None
-
-
-def recall(folder: str | os.PathLike[str]) -> Stored | None:
-    """None if `folder` holds no race that can be read."""
-    try:
-        header = Store(Path(folder)).read_header()
-    except (OSError, ValueError):
-        return None
-    if header is None:
-        return None
-    return Stored(header["seed"], len(header["candidates"]), header["time_budget"])
 
 
 class Store:
@@ -59,9 +38,9 @@ class Store:
         self._history_path = folder / "rising-select.history.jsonl"
         self._header_line = b""
         self._header_is_stored = False
-        #: The bytes and the entries of the history's sound part. One value, so that Ctrl-C
-        #: cannot part them.
-        self._sound = 0, 0
+        #: The bytes, entries and proposals of the history's sound part. One value, so that
+        #: Ctrl-C cannot part them.
+        self._sound = 0, 0, 0
 
     @property
     def n_entries(self) -> int:
@@ -87,43 +66,50 @@ class Store:
             warn(f"The checkpoint file {self._header_path} is damaged or missing, so {result}.")
         for path in found if is_new else drafts:
             path.unlink()
-        self._header_line = _line({"library": "rising-select", "format": FORMAT, **header})
+        version = FORMAT if "spaces" in header else 1
+        self._header_line = _line({"library": "rising-select", "format": version, **header})
 
-    def read_history(self, names: list[str]) -> list[UnitEvent]:
+    def read_history(self, header: Header) -> tuple[list[UnitEvent], list[Proposal]]:
         """The entries up to the first damaged line, which the next `append` overwrites."""
         if not self._history_path.exists():
-            return []
+            return [], []
         entries: list[UnitEvent] = []
-        done = [0] * len(names)
+        proposals: list[Proposal] = []
+        done = [0] * len(header["candidates"])
         with open(self._history_path, "rb") as file:
             if file.readline() == self._header_line:
-                self._sound = file.tell(), 0
-                while entry := _event(file.readline(), names, done):
-                    done[entry.candidate] += 1
-                    entries.append(entry)
-                    self._sound = file.tell(), len(entries)
+                self._sound = file.tell(), 0, 0
+                while read := _read_line(file.readline(), done, len(header.get("spaces", ()))):
+                    entries.append(read[0])
+                    proposals += read[1]
+                    done += [0] * len(read[1])
+                    done[read[0].candidate] += 1
+                    self._sound = file.tell(), len(entries), len(proposals)
         if not 0 < self._sound[0] == self._history_path.stat().st_size:
             warn(
                 f"The checkpoint file {self._history_path} is damaged after {len(entries)} "
                 "units, so the race goes on from there."
             )
-        return entries
+        return entries, proposals
 
-    def append(self, entries: list[UnitEvent]) -> None:
+    def append(self, entries: list[UnitEvent], proposals: list[Proposal]) -> None:
+        """Add units, and with the first of them those of all `proposals` that are not stored."""
         if not self._header_is_stored:
             _replace(self._header_path, self._header_line, sync=True)
             self._header_is_stored = True
         if not self._sound[0]:
             _replace(self._history_path, self._header_line)
-            self._sound = len(self._header_line), 0
+            self._sound = len(self._header_line), 0, 0
         if not entries:
             return
         with open(self._history_path, "r+b") as file:
             file.seek(self._sound[0])
             file.truncate()
-            file.write(b"".join(map(_event_line, entries)))
+            file.write(_event_line(entries[0], proposals[self._sound[2] :]))
+            file.writelines(_event_line(event, []) for event in entries[1:])
             file.flush()
-            self._sound = file.tell(), self.n_entries + len(entries)
+            n_proposals = max(len(proposals), self._sound[2])
+            self._sound = file.tell(), self.n_entries + len(entries), n_proposals
 
     def sync(self) -> None:
         """Wait until the history is on the disk."""
@@ -179,10 +165,10 @@ class Store:
         header = _parse(text)
         if header.pop("library", None) != "rising-select" or "format" not in header:
             return None
-        if (version := header.pop("format")) != FORMAT:
+        if (version := header.pop("format")) not in range(1, FORMAT + 1):
             raise ValueError(
                 f"The checkpoint in {self.folder} has the newer format version {version!r}, and "
-                f"this release reads version {FORMAT}. Upgrade rising-select to resume it, or use "
+                f"this release reads up to {FORMAT}. Upgrade rising-select to resume it, or use "
                 f"another folder. {NO_SHARING}"
             )
         return header if header.keys() >= _HEADER_KEYS else None
@@ -218,26 +204,35 @@ def _parse(line: bytes) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def _event_line(event: UnitEvent) -> bytes:
+def _event_line(event: UnitEvent, joined: list[Proposal]) -> bytes:
     score = event.score if event.error is None else None
-    details = {name: getattr(event, name) for name in _DETAILS}
-    return _line({"candidate": event.candidate, "score": score, "scores": event.scores, **details})
+    row = {"candidate": event.candidate, "score": score, "scores": event.scores, "size": event.size}
+    row |= {name: getattr(event, name) for name in _DETAILS}
+    return _line(row | ({"joined": joined} if joined else {}))
 
 
-def _event(line: bytes, names: list[str], done: list[int]) -> UnitEvent | None:
+def _read_line(
+    line: bytes, done: list[int], n_spaces: int
+) -> tuple[UnitEvent, list[Proposal]] | None:
+    """A unit, which has no name yet, and the candidates that joined before it. None if damaged."""
     row = _parse(line)
-    if not line.endswith(b"\n") or (candidate := row.get("candidate", -1)) not in range(len(names)):
-        return None
     try:
+        joined = [(space, list(map(float, point))) for space, point in row.get("joined", ())]
+        candidate = row["candidate"]
+        is_known = candidate in range(len(done) + len(joined))
+        if not (line.endswith(b"\n") and is_known and all(s in range(n_spaces) for s, _ in joined)):
+            return None
         details: dict[str, Any] = {name: row[name] for name in _DETAILS}
         details |= {name: float(row[name]) for name in ("seconds", "elapsed")}
-        return UnitEvent(
+        event = UnitEvent(
             candidate=candidate,
-            name=names[candidate],
-            unit=done[candidate] + 1,
+            name="",
+            unit=done[candidate] + 1 if candidate < len(done) else 1,
             score=math.nan if row["score"] is None else float(row["score"]),
             scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
+            size=dict(row.get("size", {})),
             **details,
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
+    return event, joined

@@ -34,11 +34,16 @@ def asks_open(n_jobs: int | None) -> int:
 
 
 def open_pool(
-    n_jobs: int | None, workload: Workload, candidates: Sequence[Candidate], load: Load, left: float
+    n_jobs: int | None,
+    workload: Workload,
+    candidates: Sequence[Candidate],
+    load: Load,
+    most: float,
+    left: float,
 ) -> WorkerPool:
-    """`candidates` may grow later. `left` is the time left for the fit, in seconds."""
+    """`candidates` may grow to `most`. `left` is the time left for the fit, in seconds."""
     where, size, backend = _resolve(n_jobs)
-    most = len(candidates)
+    most = int(min(most, sys.maxsize))
     if where == "dask":
         takes_all = _given(n_jobs) == -1  # also the workers that join the cluster later
         return DaskPool(workload, candidates, load, most if takes_all else min(size, most), backend)

@@ -88,7 +88,7 @@ def serve(race: str, number: int, call: Call) -> tuple[bytes, str] | None:
 def leave(race: str) -> None:
     _races.pop(race, None)
     for key in [key for key in list(_workers) if key[0] == race]:
-        del _workers[key]
+        _workers.pop(key).close()
 
 
 def answer(worker: Worker, config: dict[str, Any], call: Call) -> Reply:

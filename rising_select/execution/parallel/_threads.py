@@ -32,10 +32,12 @@ class ThreadPool(ParallelPool):
         self._undo.enter_context(pools.limit(limits=limit))
         self._workers: list[RemoteWorker] = []
         for _ in range(size):
+            worker = Worker(workload)
+            self._undo.callback(worker.close)
             executor = self._undo.enter_context(ThreadPoolExecutor(1, "rising-select"))
             # OpenMP's limit belongs to a thread.
             joined = executor.submit(pools.select(user_api="openmp").limit, limits=limit)
-            self._workers.append(_ThreadWorker(executor, workload, joined))
+            self._workers.append(_ThreadWorker(executor, worker, joined))
 
     def _present(self) -> list[RemoteWorker]:
         return self._workers
@@ -51,10 +53,10 @@ class ThreadPool(ParallelPool):
 
 
 class _ThreadWorker(RemoteWorker):
-    def __init__(self, executor: ThreadPoolExecutor, workload: Workload, joined: Future[Any]):
+    def __init__(self, executor: ThreadPoolExecutor, worker: Worker, joined: Future[Any]):
         self.host, self.joined = object(), joined
         self._executor, self._config = executor, sklearn.get_config()
-        self._worker = Worker(workload)
+        self._worker = worker
 
     def call(self, call: Call) -> Future[Any]:
         return self._executor.submit(answer, self._worker, self._config, call)

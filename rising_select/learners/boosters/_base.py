@@ -5,19 +5,13 @@ import sys
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any, ClassVar
-from weakref import WeakSet
 
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_count
 from rising_select.learners._base import Costs, Fold, Learner, Sizing
 from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth
 from rising_select.learners.boosters._tools import Params, given
-
-#: The live boosters of one fold may work in this many bytes, or in this many times its data.
-WORKING_BYTES = 2**30
-WORKING_COPIES = 4
 
 
 class BoostingLearner(Learner):
@@ -48,9 +42,9 @@ class BoostingLearner(Learner):
         self._ends_early = len(self._sizes) < len(self._plan(estimator, params, fold.sizing, {}))
         self._n_units = 0
         self._model: Any = None
-        #: Roughly what the live booster holds besides trees and shared bins. `_start` sets it.
-        self._working_bytes = 0
-        self._is_parked = False
+        self._size_names = list(given(params, self.size_names)) or [self.size_names[-1]]
+        #: Roughly what the live booster works in, and what a round adds. `_start` sets them.
+        self._working_bytes = self._round_bytes = 0
         if self._is_live:
             self._start()
 
@@ -71,9 +65,6 @@ class BoostingLearner(Learner):
         size = self._sizes[self._n_units]
         if self._is_live:
             self._model = None
-            self._make_room()
-            if self._is_parked:
-                self._replay()
             self._add_rounds(self._size(), size)
         else:
             self._model = self._plain_fit(self.estimator, self.fold, size)
@@ -93,6 +84,9 @@ class BoostingLearner(Learner):
     def predict_validation(self, method: str) -> Any:
         return self._predict_live(method) if self._is_live else None
 
+    def trained_size(self) -> dict[str, int]:
+        return dict.fromkeys(self._size_names, self._size())
+
     def keep_model(self) -> Callable[[], Any]:
         if self._is_live:
             return partial(self._model_at, self._mark())
@@ -103,7 +97,10 @@ class BoostingLearner(Learner):
         growth = slice_growth(tuple(self._sizes), self._n_units)
         if not self._is_live and self._n_units < len(self._sizes):
             growth = self._sizes[self._n_units] / self._size()
-        return Costs(training=growth, scoring=growth, refit=None if self._is_live else 1.0)
+        if not self._is_live:
+            return Costs(training=growth, scoring=growth, refit=1.0)
+        memory = self._working_bytes + self._round_bytes * self._size()
+        return Costs(training=growth, scoring=growth, memory=memory)
 
     @classmethod
     def shrink_for_warm_up(cls, estimator: Any) -> None:
@@ -113,34 +110,6 @@ class BoostingLearner(Learner):
 
     def _size(self) -> int:
         return self._sizes[self._n_units - 1] if self._n_units else 0
-
-    def _make_room(self) -> None:
-        """Park other boosters if they take too much memory, first those with least to replay."""
-        sizing = self.fold.sizing
-        limit = max(WORKING_BYTES, WORKING_COPIES * 8 * sizing.n_rows * sizing.n_columns)
-        live: WeakSet[BoostingLearner] = self.fold.shared("live boosters", WeakSet)
-        if self in live or not self._working_bytes:
-            return
-        excess = self._working_bytes + sum(other._working_bytes for other in live) - limit
-        for other in sorted(live, key=lambda other: other._n_units % len(other._sizes)):
-            if excess <= 0:
-                break
-            other._keep_trees_only()
-            other._is_parked = True
-            live.remove(other)
-            excess -= other._working_bytes
-        live.add(self)
-
-    def _replay(self) -> None:
-        parked = dict(vars(self))
-        try:
-            self._start()
-            for start, stop in pairwise([0, *self._sizes[: self._n_units]]):
-                self._add_rounds(start, stop)
-        except BaseException:
-            vars(self).update(parked)  # the best model is among those trees
-            raise
-        self._is_parked = False
 
     # What each library provides.
 
@@ -178,10 +147,6 @@ class BoostingLearner(Learner):
     @abstractmethod
     def _model_at(self, mark: Any, /) -> Any:
         """A plain fitted estimator, as the live booster was at a mark."""
-
-    def _keep_trees_only(self) -> None:
-        """Free the working memory. `_model_at` must still work; more rounds need a replay."""
-        raise NotImplementedError
 
     # What follows from that.
 

@@ -86,7 +86,10 @@ class CatBoostLearner(BoostingLearner):
     def _start(self) -> None:
         self.estimator = self._pinned()
         self._trained: Any = None
-        self._working_bytes = (60 + 40 * self.fold.sizing.n_outputs) * len(self.fold.y)
+        sizing, params = self.fold.sizing, self.estimator.get_params()
+        depth = next(iter(given(params, ("depth", "max_depth")).values()), 6)
+        self._working_bytes = (60 + 40 * sizing.n_outputs + sizing.n_columns) * len(self.fold.y)
+        self._round_bytes = 16 * 2**depth * sizing.n_outputs
 
     def _add_rounds(self, start: int, stop: int) -> None:
         pool = self._pool(first=start == 0)
@@ -121,9 +124,6 @@ class CatBoostLearner(BoostingLearner):
         record["boosting_options"]["iterations"] = record["flat_params"]["iterations"] = size
         trees.get_metadata()["params"] = json.dumps(record)
         return self._adopt(self._sized(self.estimator, self.fold.fit_params, size), trees)
-
-    def _keep_trees_only(self) -> None:
-        self._trained = copy.deepcopy(self._trained)
 
     def _pinned(self) -> Any:
         """The estimator, with the defaults that depend on `iterations` fixed at its full size."""

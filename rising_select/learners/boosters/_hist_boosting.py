@@ -37,6 +37,10 @@ class HistBoostingLearner(BoostingLearner):
             lambda: internals.Bins(model, fold.X, fold.y, weight, fold.X_val),
         )
         self._live = internals.LiveModel(model, bins, fold.y, weight)
+        n_trees, n_rows = fold.sizing.n_outputs, len(bins.train)
+        self._working_bytes = (16 + 16 * n_trees) * n_rows + bins.train.nbytes
+        n_leaves = model.max_leaf_nodes or n_rows // model.min_samples_leaf
+        self._round_bytes = n_trees * (1000 + 112 * n_leaves)
 
     def _add_rounds(self, start: int, stop: int) -> None:
         self._live.grow(stop)

@@ -57,9 +57,12 @@ class LightGBMLearner(BoostingLearner):
 
     @classmethod
     def _adopt(cls, model: Any, fitted: Any) -> Any:
-        # `set_params` cannot take a keyword back: it lives on in `_other_params`.
-        params = {*fitted.get_params(), "_other_params"}
-        vars(model).update({k: v for k, v in vars(fitted).items() if k not in params})
+        params = fitted.get_params().keys()
+        for name, value in vars(fitted).items():
+            # `set_params` cannot take a keyword back: it lives on in a dict of extra ones.
+            holds_keywords = isinstance(value, dict) and value and value.keys() <= params
+            if name not in params and not holds_keywords:
+                vars(model)[name] = value
         return model
 
     def _start(self) -> None:
@@ -74,10 +77,13 @@ class LightGBMLearner(BoostingLearner):
         self._booster = lightgbm.Booster(params, train)
         if valid is not None:
             self._booster.add_valid(valid, "valid")
-        # Sums, gradients and row indices, and a histogram for each leaf.
-        per_row = 40 + 16 * self._booster.num_model_per_iteration()
-        n_leaves = min(resolved["num_leaves"], train.num_data())
-        self._working_bytes = per_row * train.num_data() + 16 * n_leaves * sum(_bin_counts(train))
+        # Bins, sums, gradients and row indices, and a histogram for each leaf.
+        n_trees, n_rows = self._booster.num_model_per_iteration(), train.num_data()
+        per_row = 40 + 24 * n_trees + 2 * train.num_feature()
+        n_leaves = min(resolved["num_leaves"], n_rows)
+        histograms = n_leaves * (16 * sum(_bin_counts(train)) + 80 * train.num_feature() + 400)
+        self._working_bytes = per_row * n_rows + histograms
+        self._round_bytes = n_trees * (1000 + 100 * n_leaves)
         objective = self.estimator.objective
         self._objective = _native_objective(objective) if callable(objective) else None
         # A round that finds no split adds no tree, so the two counts can differ.
@@ -109,9 +115,6 @@ class LightGBMLearner(BoostingLearner):
         model.booster_.model_from_string(self._booster.model_to_string(self._iterations[size]))
         model.booster_.params["num_iterations"] = size
         return model
-
-    def _keep_trees_only(self) -> None:
-        self._booster, self._raw = copy.deepcopy(self._booster), 0.0
 
     def _outputs(self) -> np.ndarray:
         """The validation predictions that the booster keeps up to date, which only metrics see."""

@@ -65,12 +65,14 @@ class XGBoostLearner(BoostingLearner):
             params["num_class"] = n_classes
         self._train, self._valid = self._matrices()
         self._booster = xgboost.Booster(params, [self._train])
-        # Sums, gradients and row indices, and a histogram for each node that is split.
-        per_row = 60 + 16 * (n_classes if n_classes > 2 else 1)
+        # Bins, sums, gradients and row indices, and a histogram for each node that is split.
+        n_trees = n_classes if n_classes > 2 else 1
+        per_row = 60 + 24 * n_trees + self._train.num_col()
         depth = 6 if params["max_depth"] is None else params["max_depth"] or 10
         n_nodes = min(2**depth, params["max_leaves"] or 1024)
         n_bins = 0 if params["tree_method"] == "exact" else len(self._train.get_quantile_cut()[1])
         self._working_bytes = per_row * self._train.num_row() + 16 * n_nodes * n_bins
+        self._round_bytes = n_trees * (1000 + 120 * n_nodes)
 
     def _add_rounds(self, start: int, stop: int) -> None:
         import xgboost
@@ -99,9 +101,6 @@ class XGBoostLearner(BoostingLearner):
         model.get_booster().load_model(_first_rounds(self._booster, size))
         model.n_estimators = size
         return model
-
-    def _keep_trees_only(self) -> None:
-        self._booster = self._booster.copy()
 
     def _fit_shell(self) -> Any:
         """A fitted estimator to load the trees into. It also checks labels and parameters."""

@@ -98,6 +98,9 @@ class EnsembleLearner(Learner):
     def model(self) -> Any:
         return self.keep_model()() if isinstance(self.estimator, BaseEnsemble) else self.estimator
 
+    def trained_size(self) -> dict[str, int]:
+        return {"n_estimators": self._sizes[self._unit - 1]}
+
     def keep_model(self) -> Callable[[], Any]:
         return partial(self._with_out_of_bag, self._copy())
 

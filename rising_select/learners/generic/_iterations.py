@@ -85,5 +85,8 @@ class IterationLearner(Learner):
             is_array = isinstance(model.n_iter_, np.ndarray)
             model.n_iter_ = copy.copy(self._n_iter) if is_array else self._n_iter.tolist()
 
+    def trained_size(self) -> dict[str, int]:
+        return {"max_iter": self._ends[self._unit - 1]}
+
     def estimate_costs(self) -> Costs:
         return Costs(training=slice_growth(self._ends, self._unit))

@@ -216,6 +216,11 @@ class PartialFitLearner(Learner):
                 model.classes_ = self.fold.classes
         return model
 
+    def trained_size(self) -> dict[str, int]:
+        if self._setting is None or self._fitted_whole:
+            return {}
+        return {self._setting: self._epoch + (self._unit > 0)}
+
     def keep_model(self) -> Callable[[], Any]:
         return partial(self._finish, copy.deepcopy(self.model()), self._epoch + (self._unit > 0))
 

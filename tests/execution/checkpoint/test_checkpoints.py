@@ -51,6 +51,12 @@ def eager(monkeypatch):
     monkeypatch.setattr(_folder, "_SHARE", 1e9)
 
 
+class Keeper(Climber):
+    def partial_fit(self, X, y, a, b):
+        self.first_ = getattr(self, "first_", (a, b))
+        return super().partial_fit(X, y)
+
+
 def interrupted(candidates, after, data=ROWS, **options):
     with pytest.raises(KeyboardInterrupt):
         fit(candidates, data, callbacks=ctrl_c_after(after), **options)
@@ -114,8 +120,18 @@ def test_an_unseeded_search_takes_up_its_stored_candidates(folder, random_state)
         return refit(RisingSearchCV(Climber(), {"level": uniform()}, **options))
 
     first, longer = search(40), search(90)
-    assert list(longer.cv_results_["params"]) == list(first.cv_results_["params"])
+    earlier = first.cv_results_["params"]
+    assert longer.cv_results_["params"][: len(earlier)] == earlier
     assert longer.n_units_ > first.n_units_
+
+
+def test_fit_parameters_keep_their_names_in_any_order(folder):
+    def run(budget, **params):
+        selector = RisingModelSelector([Keeper()], budget=budget, checkpoint=folder, refit=False)
+        with warnings.catch_warnings(action="ignore"):
+            return selector.fit(*ROWS, **params).best_estimator_.first_
+
+    assert run(2, a=[1, 2], b=[3, 4]) == run(4, b=[3, 4], a=[1, 2]) == ([1, 2], [3, 4])
 
 
 def test_a_time_budget_is_for_each_call_of_fit(folder):
@@ -314,9 +330,9 @@ def test_another_race_is_refused_by_name_and_nothing_is_lost(folder, change, mes
 def test_a_newer_format_is_refused(folder):
     fit(climbers(), budget=4, checkpoint=folder)
     path = folder / "rising-select.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}, indent=1))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}, indent=1))
     before = contents(folder)
-    with pytest.raises(ValueError, match=r"newer format version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"newer format version 3.*Upgrade"):
         fit(climbers(), budget=4, checkpoint=folder)
     assert contents(folder) == before
 

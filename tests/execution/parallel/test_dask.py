@@ -5,9 +5,10 @@ import signal
 import numpy as np
 import pytest
 from joblib import parallel_config
+from scipy.stats import uniform
 from sklearn.model_selection import cross_validate
 
-from rising_select import RisingModelSelector
+from rising_select import RisingModelSelector, SearchSpace
 from tests.execution.support import (
     ROWS,
     After,
@@ -59,6 +60,13 @@ def test_a_race_on_the_cluster_equals_one_at_home(client):
     remote, local = fit(mixed(), (X, y), budget=25), locally(mixed(), (X, y), budget=25)
     assert story(remote) == story(local)
     np.testing.assert_array_equal(remote.predict(X), local.predict(X))
+
+
+def test_an_open_search_on_the_cluster_equals_one_at_home(client):
+    space = {"tuned": SearchSpace(Climber(0.5, max_iter=5), {"level": uniform()})}
+    remote, local = fit(space, budget=50), locally(space, budget=50)
+    assert len(remote.cv_results_["params"]) > 8
+    assert (story(remote), remote.best_params_) == (story(local), local.best_params_)
 
 
 def test_data_goes_out_once_and_models_stay_put(client, tmp_path, monkeypatch):

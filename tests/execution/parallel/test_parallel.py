@@ -12,7 +12,10 @@ import numpy as np
 import pytest
 import sklearn
 from joblib import parallel_config
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info
 
 from rising_select import RisingModelSelector
@@ -111,6 +114,13 @@ def test_data_is_pickled_once():
 
     fit(climbers(), (Rows(ROWS[0].tolist()), ROWS[1]), budget=20, n_jobs=2)
     assert len(sent) == 1
+
+
+def test_a_frozen_step_that_candidates_share_is_not_copied_for_each():
+    frozen = FrozenEstimator(StandardScaler().fit(ROWS[0]))
+    candidates = [make_pipeline(frozen, each) for each in climbers().values()]
+    selector = fit(candidates, budget=4, n_jobs=2, scoring=lambda model, X, y: id(model[0]))
+    assert len(set(selector.history_["score"])) <= 2
 
 
 def test_lambdas_and_local_classes_work_and_come_back_as_themselves():

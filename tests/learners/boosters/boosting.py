@@ -10,13 +10,11 @@ from sklearn.metrics import check_scoring
 
 from rising_select._utils._clone import clone
 from rising_select._utils._rows import take, take_params
-from rising_select.learners.boosters import _base
 from tests.learners.support import (
     N_ROWS,
     TRAIN,
     VALIDATION,
     classes,
-    train,
     trainer,
     trainers,
 )
@@ -69,19 +67,6 @@ def check_steps(estimator, X, y, *, live=True, scoring="auto", fit_params=None):
     assert_array_equal(model.predict(X_val), plain.predict(X_val))
     assert score == check_scoring(plain, scoring)(plain, X_val, y_val)
     return model
-
-
-def check_parking(estimator, X, y, monkeypatch):
-    """With room for one live booster, two that take turns still give what one does alone."""
-    alone = train(trainer(estimator, X, y, scoring="neg_log_loss", n_slices=3))
-    monkeypatch.setattr(_base, "WORKING_BYTES", 0)
-    monkeypatch.setattr(_base, "WORKING_COPIES", 0)
-    first, second = trainers([estimator] * 2, X, y, scoring="neg_log_loss", n_slices=3)
-    for unit, expected in enumerate(alone):
-        for each in (first, second):
-            assert each.step(-np.inf if unit < 2 else np.inf).score == expected
-    assert [each._by_fold[0].learner._is_parked for each in (first, second)] == [True, False]
-    assert_array_equal(response(first.best_model(), X), response(second.best_model(), X))
 
 
 def check_interleaved(estimators, X, y):

@@ -12,7 +12,6 @@ from rising_select._utils._clone import clone
 from tests.learners.boosters.boosting import (
     WEIGHTS,
     check_interleaved,
-    check_parking,
     check_steps,
     plain_fit,
     table,
@@ -133,10 +132,6 @@ def test_list_parameters_can_be_cloned_inside_a_pipeline():
     assert fresh[-1].get_params() == pipeline[-1].get_params()
     assert not fresh[-1].is_fitted()
     assert not hasattr(fresh[0], "mean_")
-
-
-def test_a_booster_that_gave_up_its_memory_goes_on_exactly(monkeypatch):
-    check_parking(classifier(cat_features=["colour"]), *table(), monkeypatch)
 
 
 @pytest.mark.parametrize(("kind", "make"), [("Classifier", classes), ("Regressor", numbers)])

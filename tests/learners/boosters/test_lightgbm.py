@@ -9,7 +9,6 @@ from rising_select import RisingModelSelector
 from tests.learners.boosters.boosting import (
     WEIGHTS,
     check_interleaved,
-    check_parking,
     check_steps,
     table,
 )
@@ -171,10 +170,6 @@ def test_defaults_are_silent_keep_the_thread_limit_and_come_back_unchanged(capfd
     assert best.get_params() == refitted.get_params() == expected
     plain = lightgbm.LGBMClassifier(**expected | {"n_jobs": 1}).fit(X, y)
     assert_array_equal(refitted.predict_proba(X), plain.predict_proba(X))
-
-
-def test_a_booster_that_gave_up_its_memory_goes_on_exactly(monkeypatch):
-    check_parking(classifier(**SAMPLED), *table(), monkeypatch)
 
 
 @pytest.mark.parametrize(("level", "kinds"), [(2, 3), (1, 2), (0, 1), (-1, 0)])

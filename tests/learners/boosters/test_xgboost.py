@@ -8,7 +8,6 @@ from rising_select import RisingModelSelector
 from tests.learners.boosters.boosting import (
     WEIGHTS,
     check_interleaved,
-    check_parking,
     check_steps,
     codes,
     table,
@@ -139,10 +138,6 @@ def test_the_default_size_is_resolved_and_the_refit_matches_the_race():
     plain = classifier(n_estimators=6, seed_per_iteration=True, **SAMPLED)
     assert refitted.get_params() == stepped.best_model().get_params() == plain.get_params()
     assert_array_equal(refitted.predict_proba(X), plain.fit(X, y).predict_proba(X))
-
-
-def test_a_booster_that_gave_up_its_memory_goes_on_exactly(monkeypatch):
-    check_parking(classifier(enable_categorical=True, **SAMPLED), *table(), monkeypatch)
 
 
 def test_best_params_leaves_out_inherited_defaults():

@@ -1,0 +1,96 @@
+"""From a selector's arguments and its checked data to all that its race runs on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from rising_select._utils._pickling import References
+from rising_select.estimators.inputs import _scorers, _task
+from rising_select.estimators.inputs._candidates import seeded_clone
+from rising_select.estimators.inputs._data import Data
+from rising_select.estimators.inputs._lineup import Entry, Lineup
+from rising_select.estimators.inputs._splits import make_splits
+from rising_select.execution._fit import Plan
+from rising_select.execution._proposals import Candidates, Proposal
+from rising_select.samplers._model import ModelSampler
+from rising_select.training._candidate import Candidate
+from rising_select.training._workload import Workload
+
+
+class Planner:
+    """Checks the lineup against the data, and makes its candidates as the race asks for them."""
+
+    def __init__(
+        self, selector: Any, lineup: Lineup, data: Data, seed: int, options: dict[str, Any]
+    ) -> None:
+        self._lineup, self._timed = lineup, selector.time_budget is not None
+        named = lineup.named()
+        task = _task.check_task(selector, named, has_labels=data.y is not None)
+        scorers = _scorers.resolve_scorers(selector.scoring)
+        metric = _scorers.steering_metric(selector.scoring, selector.refit)
+        if selector.scoring is None:
+            _scorers.check_own_scores(named)
+        self._routed = routed = selector._route(named, scorers, data)
+        if data.X_val is not None and selector.cv is not None:
+            raise ValueError("Give cv or X_val, not both: each says where to validate.")
+        estimators = [seeded_clone(estimator, seed) for _, estimator in named]
+        spaces = [each.given.param_distributions for each in lineup.spaces]
+        self._workload = workload = Workload(
+            X=data.X,
+            y=data.y,
+            splits=make_splits(selector.cv, data, task=task, seed=seed, split_params=routed.split)
+            if data.X_val is None
+            else [],
+            X_val=data.X_val,
+            y_val=data.y_val,
+            task=task,
+            scorers=scorers,
+            score_params=routed.score,
+            metric=metric,
+            max_units=options["max_units"],
+            batch_size=options["batch_size"],
+            n_slices=options["n_slices"],
+            time_budget=options["time_budget"],
+            seed=seed,
+            raise_errors=options["error_score"] == "raise",
+            references=References([*estimators, *spaces, scorers], data.params),
+        )
+        sized = [
+            Candidate.plan(workload, index, name, estimators[index], routed.fit[index])
+            for index, (name, _) in enumerate(named)
+        ]
+        starting = sized[: len(lineup.entries)]
+        alike = Counter(each.preprocessing for each in starting)
+        self.plan = Plan(
+            workload=workload,
+            starting=[replace(each, n_alike=alike[each.preprocessing]) for each in starting],
+            examples=sized[len(lineup.entries) :],
+            spaces=[
+                (each.name, each.given.estimator, each.given.param_distributions)
+                for each in lineup.spaces
+            ],
+            make_candidates=self._make_candidates,
+        )
+        #: Of every candidate so far.
+        self.entries: list[Entry] = []
+        self._numbers: Counter[int | None] = Counter()
+
+    def _make_candidates(self, stored: Sequence[Proposal]) -> Candidates:
+        lineup = self._lineup
+        self.entries = list(lineup.entries)
+        origins = [entry.origin for entry in lineup.entries]
+        self._numbers = Counter(space for space, _ in origins)
+        spaces = [each.space for each in lineup.spaces]
+        sampler = ModelSampler(spaces, self._workload.seed, self._timed)
+        starting = zip(self.plan.starting, origins, strict=True)
+        return Candidates(starting, sampler, self._build, limit=lineup.limit, stored=stored)
+
+    def _build(self, index: int, proposal: Proposal) -> Candidate:
+        space, point = proposal
+        entry = self._lineup.spaces[space].entry(space, self._numbers[space], point)
+        estimator = seeded_clone(entry.estimator, self._workload.seed)
+        fit_params = self._routed.fit_params_of(estimator)
+        self._numbers[space] += 1
+        self.entries.append(entry)
+        return Candidate.plan(self._workload, index, entry.name, estimator, fit_params)

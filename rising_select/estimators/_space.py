@@ -1,0 +1,68 @@
+"""An estimator with the settings to tune it over."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import ParameterGrid
+
+from rising_select._utils._clone import clone
+from rising_select.samplers._space import branches_of
+
+
+class SearchSpace(BaseEstimator):
+    """An entry of a selector's `estimators` that is tuned during the race.
+
+    Its candidates are named after it: `boost-0`, `boost-1` and so on. The first has the
+    estimator's own settings, and the later ones are proposed from the race so far.
+
+    Parameters
+    ----------
+    estimator : estimator
+        What the settings are applied to.
+    param_distributions : dict or list of dicts
+        As in `RisingSearchCV`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.ensemble import ExtraTreesClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from rising_select import RisingModelSelector
+    >>> trees = SearchSpace(ExtraTreesClassifier(30, max_depth=1), {"max_depth": [1, 12]})
+    >>> selector = RisingModelSelector({"trees": trees, "bayes": GaussianNB()}, random_state=0)
+    >>> selector.fit(*load_digits(return_X_y=True)).best_name_
+    'trees-1'
+    """
+
+    def __init__(self, estimator: Any, param_distributions: Any) -> None:
+        self.estimator = estimator
+        self.param_distributions = param_distributions
+
+
+def with_settings(estimator: Any, settings: dict[str, Any]) -> Any:
+    # A drawn step is copied, or the settings drawn for it would land on the user's object.
+    return clone(estimator).set_params(**copy.deepcopy(settings))
+
+
+def swaps_in(branch: Mapping[str, Any]) -> ParameterGrid:
+    """Every choice among those of a space's values that are estimators."""
+    return ParameterGrid(
+        {
+            name: values
+            for name, values in branch.items()
+            if isinstance(values, list | tuple) and any(hasattr(value, "fit") for value in values)
+        }
+    )
+
+
+def variants(entry: Any) -> list[Any]:
+    """An estimator, or a space's with each swap of its steps, which decide tags and routing."""
+    if not isinstance(entry, SearchSpace):
+        return [entry]
+    try:
+        swaps = [swap for each in branches_of(entry.param_distributions) for swap in swaps_in(each)]
+        return [with_settings(entry.estimator, swap) if swap else entry.estimator for swap in swaps]
+    except (AttributeError, TypeError, ValueError):  # `fit` says what is wrong.
+        return [entry.estimator]

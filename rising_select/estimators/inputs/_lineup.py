@@ -1,0 +1,92 @@
+"""Who is in a race: the candidates that start it, and the spaces that add more."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rising_select._utils._pipeline import unwrap
+from rising_select.estimators._space import SearchSpace, swaps_in, with_settings
+from rising_select.estimators.inputs._candidates import Named, changed_params, family_name
+from rising_select.samplers._ranges import warn_of_ranges
+from rising_select.samplers._space import Point, Space, branches_of
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A candidate's unseeded estimator, and how `cv_results_` describes it."""
+
+    name: str
+    estimator: Any
+    params: Settings
+    #: The values of the parameters that its space tunes.
+    tuned: Settings = field(default_factory=dict)
+    #: Its space and its point there, for the sampler.
+    origin: tuple[int | None, Point | None] = (None, None)
+
+
+class Tuned:
+    """One space of a race. `name` is None in a search, whose candidates go by their family."""
+
+    def __init__(self, name: str | None, given: SearchSpace) -> None:
+        self.name, self.given = name, given
+        self.own_settings = given.estimator.get_params(deep=True)
+        self.space = Space(given.param_distributions, self.own_settings)
+        warn_of_ranges(given.param_distributions)
+
+    def entry(self, index: int, number: int, point: Point) -> Entry:
+        """Candidate `number` of this space, which is space `index` of the race."""
+        tuned = self.space.settings(point)
+        estimator = with_settings(self.given.estimator, tuned)
+        params = tuned if self.name is None else changed_params(estimator) | tuned
+        name = f"{self.name or family_name(estimator)}-{number}"
+        return Entry(name, estimator, params, tuned, (index, point))
+
+    def own_entry(self, index: int) -> Entry | None:
+        """The estimator as it is, unless its last step is only a place for the space's."""
+        estimator, own = self.given.estimator, self.own_settings
+        if not hasattr(unwrap(estimator).last, "get_params"):
+            return None
+        branches = branches_of(self.given.param_distributions)
+        tuned = {name: own[name] for branch in branches for name in branch if name in own}
+        origin = index, self.space.locate(own)
+        return Entry(f"{self.name}-0", estimator, changed_params(estimator), tuned, origin)
+
+    def examples(self) -> Named:
+        """An estimator for each branch and swap of steps, on which mistakes show early."""
+        found = []
+        for branch in branches_of(self.given.param_distributions):
+            space = Space(branch)
+            middle = space.settings(np.full(space.width, 0.5).tolist())
+            found += [with_settings(self.given.estimator, middle | s) for s in swaps_in(branch)]
+        return [(self.name or family_name(each), each) for each in found]
+
+
+@dataclass
+class Lineup:
+    """The entries that start a race, and the spaces that may add up to `limit` in all."""
+
+    entries: list[Entry]
+    spaces: list[Tuned] = field(default_factory=list)
+    limit: float = math.inf
+
+    @classmethod
+    def of(cls, named: Named, describe: Callable[[Any], Settings] = changed_params) -> "Lineup":
+        lineup = cls([])
+        for name, given in named:
+            if not isinstance(given, SearchSpace):
+                lineup.entries.append(Entry(name, given, describe(given)))
+                continue
+            lineup.spaces.append(tuned := Tuned(name, given))
+            if (own := tuned.own_entry(len(lineup.spaces) - 1)) is not None:
+                lineup.entries.append(own)
+        return lineup
+
+    def named(self) -> Named:
+        """The starting candidates, then examples of those that may join."""
+        examples = [example for each in self.spaces for example in each.examples()]
+        return [(entry.name, entry.estimator) for entry in self.entries] + examples

@@ -1,0 +1,103 @@
+"""What every sampler does: keep the record, and never repeat a setting."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from rising_select.samplers._history import History
+from rising_select.samplers._space import Point, Space
+
+_DRAWS = 32  # at random, before the unused settings of a finite space are searched for
+
+
+class Sampler(ABC):
+    """Proposes the settings of the next candidate.
+
+    A proposal depends on the seed and on the sequence of `add`, `set_length` and `observe`
+    calls, and never on earlier proposals. Repeating those calls resumes a sampler.
+
+    Parameters
+    ----------
+    spaces : list of Space
+        One for each model family.
+    seed : int
+        The only source of randomness.
+    timed : bool, default=False
+        Whether the budget is in seconds. If not, seconds are ignored.
+    """
+
+    def __init__(self, spaces: Sequence[Space], seed: int, timed: bool = False) -> None:
+        self.spaces, self.seed, self.timed = list(spaces), seed, timed
+        self._histories = [History(space.width) for space in self.spaces]
+        self._used: list[set[Hashable]] = [set() for _ in self.spaces]
+        self._places: list[tuple[History, int] | None] = []
+
+    def propose(self, seconds_left: float | None = None) -> tuple[int, Point] | None:
+        """The index of a space and a point in it, or None once all spaces are used up."""
+        rng = np.random.default_rng([self.seed, len(self._places)])
+        left = [i for i, space in enumerate(self.spaces) if len(self._used[i]) < space.size]
+        while left:
+            index = left[0] if len(left) == 1 else self._choose_space(left)
+            wanted = self._rank_points(index, rng, seconds_left if self.timed else None)
+            point = self._first_unused(index, wanted)
+            if point is None:
+                point = self._any_point(index, rng)
+            if point is not None:
+                return index, point
+            left.remove(index)
+        return None
+
+    def add(self, space_index: int | None, point: Sequence[float] | None) -> None:
+        """Note that the next candidate joined. One that is of no space has the index None."""
+        if space_index is None:
+            self._places.append(None)
+            return
+        space, history = self.spaces[space_index], self._histories[space_index]
+        self._places.append((history, len(history)))
+        history.add(None if point is None else point[: space.width])
+        if point is not None and (key := space.key(point)) is not None:
+            self._used[space_index].add(key)
+
+    def observe(self, candidate: int, score: float, seconds: float = math.nan) -> None:
+        """Note one more unit of a candidate. Higher is better, and NaN means that it failed."""
+        if place := self._places[candidate]:
+            history, row = place
+            history.observe(row, score, seconds if self.timed else math.nan)
+
+    def set_length(self, candidate: int, max_units: int | None) -> None:
+        """Note how many units a candidate's full training has."""
+        if (place := self._places[candidate]) and max_units is not None:
+            history, row = place
+            history.set_length(row, max_units)
+
+    @abstractmethod
+    def _choose_space(self, left: list[int]) -> int:
+        """One of the spaces that are not used up."""
+
+    @abstractmethod
+    def _rank_points(
+        self, index: int, rng: np.random.Generator, seconds_left: float | None
+    ) -> Iterable[np.ndarray]:
+        """Points of a space, the most wanted first. If all are used, a random one is taken."""
+
+    def _first_unused(
+        self, index: int, points: Iterable[Sequence[float] | np.ndarray]
+    ) -> Point | None:
+        space, used = self.spaces[index], self._used[index]
+        for each in points:
+            point = np.asarray(each).tolist()
+            if space.key(point) not in used:
+                return point
+        return None
+
+    def _any_point(self, index: int, rng: np.random.Generator) -> Point | None:
+        space = self.spaces[index]
+        draws = rng.random((_DRAWS, space.width))
+        point = self._first_unused(index, draws)
+        if point is not None:
+            return point
+        if space.size == math.inf:  # A Poisson's likely values are used, say.
+            return draws[0].tolist()
+        return self._first_unused(index, space.every_point())
