@@ -5,6 +5,7 @@ nav:
   - Getting started: index.md
   - Choosing a model:
       - The selector: selector.md
+      - Searching a space: searching.md
       - Budgets: budgets.md
       - The built-in portfolio: portfolio.md
       - Supported learners: learners.md
@@ -22,8 +23,10 @@ nav:
   - Theory:
       - How it works: how-it-works.md
       - The default scheduler: default-scheduler.md
+      - How settings are proposed: samplers.md
       - All schedulers: schedulers.md
   - Benchmarks:
+      - Live searches: benchmarks/search.md
       - Head to head: benchmarks/head-to-head.md
       - The portfolio and FLAML: benchmarks/portfolio.md
       - Recorded curves: benchmarks/replay.md

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Callable
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -14,6 +15,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "estimators._online_learner": ("estimators.online._learner", "StreamLearner"),
     "estimators._online_scoring": ("estimators.online._scoring", "Judge"),
     "estimators._online_stream": ("estimators.online._stream", "Stream", "_Turn"),
+    "schedulers._budgeted": ("schedulers._released", "_Policy as Policy", "_Curve as Curve"),
     "schedulers._elimination": (
         "schedulers.published._elimination",
         "RisingElimination",
@@ -34,13 +36,19 @@ MOVED: dict[str, tuple[str, ...]] = {
     "schedulers._ucbe": ("schedulers.published._ucbe", "RisingUCBE", "_Policy"),
     "schedulers._window": ("schedulers.published._window", "Rewards"),
 }
+#: These still exist, and take their `__getattr__` from `finder`.
+_PRESENT = {"schedulers._budgeted"}
 
 
 def install() -> None:
     """Make the old modules importable. Each loads the present one only when a name is read."""
-    for old in MOVED:
+    for old in MOVED.keys() - _PRESENT:
         module = sys.modules[f"{__package__}.{old}"] = ModuleType(f"{__package__}.{old}")
-        vars(module)["__getattr__"] = partial(_find, old)
+        vars(module)["__getattr__"] = finder(module.__name__)
+
+
+def finder(module: str) -> Callable[[str], Any]:
+    return partial(_find, module.removeprefix(f"{__package__}."))
 
 
 def _find(old: str, name: str) -> Any:

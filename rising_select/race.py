@@ -1,7 +1,7 @@
 """Ask/tell bookkeeping for any training loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -120,6 +120,13 @@ class Race:
         if arms.pulls_left < 1 or (ready & (arms.pulls == 0)).any():
             return False
         return self._policy.wants_new(ready)
+
+    def least_promising(self, among: Iterable[int]) -> int:
+        """Of these arms, the one that the scheduler would miss least if it were retired."""
+        among = list(among)
+        for arm in among:
+            self._check_arm(arm)
+        return min(among, key=self._policy.promise().__getitem__)
 
     def tell(
         self,

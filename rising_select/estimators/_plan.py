@@ -13,7 +13,7 @@ from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.estimators.inputs._splits import make_splits
 from rising_select.execution._fit import Plan
 from rising_select.execution._proposals import Candidates, Proposal
-from rising_select.samplers._model import ModelSampler
+from rising_select.samplers._registry import SAMPLERS
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
 
@@ -82,7 +82,7 @@ class Planner:
         origins = [entry.origin for entry in lineup.entries]
         self._numbers = Counter(space for space, _ in origins)
         spaces = [each.space for each in lineup.spaces]
-        sampler = ModelSampler(spaces, self._workload.seed, self._timed)
+        sampler = SAMPLERS[lineup.sampler](spaces, self._workload.seed, self._timed)
         starting = zip(self.plan.starting, origins, strict=True)
         return Candidates(starting, sampler, self._build, limit=lineup.limit, stored=stored)
 

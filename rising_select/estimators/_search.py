@@ -14,11 +14,11 @@ from rising_select.estimators.inputs._candidates import check_estimator, family_
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup, Tuned
 from rising_select.execution.checkpoint._base import Stored
+from rising_select.samplers._registry import SAMPLERS
 from rising_select.samplers._space import branches_of
 from rising_select.schedulers._base import Scheduler
 
 MOST_CANDIDATES = 1000
-SAMPLERS = ("auto", "model", "random")
 
 
 class RisingSearchCV(BaseRisingSelector):
@@ -108,12 +108,15 @@ class RisingSearchCV(BaseRisingSelector):
 
     def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
         check_estimator("estimator", self.estimator)
-        sampler, count = check_choice("sampler", self.sampler, SAMPLERS), self._asked_count()
+        sampler = check_choice("sampler", self.sampler, ["auto", *SAMPLERS, "random"])
+        count = self._asked_count()
         tuned = Tuned(None, SearchSpace(self.estimator, self.param_distributions))
         # A stored race that drew its candidates beforehand goes on with those.
         drawn_before = stored.n_candidates if stored else 0
-        if sampler == "model" or (sampler == "auto" and not (count or drawn_before)):
-            return Lineup([], [tuned], count or math.inf)
+        if sampler == "auto":
+            sampler = "random" if count or drawn_before else "model"
+        if sampler != "random":
+            return Lineup([], [tuned], count or math.inf, sampler)
         count = count or drawn_before or self._count_for_budget(data)
         entries = []
         for index, settings in enumerate(_draw(self.param_distributions, count, seed)):

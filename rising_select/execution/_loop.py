@@ -43,6 +43,10 @@ class Source:
     def has_more(self) -> bool:
         return False
 
+    def about_to_end(self) -> int | None:
+        """A candidate that goes next, since it will probably say at no cost that it is over."""
+        return None
+
     def to_drop(self) -> int | None:
         """A waiting candidate that must leave before another can join."""
         return None
@@ -131,11 +135,16 @@ class Loop:
         self.clock.show_time_left(workers)
         if not ledger.names:
             return self._start()
-        is_open = self.source.has_more() and ledger.has_units_left() and self.clock.can_start()
+        if self._may_spend() and (ending := self.source.about_to_end()) is not None:
+            return ledger.ask(ending)
+        is_open = self.source.has_more() and self._may_spend()
         if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
             return started
         asked = ledger.ask()
         return self._start() if asked is None and is_open and not ledger.open else asked
+
+    def _may_spend(self) -> bool:
+        return self.ledger.has_units_left() and self.clock.can_start()
 
     def _start(self) -> int | None:
         if (dropped := self.source.to_drop()) is not None:

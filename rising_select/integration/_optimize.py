@@ -15,10 +15,8 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
 from rising_select.integration._objective import Objective, check_objective
 from rising_select.integration._peers import sign_of
-from rising_select.integration._ranking import Ranking
 from rising_select.integration._trials import Trials
 from rising_select.schedulers._base import Scheduler
-from rising_select.schedulers._registry import resolve_scheduler
 
 
 def optimize(
@@ -57,8 +55,7 @@ def optimize(
         The most generators that are open at once. One that is dropped is closed, so its
         `finally` runs.
     scheduler : str or scheduler, default="auto"
-        Chooses which paused trial to resume. "auto" goes by rank and projected growth; any
-        other name, or an object from `rising_select.schedulers`, is as in `Race`.
+        Chooses when to start a trial, and which paused one to resume. As in `Race`.
     catch : exception class or iterable of them, default=()
         An objective that raises fails its trial. With one of these errors the study goes on;
         any other is raised again.
@@ -87,10 +84,8 @@ def optimize(
     monitor = Monitor(callbacks, verbose=verbose)
     budgets = check_options(budget=budget, time_budget=time_budget)
     options = check_options(max_steps=max_steps, max_live=max_live, catch=catch)
-    resumer = None if scheduler == "auto" else resolve_scheduler(scheduler)
-    ranking = Ranking(options["max_steps"], resumer)
-    ledger = Ledger([max_steps], **budgets, scheduler=ranking, seed=0, sign=sign_of(study))
-    trials = Trials(study, objective, ledger, ranking, **options)
+    ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=sign_of(study))
+    trials = Trials(study, objective, ledger, **options)
     with trials.ctrl_c.watched(), trials.user_stop.installed():
         _run(Loop(ledger, trials, Clock(ledger, started), monitor), trials)
     trials.ctrl_c.check()

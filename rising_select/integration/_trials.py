@@ -15,7 +15,6 @@ from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
 from rising_select.integration._objective import LiveTrial, NotAGeneratorError, Objective
-from rising_select.integration._ranking import Ranking
 from rising_select.integration._stopping import CtrlC, Exhaustion, StopFlag
 
 _logger = logging.getLogger("rising_select")
@@ -29,7 +28,6 @@ class Trials(Source, Pool):
         study: Study,
         objective: Objective,
         ledger: Ledger,
-        ranking: Ranking,
         *,
         max_steps: int | None,
         max_live: int,
@@ -37,12 +35,9 @@ class Trials(Source, Pool):
     ) -> None:
         self.live: dict[int, LiveTrial] = {}
         self.ctrl_c, self.user_stop = CtrlC(), StopFlag(study)
-        self._study, self._objective, self._ledger, self._ranking = (
-            study,
-            objective,
-            ledger,
-            ranking,
-        )
+        self._study, self._objective, self._ledger = study, objective, ledger
+        #: The steps of the longest generator that has ended, and the trial that went last.
+        self._longest_finished = self._latest = 0
         self._max_steps, self._max_live, self._catch = max_steps, max_live, catch
         #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
         self._sampler_stop = StopFlag(study)
@@ -56,11 +51,23 @@ class Trials(Source, Pool):
     def has_more(self) -> bool:
         return not (self._all_sampled or self._sampler_stop.raised)
 
+    def about_to_end(self) -> int | None:
+        live = self.live.get(self._latest)
+        return self._latest if live and live.steps == self._longest_finished else None
+
     def to_drop(self) -> int | None:
         # Samplers learn only from closed trials, so few stay open while there are few in all.
         if len(self.live) < min(self._max_live, 5 + len(self._ledger.names) // 10):
             return None
-        return self._ranking.next_to_drop(self.live)
+        # The leader stays while it rises, and so does the runner-up if possible, to stand in.
+        best_first = sorted(self.live, key=lambda each: -self.best_of(each)[1])
+        race = self._ledger.race
+        for group in (best_first[2:], best_first[1:2]):
+            if group:
+                return race.least_promising(group)
+        [only] = best_first
+        rises = only == race.best_arm and self.best_of(only)[0] == self.live[only].steps
+        return None if rises else only
 
     def propose(self, seconds_left: float) -> tuple[str, int | None] | None:
         self.raise_uncaught()
@@ -78,7 +85,7 @@ class Trials(Source, Pool):
 
     def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent:
         candidate, began = wanted[0], time.monotonic()
-        live, self._ranking.latest = self.live[candidate], candidate
+        live, self._latest = self.live[candidate], candidate
         unit = live.steps + 1
         with self.ctrl_c.allowed():
             score = live.advance(self._objective)
@@ -86,7 +93,7 @@ class Trials(Source, Pool):
             live.steps = unit
             live.trial.report(score, unit)
         elif live.status == "finished":
-            self._ranking.longest_finished = max(self._ranking.longest_finished, live.steps)
+            self._longest_finished = max(self._longest_finished, live.steps)
         if unit == 1:
             self._all_sampled = self._exhaustion.is_reached()
         # An end is free, except at once: an objective that never yields would never stop.

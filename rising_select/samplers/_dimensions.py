@@ -62,6 +62,8 @@ class Choices(Dimension):
         return (self._edges[cells] + self._edges[cells + 1]) / 2
 
     def value(self, coordinate: float) -> Any:
+        if self._edges is None:  # As `cell`, without numpy's cost per call.
+            return self.values[min(int(coordinate * len(self.values)), len(self.values) - 1)]
         return self.values[int(self.cell(coordinate))]
 
     def snap(self, coordinates: np.ndarray) -> np.ndarray:
@@ -108,6 +110,21 @@ class Quantiles(Dimension):
         if not is_number(value) or not hasattr(self.distribution, "cdf"):
             return None
         return float(self.distribution.cdf(value))
+
+
+class Interval(Quantiles):
+    """`uniform` or `loguniform`. Their `ppf` would take longer than the rest of a proposal."""
+
+    def __init__(self, distribution: Any, logarithmic: bool) -> None:
+        super().__init__(distribution)
+        self.low, self.high = map(float, distribution.support())
+        self.logarithmic = logarithmic
+
+    def value(self, coordinate: float) -> float:
+        share = min(max(float(coordinate), _TAIL), 1 - _TAIL)
+        if self.logarithmic:
+            return self.low ** (1 - share) * self.high**share
+        return self.low + share * (self.high - self.low)
 
 
 class Draws(Dimension):
@@ -163,9 +180,17 @@ def _from_distribution(name: str, distribution: Any) -> Dimension:
         return Draws(distribution)
     if isinstance(median, float) and math.isnan(median):
         return _constant(name, distribution)
-    if not hasattr(distribution, "pmf") or not hasattr(distribution, "support"):
+    if not hasattr(distribution, "support"):
         return Quantiles(distribution)
-    return _from_discrete(distribution)
+    if hasattr(distribution, "pmf"):
+        return _from_discrete(distribution)
+    family = getattr(getattr(distribution, "dist", None), "name", None)
+    if family in ("uniform", "loguniform"):
+        interval = Interval(distribution, logarithmic=family == "loguniform")
+        # With a `loc`, a loguniform has another shape.
+        if family == "uniform" or (interval.low > 0 and math.isclose(interval.value(0.5), median)):
+            return interval
+    return Quantiles(distribution)
 
 
 def _constant(name: str, distribution: Any) -> Dimension:
@@ -226,7 +251,7 @@ def identity(value: Any) -> Hashable:
         hash(value)
     except TypeError:
         return _Same(value)
-    return type(value), value
+    return value.__class__, value
 
 
 class _Same:

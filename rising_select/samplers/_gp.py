@@ -6,17 +6,22 @@ A distance is |a - b| in an ordered column, and 1/2 between different categories
 smooth kernel, this one can follow a cliff, such as the learning rate at which training diverges.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
 _CATEGORY_DISTANCE = 0.5
-_TOTAL_WEIGHT = 3.5  # a priori, shared among the columns
+_TOTAL_WEIGHT = 2.0  # a priori, shared among the columns
 _NOISE = 0.2  # a priori, for targets with a variance of about 1
 _WEIGHT_DOUBT = 1.5  # the standard deviation of a weight's logarithm, a priori
+_MOST_WEIGHT = 4.0  # beyond it, the model learns a cluster of leaders by heart and nothing else
 _FIT_STEPS = 10
 
 
@@ -64,12 +69,13 @@ def fit_kernel(features: np.ndarray, targets: np.ndarray, ordered: np.ndarray) -
         loss = (targets @ pull + surprise @ surprise) / 2 - np.log(whiten.diagonal()).sum()
         return loss, gradient + surprise / doubt
 
+    highest = np.append(np.full(width, np.log(_MOST_WEIGHT)), start[-2:] + 3)
     found = minimize(
         loss_and_gradient,
         start,
         jac=True,
         method="L-BFGS-B",
-        bounds=np.column_stack([start - 3 * doubt, start + 3 * doubt]),
+        bounds=np.column_stack([start - 3 * doubt, highest]),
         options={"maxfun": _FIT_STEPS, "ftol": 1e-3},
     )
     values = np.exp(found.x)
@@ -79,14 +85,30 @@ def fit_kernel(features: np.ndarray, targets: np.ndarray, ordered: np.ndarray) -
 def predict(
     kernel: Kernel, features: np.ndarray, targets: np.ndarray, queries: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the standard deviation of the target at each query, without its noise."""
+    """The mean and the standard deviation of the target at each query, without its noise.
+
+    Rows of `features` beyond the targets are pending. They leave the mean as it is, and lower
+    the deviation near them as their targets will.
+    """
+    count = len(targets)
     whiten = _whitener(kernel(features, features), kernel.noise)
     links = kernel(queries, features) @ whiten.T
     variance = kernel.signal + 1 - np.einsum("ij,ij->i", links, links)
-    return links @ (whiten @ targets), np.sqrt(np.maximum(variance, 0))
+    mean = links[:, :count] @ (whiten[:count, :count] @ targets)
+    return mean, np.sqrt(np.maximum(variance, 0))
 
 
 def _whitener(covariance: np.ndarray, noise: float) -> np.ndarray:
     """The inverse of the Cholesky factor. The noise's lower bound keeps it well defined."""
     factor, _ = dpotrf(covariance + noise * np.eye(len(covariance)), lower=True)
     return dtrtri(factor, lower=True)[0]
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Threads slow small matrices down, and their number would change the rounding."""
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

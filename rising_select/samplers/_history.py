@@ -31,6 +31,7 @@ class History:
         ]
         self._store = np.zeros(16, np.dtype(fields, align=True))
         self._count = 0
+        self.changes = 0  # tells a reader whether its copy is still true
 
     def __len__(self) -> int:
         return self._count
@@ -47,8 +48,10 @@ class History:
         if point is not None:
             record["point"], record["placed"] = point, True
         self._count += 1
+        self.changes += 1
 
     def observe(self, row: int, score: float, seconds: float) -> None:
+        self.changes += 1
         record = self._store[row]
         if math.isnan(score) or record["failed"]:
             record["best"], record["failed"] = -math.inf, True
@@ -59,6 +62,7 @@ class History:
 
     def set_length(self, row: int, length: int) -> None:
         self._store[row]["length"] = length
+        self.changes += 1
 
     def judged(self) -> np.ndarray:
         """The rows that have a point, and a score or a failure."""

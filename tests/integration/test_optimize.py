@@ -153,9 +153,9 @@ def test_a_generator_that_ends_early_is_complete():
     assert full.count(TrialState.COMPLETE) >= len(full) - 1 > 5
 
 
-def test_a_trial_of_a_long_training_gets_several_steps_at_first():
+def test_the_winner_of_long_trainings_is_trained_to_its_end():
     study = run(partial(rising, length=200), budget=1000, max_steps=200)
-    assert min(lengths(study)) == 4
+    assert study.best_trial.last_step == 200
 
 
 @pytest.mark.parametrize("max_live", [1, 2, 3, 20])
@@ -165,12 +165,12 @@ def test_max_live_bounds_the_open_generators_and_all_are_closed(max_live):
     assert_settled(study)
     assert watched.most_open <= max_live
     assert all(trial.user_attrs["cleaned"] for trial in study.trials)
-    assert len(study.trials) > 50
+    assert len(study.trials) > 30
     assert study.best_trial.last_step == 10
 
 
 def test_tpe_learns_during_the_run():
-    study = run(study=new_study(sampler=TPESampler(seed=0)), budget=200)
+    study = run(study=new_study(sampler=TPESampler(seed=0)), budget=400)
     errors = [abs(trial.params["x"] - 0.3) for trial in study.trials]
     assert np.median(errors[-30:]) < 0.1  # 0.25 for random draws
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rising_select.samplers import SAMPLERS, Space, make_sampler
+from rising_select.samplers._registry import SAMPLERS
+from rising_select.samplers._space import Space
 
 pytestmark = pytest.mark.parametrize("name", SAMPLERS)
 
@@ -51,37 +52,35 @@ def exhaust(sampler):
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_the_same_calls_resume_it_without_any_proposal(name, timed):
-    proposals, calls = play(make_sampler(name, spaces(), 3, timed), slowness=50)
+    proposals, calls = play(SAMPLERS[name](spaces(), 3, timed), slowness=50)
     adds = [place for place, call in enumerate(calls) if call[0] == "add"]
     for candidate in range(0, len(adds), 3):
-        fresh = make_sampler(name, spaces(), 3, timed)
+        fresh = SAMPLERS[name](spaces(), 3, timed)
         for method, *arguments in json.loads(json.dumps(calls[: adds[candidate]])):
             getattr(fresh, method)(*arguments)
         assert fresh.propose() == proposals[candidate]
 
 
 def test_proposing_and_pickling_change_nothing(name):
-    sampler = make_sampler(name, spaces(), 0)
+    sampler = SAMPLERS[name](spaces(), 0)
     play(sampler)
     copy = pickle.loads(pickle.dumps(sampler))
     assert sampler.propose() == sampler.propose() == copy.propose()
 
 
 def test_another_seed_gives_other_proposals(name):
-    assert (
-        play(make_sampler(name, spaces(), 0), 3)[0] != play(make_sampler(name, spaces(), 1), 3)[0]
-    )
+    assert play(SAMPLERS[name](spaces(), 0), 3)[0] != play(SAMPLERS[name](spaces(), 1), 3)[0]
 
 
 @pytest.mark.parametrize("change", [{"scale": 1e-6}, {"scale": 7, "shift": -100}, {"slowness": 99}])
 def test_the_scale_of_scores_and_untimed_seconds_change_nothing(name, change):
-    plain, changed = (make_sampler(name, spaces(), 0) for _ in range(2))
+    plain, changed = (SAMPLERS[name](spaces(), 0) for _ in range(2))
     assert play(plain)[0] == play(changed, **change)[0]
 
 
 def test_the_global_generator_is_left_alone(name):
     before = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    play(make_sampler(name, spaces(), 0, timed=True), 30)
+    play(SAMPLERS[name](spaces(), 0, timed=True), 30)
     assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
 
 
@@ -97,13 +96,13 @@ def test_the_global_generator_is_left_alone(name):
 )
 def test_a_finite_space_is_covered_once(name, distributions, size):
     space = Space(distributions)
-    found = exhaust(make_sampler(name, [space], 0, timed=True))
+    found = exhaust(SAMPLERS[name]([space], 0, timed=True))
     assert len(found) == len(set(map(repr, found))) == space.size == size
 
 
 def test_a_huge_space_is_not_repeated(name):
     space = Space({"a": range(10**9), "b": stats.randint(0, 10**9), "c": range(10**9)})
-    sampler, found = make_sampler(name, [space], 0), set()
+    sampler, found = SAMPLERS[name]([space], 0), set()
     for candidate in range(40):
         _, point = sampler.propose()
         sampler.add(0, point)
@@ -113,12 +112,12 @@ def test_a_huge_space_is_not_repeated(name):
 
 
 def test_it_ends_only_when_every_space_is_used_up(name):
-    found = exhaust(make_sampler(name, [Space({"a": [1]}), Space({"b": range(20)})], 0))
+    found = exhaust(SAMPLERS[name]([Space({"a": [1]}), Space({"b": range(20)})], 0))
     assert len(found) == 21
 
 
 def test_an_unbounded_space_never_ends(name):
-    sampler = make_sampler(name, [Space({"a": stats.poisson(1)})], 0)
+    sampler = SAMPLERS[name]([Space({"a": stats.poisson(1)})], 0)
     for candidate in range(40):
         sampler.add(*sampler.propose())
         sampler.observe(candidate, 0.0, 1.0)
@@ -127,14 +126,14 @@ def test_an_unbounded_space_never_ends(name):
 @pytest.mark.parametrize(("own", "left"), [(2, [1, 12]), (3, [1, 2, 12]), (None, [1, 2, 12])])
 def test_own_settings_use_up_only_what_they_equal(name, own, left):
     space = Space({"depth": [1, 2, 12]})
-    sampler = make_sampler(name, [space], 0)
+    sampler = SAMPLERS[name]([space], 0)
     sampler.add(0, space.locate({"depth": own}))
     assert sorted(each["depth"] for each in exhaust(sampler)) == left
 
 
 @pytest.mark.parametrize("score", [math.nan, math.inf, -math.inf, 0.5])
 def test_it_goes_on_when_scores_and_seconds_tell_nothing(name, score):
-    sampler = make_sampler(name, spaces(), 0, timed=True)
+    sampler = SAMPLERS[name](spaces(), 0, timed=True)
     sampler.add(None, None)
     sampler.add(1, None)
     for candidate in range(40):

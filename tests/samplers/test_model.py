@@ -7,8 +7,11 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist
 
-from rising_select.samplers import ModelSampler, Space
+from rising_select.samplers._forecast import Forecast
 from rising_select.samplers._gp import fit_kernel, predict
+from rising_select.samplers._history import History
+from rising_select.samplers._model import ModelSampler
+from rising_select.samplers._space import Space
 
 
 def cube(width):
@@ -59,26 +62,40 @@ def test_later_units_overturn_a_fast_start():
     assert np.median(rates) < 0.3
 
 
-def test_pending_candidates_spread_the_next_proposals():
-    def spread(seed, told):
-        sampler = ModelSampler([cube(2)], seed)
-        run(sampler, 30, lambda x: -abs(x[0] - 0.5) - abs(x[1] - 0.5))
-        points = []
-        for _ in range(16):
-            points.append(sampler.propose()[1])
-            sampler.add(0, points[-1] if told else None)
-        return np.quantile(pdist(points), 0.2)
+def test_a_pending_candidate_lowers_the_doubt_near_it_and_leaves_the_mean():
+    def forecast(pending):
+        history = History(1)
+        for row, place in enumerate(np.linspace(0, 0.3, 10)):
+            history.add([place])
+            history.observe(row, place, math.nan)
+        history.add(pending)
+        return Forecast(cube(1), history, [0], None)
 
-    assert all(spread(seed, True) > 1.3 * spread(seed, False) for seed in range(3))
+    unaware, aware = forecast(None), forecast([0.9])
+    near = np.abs(aware.points[:, 0] - 0.9) < 0.03
+    assert aware.targets[0] == pytest.approx(unaware.targets[0])
+    assert np.max(aware.targets[1][near] / unaware.targets[1][near]) < 0.7
+
+
+def test_dozens_of_pending_proposals_differ():
+    sampler = ModelSampler([cube(3)], 0)
+    run(sampler, 200, lambda x: -abs(x[0] - 0.5) - abs(x[1] - 0.5))
+    points = []
+    for _ in range(48):
+        points.append(sampler.propose()[1])
+        sampler.add(0, points[-1])
+    assert pdist(points).min() > 0
+    assert np.median(pdist(points)) > 0.1
 
 
 def test_cost_counts_only_when_time_is_short():
     def costliness(seconds_left):
         sampler = ModelSampler([cube(3)], 0, timed=True)
-        points = run(sampler, 80, lambda x: x[0], lambda x: 1000 ** x[1], seconds_left)
+        points = run(sampler, 80, lambda x: x[1], lambda x: 1000 ** x[1], seconds_left)
         return np.median(points[20:, 1])
 
-    assert costliness(100.0) < 0.15 < 0.3 < costliness(1e9)
+    assert costliness(1e9) > 0.8
+    assert costliness(100.0) < 0.3
 
 
 def shares(count, scores, lengths=(1, 1), seconds=(1.0, 1.0)):

@@ -9,7 +9,9 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 
-from rising_select.samplers import Space, make_sampler, warn_of_ranges
+from rising_select.samplers._model import ModelSampler
+from rising_select.samplers._ranges import warn_of_ranges
+from rising_select.samplers._space import Space
 
 
 class OnlyRvs:
@@ -48,6 +50,8 @@ def test_values_are_plain_distinct_and_in_order(values, expected):
     ("distribution", "kind"),
     [
         (stats.loguniform(1e-3, 1), float),
+        (stats.loguniform(1e-3, 1, loc=1), float),
+        (stats.uniform(-2, 5), float),
         (stats.norm(), float),
         (stats.poisson(4), int),
         (stats.geom(1e-7), int),
@@ -70,7 +74,7 @@ def test_objects_come_back_as_they_are():
 
 
 def test_unhashable_values_stay_used_after_pickling():
-    sampler = make_sampler("random", [Space({"a": [bytearray(1), bytearray(2)]})], 0)
+    sampler = ModelSampler([Space({"a": [bytearray(1), bytearray(2)]})], 0)
     sampler.add(0, [0.25])
     sampler = pickle.loads(pickle.dumps(sampler))
     assert sampler.spaces[0].key([0.25]) in sampler._used[0]
@@ -130,11 +134,6 @@ def test_locate_finds_the_nearest_settings_and_their_branch():
 def test_bad_spaces_are_explained(distributions, error, message):
     with pytest.raises(error, match=message):
         Space(distributions)
-
-
-def test_an_unknown_sampler_is_explained():
-    with pytest.raises(ValueError, match=r"'model', 'random'.*got 'tpe'"):
-        make_sampler("tpe", [], 0)
 
 
 @pytest.mark.parametrize(

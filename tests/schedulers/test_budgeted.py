@@ -1,11 +1,14 @@
 """How the default scheduler spends a budget, told through `Race`."""
 
 import math
+import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from rising_select import Race
+from rising_select.schedulers._budgeted import from_released
 from rising_select.schedulers._projection import growth
 
 
@@ -159,3 +162,104 @@ def test_a_better_arm_added_late_takes_over():
             curves.append(rising(0.3, 0.95, 6))
     assert race.best_arm == 2
     assert race.best_score > 0.9
+
+
+def peaked(top, at):
+    return lambda n: top - 0.05 * math.log(n / at) ** 2
+
+
+@pytest.mark.parametrize("at", [4, 12])
+def test_a_leader_past_its_peak_is_not_fed(at):
+    curves = [peaked(0.9, at), *(rising(0.4, 0.7 + k / 50, 12) for k in range(6))]
+    race, _ = run(curves, budget=200, max_units=100)
+    assert race.best_arm == 0
+    assert at <= race.pulls[0] < 200 / 7
+
+
+def test_the_length_of_the_curves_does_not_matter():
+    def shares(length):
+        curves = [rising(0.2, 0.7 + k / 40, length * (1 + k) / 40) for k in range(8)]
+        return run(curves, budget=4 * length, max_units=length)[0].pulls / length
+
+    assert shares(2000) == pytest.approx(shares(200), abs=0.05)
+
+
+def run_open(curve_of, cost=lambda arm: 1, max_units=50, **options):
+    """A race that adds an arm whenever the policy wants one. Returns it and the arms asked."""
+    race, asked = Race(1, max_units=max_units, **options), []
+    while race._arms.pulls_left >= 1 and race._arms.seconds_left >= 1:
+        if race._policy.wants_new(race._arms.ready()):
+            race.add_arm(max_units)
+        arm = race.ask()
+        race.tell(arm, curve_of(arm)(int(race.pulls[arm]) + 1), cost(arm))
+        asked.append(arm)
+    return race, asked
+
+
+def drawn(arm):
+    """A curve that rises to its end."""
+    limit, pace = np.random.default_rng(arm).uniform([0.6, 0.5], [0.9, 1])
+    return lambda n: limit - 0.4 / (pace * n) ** 0.5
+
+
+@pytest.mark.parametrize("budget_name", ["budget", "time_budget"])
+@pytest.mark.parametrize("trainings", [1, 2, 5, 20])
+def test_an_open_race_starts_arms_and_still_trains_the_best(trainings, budget_name):
+    race, _ = run_open(drawn, **{budget_name: 50 * trainings})
+    assert len(race.pulls) >= 4 * trainings
+    assert race.pulls[race.best_arm] >= (25 if trainings == 1 else 45)
+
+
+def test_more_arms_start_when_the_curves_are_flat():
+    flats, _ = run_open(lambda arm: flat(drawn(arm)(50)), budget=300)
+    assert len(flats.pulls) > 1.25 * len(run_open(drawn, budget=300)[0].pulls)
+
+
+def test_shifting_scaling_and_timings_start_the_same_arms():
+    _, expected = run_open(drawn, budget=300)
+    _, asked = run_open(
+        lambda arm: lambda n: 1e5 * drawn(arm)(n) - 1e7, cost=lambda arm: 1 + arm % 9, budget=300
+    )
+    assert asked == expected
+
+
+def test_looking_ahead_changes_nothing():
+    race, _ = run_open(drawn, budget=100)
+    race._arms.budget = 200
+    before = pickle.dumps(race)
+    race._policy.wants_new(race._arms.ready())
+    race._policy.promise()
+    race.cancel(race.ask())
+    assert pickle.dumps(race) == before
+
+
+def test_no_arm_is_wanted_while_one_waits_for_its_first_pull():
+    race = Race(2, budget=50)
+    assert not race._policy.wants_new(race._arms.ready())
+    race.ask(), race.ask()
+    assert race._policy.wants_new(race._arms.ready())
+
+
+def test_promise_ranks_the_arms_as_the_next_ask_does():
+    race = Race(12, budget=90, max_units=40)
+    table = noisy_table(0)
+    assert np.isinf(race._policy.promise()).all()
+    while not race.done:
+        promise, arm = race._policy.promise(), race.ask()
+        assert arm == promise.argmax()
+        race.tell(arm, table[arm, race.pulls[arm]])
+
+
+def test_a_race_of_the_released_version_goes_on():
+    curves, race = [rising(0.3, 0.9, 9), rising(0.2, 0.5, 3), flat(0.1)], Race(3, budget=60)
+    for _ in range(12):
+        arm = race.ask()
+        race.tell(arm, curves[arm](race.pulls[arm] + 1))
+    old = {
+        arm: SimpleNamespace(best=rewards, last=rewards[-1])
+        for arm, rewards in enumerate(race._policy.curves.rewards)
+    }
+    race._policy = from_released({"arms": race._arms, "curves": old, "first_round_seconds": 0.0})
+    for arm in iter(race.ask, None):
+        race.tell(arm, curves[arm](race.pulls[arm] + 1))
+    assert race.pulls[0] > 40

@@ -73,6 +73,7 @@ class Lineup:
     entries: list[Entry]
     spaces: list[Tuned] = field(default_factory=list)
     limit: float = math.inf
+    sampler: str = "model"
 
     @classmethod
     def of(cls, named: Named, describe: Callable[[Any], Settings] = changed_params) -> "Lineup":
