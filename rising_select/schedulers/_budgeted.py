@@ -14,19 +14,19 @@ from rising_select.schedulers._projection import growth
 
 # Chosen on recorded curves. All that depends on the task comes from `Curves`.
 _TRUST = 0.7  # the share of projected growth that counts
-_SLUMP = 0.25  # the share of a slump that comes off the level
 _BONUS = 0.6  # in spreads, for each factor e by which an arm's pulls can still grow
 _NO_SLOPE = 4  # the bonus is this many times larger after a single pull
 _HASTE = 3  # how sharply the bonus falls once the budget is needed to finish
-_TAIL = 8  # the power at which the chance of an upset falls with the gap
+_TAIL = 4  # the power at which the chance of an upset falls with the gap
 _LUCK = 3  # the bonus for each standard error of noise
 _THRIFT = 0.25  # the power at which cheap pulls count for more
 _FRESH = 0.07  # a fresh arm's worth, as a share of the mean index after one pull
 
-_MOST_NEEDED = 8  # the pulls to an arm's cap count up to this multiple of the pulls left
+_MOST_NEEDED = 16  # the pulls to an arm's cap count up to this multiple of the pulls left
 _FIRST_ARMS = 4  # fewer say nothing about how far arms lie apart
 _MOST_LIKE = 150  # more examples of a fresh arm only cost time
 _FAR = 1e12  # in spreads; further is no different, and could overflow
+_LAST = 1e-40  # puts an arm that is past its peak behind all that have not diverged
 
 
 @dataclass(frozen=True)
@@ -139,19 +139,21 @@ class _Index(Policy):
         """The index of arms that could each buy `left` more pulls. Scores are in spreads."""
         curves, n, left = self.curves, facts.n, np.maximum(left, 1)
         horizon = np.minimum(caps, n + left)
+        unseen = np.log(horizon / n)
+        gain, noise = self._in_spreads(facts.gain), np.minimum(self._in_spreads(facts.noise), 1)
 
-        level = -self._in_spreads(curves.top - facts.best + _SLUMP * facts.slump / facts.motion)
-        gain, half = self._in_spreads(facts.gain), np.maximum(np.floor(n / 2), 0.5)
-        rise = _TRUST * growth(gain, half, n, horizon, decay=curves.decay)
+        level = -self._in_spreads(curves.top - facts.best)
+        trend = growth(gain, np.maximum(np.floor(n / 2), 0.5), n, horizon, decay=curves.decay)
+        rise = _TRUST * (trend + noise * unseen)  # The best of many noisy rewards rises too.
 
         to_finish = np.where(np.isinf(caps), 1, np.minimum((caps - n) / left, _MOST_NEEDED))
         needed = to_finish * self._leader_rising()
-        unseen = np.log(horizon / n) * np.where(n == 1, _NO_SLOPE, facts.rising)
-        luck = np.minimum(_LUCK * facts.motion * self._in_spreads(facts.noise) / np.sqrt(n), 1)
-        bonus = _BONUS * (1 + gain) * unseen / (1 + needed) ** _HASTE + luck
+        doubt = _BONUS * np.where(n == 1, _NO_SLOPE, (1 + gain) * facts.rising) * unseen
+        bonus = doubt / (1 + needed) ** _HASTE + np.minimum(_LUCK * noise / np.sqrt(n), 1)
 
         price = n * n * facts.rank / left**_THRIFT
-        return _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
+        index = _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
+        return np.where(facts.sunk, _LAST * index, index)
 
     def _leader_rising(self) -> float:
         """A leader that is past its peak leaves the budget to the others."""

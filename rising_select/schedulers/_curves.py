@@ -9,8 +9,12 @@ import numpy as np
 
 #: Scores closer than this many spreads are tied, so that rounding decides nothing.
 TIED = 1e-6
-#: A rise of fewer spreads than this is no new peak.
-_FLAT = 0.01
+#: A rise of fewer spreads than this is no rise.
+_FLAT = 0.001
+#: A decline is clear once it has lasted this many pulls, and a quarter of all the arm's pulls,
+_PATIENCE = 5
+#: and is this many times deeper than the curve's mean step against its trend.
+_CLEAR = 10
 #: Scores this many times further behind than any other difference belong to diverged arms.
 _CLIFF = 1e6
 #: Rewards are clipped here, so that sums and multiples of them stay finite.
@@ -26,11 +30,11 @@ class Facts(NamedTuple):
 
     n: np.ndarray  #: finite rewards
     best: np.ndarray
-    slump: np.ndarray  #: how far the best of the last quarter is below `best`
     gain: np.ndarray  #: the rise since half as many pulls; never negative
     noise: np.ndarray  #: the mean fall from one reward to the next
     rising: np.ndarray  #: the share of the pulls that it took to reach the peak
-    motion: np.ndarray  #: 1 while it climbs or bounces; towards 0 if it stays flat or only sinks
+    motion: np.ndarray  #: 1 while it climbs or bounces; towards 0 if it never steps up
+    sunk: np.ndarray  #: 1 if it is clearly past its peak, else 0
     rank: np.ndarray  #: the place, from 1, among all arms as they stood after `n` pulls
 
 
@@ -72,7 +76,7 @@ class Curves:
         first, peers = self._firsts[arms], np.array(self._standings[0])
         rank = 1 + len(peers) - peers.searchsorted(first + TIED * self.spread, "right")
         zero, one = np.zeros(len(arms)), np.ones(len(arms))
-        return Facts(one, first, zero, zero, zero, rising=one, motion=one, rank=rank)
+        return Facts(one, first, zero, zero, rising=one, motion=one, sunk=zero, rank=rank)
 
     def add_arm(self) -> None:
         self.rewards.append(array("d"))
@@ -85,8 +89,6 @@ class Curves:
         n, best = len(curve), float(curve.max())
         self._firsts[arm], self.top = curve[0], max(self.top, best)
         facts.n[arm], facts.best[arm] = n, best
-        # The window has two rewards at least, so that one bad pull is forgiven.
-        facts.slump[arm] = best - curve[-1 - max(n // 4, 1) :].max()
         facts.gain[arm] = max(_level(curve) - _level(curve[: max(n // 2, 1)]), 0.0)
         steps = curve[1:] - curve[:-1]
         facts.noise[arm] = np.maximum(-steps, 0).sum() / max(n - 1, 1)
@@ -94,10 +96,12 @@ class Curves:
         peak = 1 + (curve >= best - (_FLAT + TIED) * self.spread).argmax()
         facts.rising[arm] = min((peak + 1) / n, 1)
         climbed = np.maximum(steps[max(n // 2 - 1, 0) :], 0).sum()
-        enough = facts.slump[arm] + _FLAT * self.spread
+        enough = _FLAT * self.spread
         facts.motion[arm] = 1 if n <= 2 or climbed >= enough else max(climbed / enough, 2 / n)
+        facts.sunk[arm] = _has_sunk(curve, int(peak), TIED * self.spread)
         self._rank(arm, facts)
-        if n >= 4 and n.bit_count() == 1:
+        # Only a curve that has just risen shows how a rising one flattens.
+        if n >= 4 and n.bit_count() == 1 and steps[-1] > TIED * self.spread:
             self._compare_doublings(curve)
 
     def _rank(self, arm: int, facts: Facts) -> None:
@@ -127,6 +131,19 @@ class Curves:
             return leader_rise or float(np.nanmax(facts.noise)) or 1.0
         gaps = gaps[gaps <= _CLIFF * max(leader_rise, float(gaps.min()))]
         return _median(gaps)
+
+
+def _has_sunk(curve: np.ndarray, peak: int, margin: float) -> bool:
+    """Whether the curve has fallen since pull `peak` by far more than it bounces."""
+    window = max(len(curve) // 4, 1)
+    if len(curve) - peak < max(_PATIENCE, window):
+        return False
+    # From the second best reward to the best of the last few, so that no single pull decides.
+    slump = np.partition(curve, -2)[-2] - curve[-1 - window :].max()
+    steps = np.diff(curve)
+    against = np.concatenate([-steps[: peak - 1], steps[peak - 1 :]])
+    # The cap keeps one wild reward from hiding every later decline.
+    return bool(slump > _CLEAR * against.clip(0, abs(slump)).mean() + margin)
 
 
 def _level(curve: np.ndarray) -> float:

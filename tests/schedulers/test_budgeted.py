@@ -173,7 +173,35 @@ def test_a_leader_past_its_peak_is_not_fed(at):
     curves = [peaked(0.9, at), *(rising(0.4, 0.7 + k / 50, 12) for k in range(6))]
     race, _ = run(curves, budget=200, max_units=100)
     assert race.best_arm == 0
-    assert at <= race.pulls[0] < 200 / 7
+    assert at <= race.pulls[0] <= at + 6
+
+
+@pytest.mark.parametrize("budget_name", ["budget", "time_budget"])
+@pytest.mark.parametrize("rival_limit", [0.2, 0.85, 0.95])
+def test_an_arm_past_its_peak_waits_for_any_that_rises(rival_limit, budget_name):
+    curves = [peaked(0.9, 4), rising(0.1, rival_limit, 30), rising(0, 0.15, 30)]
+    race, _ = run(curves, max_units=300, **{budget_name: 200})
+    assert race.pulls[0] <= 9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_decline_is_seen_too(seed):
+    noise = np.random.default_rng(seed).normal(0, 0.005, 201)
+    curves = [lambda n: peaked(0.9, 4)(n) + noise[n], rising(0.1, 0.5, 30)]
+    assert run(curves, budget=200, max_units=200)[0].pulls[0] <= 12
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_noisy_leader_is_not_taken_to_decline(seed):
+    noise = np.random.default_rng(seed).normal(0, 0.02, 201)
+    curves = [lambda n: 0.9 - 0.3 / n**0.5 + noise[n], *[rising(0.3, 0.7, 3)] * 3]
+    assert run(curves, budget=150, max_units=200)[0].pulls[0] > 100
+
+
+def test_arms_past_their_peak_get_what_no_other_can_use():
+    race, _ = run([peaked(0.9, 4), peaked(0.8, 4), rising(0, 0.5, 3)], budget=80, max_units=30)
+    assert race.pulls[2] == 30
+    assert race.pulls.sum() == 80
 
 
 def test_the_length_of_the_curves_does_not_matter():
@@ -208,6 +236,12 @@ def test_an_open_race_starts_arms_and_still_trains_the_best(trainings, budget_na
     race, _ = run_open(drawn, **{budget_name: 50 * trainings})
     assert len(race.pulls) >= 4 * trainings
     assert race.pulls[race.best_arm] >= (25 if trainings == 1 else 45)
+
+
+def test_new_arms_start_in_place_of_one_past_its_peak():
+    race, _ = run_open(lambda arm: drawn(arm) if arm else peaked(2, 4), budget=300)
+    assert race.best_arm == 0
+    assert race.pulls[0] <= 9
 
 
 def test_more_arms_start_when_the_curves_are_flat():
