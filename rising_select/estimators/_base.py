@@ -151,6 +151,11 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         """How metadata reaches the candidates, the scorers and the splitter."""
         return _routing.build_router(self, self._entrants(), _scorers.resolve_scorers(self.scoring))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "best_index_" in state:  # 0.1.0 had neither
+            state = {"best_size_": {}, "_is_open": False, **state}
+        super().__setstate__(state)
+
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "cv_results_"):
             return super()._repr_html_inner()
@@ -165,17 +170,17 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         return _task.declared_task(self.task)
 
     def _checkpoint(self) -> Checkpoint:
+        checkpoint = Checkpoint()
         if self.checkpoint is not None:
-            return FolderCheckpoint(Path(self.checkpoint))
-        if not self.warm_start:
-            return Checkpoint()
-        stopped = getattr(self, "_stopped", None)
-        if stopped is None and hasattr(self, "history_"):
+            checkpoint = FolderCheckpoint(Path(self.checkpoint))
+        elif self.warm_start:
+            checkpoint = MemoryCheckpoint(getattr(self, "_stopped", None))
+        if self.warm_start and hasattr(self, "history_") and checkpoint.recall() is None:
             warn(
-                "The earlier fit did not keep its race, so this one starts afresh. Set "
-                "warm_start=True before the first fit."
+                "The earlier race was not kept where this fit looks for it, so this one starts "
+                "afresh. Set warm_start=True, and any checkpoint, before the first fit."
             )
-        return MemoryCheckpoint(stopped)
+        return checkpoint
 
     def _route(self, named: Named, scorers: _scorers.Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data)
@@ -229,7 +234,7 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             if value is not None:
                 setattr(self, name, value)
 
-        self._metric = metric
+        self._metric, self._is_open = metric, outcome.is_open
         self._score_noise = _diagnosis.score_noise(
             np.array([table[f"split{k}_test_{metric}"][best] for k in range(self.n_splits_)]),
             _scorers.metric_name(self.scoring, metric, workload.task),

@@ -35,6 +35,8 @@ class Clock:
         self._costs = np.zeros((3, 0))
         self._held_for_leader = self._earlier = self._seconds_starting = 0.0
         self._n_started = 0
+        #: Those whose model the stored race lacks, and those of them that may still race.
+        self._lost: set[int] = set()
         self._to_replay: set[int] = set()
 
     def elapsed(self) -> float:
@@ -50,7 +52,8 @@ class Clock:
         for event in history:
             self.note(event)
             self._earlier = event.elapsed
-        self._to_replay = {e.candidate for e in history if e.candidate not in stored_models}
+        self._lost = {e.candidate for e in history if e.candidate not in stored_models}
+        self._to_replay = set(self._lost)
 
     def show_time_left(self, workers: int) -> None:
         """Give each candidate what leaves time for the leader's refit, and for its own."""
@@ -84,6 +87,7 @@ class Clock:
             return
         race, candidate = self._ledger.race, event.candidate
         spent, held, growth = self._sized_costs()
+        self._lost.discard(candidate)
         self._to_replay.discard(candidate)
         spent[candidate] += event.seconds
         if self._refit_ratio is None:
@@ -105,7 +109,10 @@ class Clock:
         return self._before_refit() + _GRACE * self._budget / 2
 
     def refit_fits(self) -> bool:
-        """Whether the refit ends in time, or takes so little that skipping it saves nothing."""
+        """Whether the refit ends in time, or skipping it would save next to nothing."""
+        leader = self._ledger.race.best_arm
+        if leader in self._lost and self.refit_seconds <= 2 * self._sized_costs()[0, leader]:
+            return True  # the model from the race would have to be trained again too
         return self.refit_seconds <= max(self.left(), 0.0) + _GRACE * self._budget
 
     def _sized_costs(self) -> np.ndarray:

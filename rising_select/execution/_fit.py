@@ -11,11 +11,12 @@ from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
+from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, StopReason
 from rising_select.execution._pool import WorkerPool
 from rising_select.execution._proposals import Candidates, Proposal
-from rising_select.execution.checkpoint._base import Checkpoint
+from rising_select.execution.checkpoint._base import Checkpoint, Delivery
 from rising_select.execution.checkpoint._fingerprint import (
     GivenSpace,
     library_versions,
@@ -61,6 +62,8 @@ class Outcome:
 
     ledger: Ledger
     stop_reason: StopReason
+    #: Whether more candidates could have joined.
+    is_open: bool
     best_estimator: Any = None
     #: None unless `best_estimator` was trained on all rows.
     refit_seconds: float | None = None
@@ -115,9 +118,9 @@ def _resume(
 
     if settings.budget is not None and len(history) > settings.budget:
         warn(
-            f"The checkpoint already holds {len(history)} units, more than "
-            f"budget={settings.budget}, and all of them count. For a shorter race, use another "
-            "folder."
+            f"The stored race already holds {len(history)} units, more than "
+            f"budget={settings.budget}, and all of them count. For a shorter race, start afresh: "
+            "with another checkpoint folder, or without warm_start."
         )
     if settings.time_budget is None and (resumed := fresh())[0].reenact(history):
         return resumed
@@ -158,17 +161,30 @@ class _Fit:
             loop.announce()
             reason = loop.run(pool, partial(self.checkpoint.update, ledger, pool))
             self.checkpoint.flush(ledger, pool, loop.clock.slack())
-            return Outcome(ledger, reason, *self._deliver(refit=self.settings.deliver == "refit"))
+            if reason == "time_budget" and len(ledger.history) == len(self.checkpoint.history):
+                warn(
+                    f"Resuming a race of {len(ledger.names):,} candidates and its refit left none "
+                    "of time_budget for new units. Raise it."
+                )
+            return self._outcome(reason, refit=self.settings.deliver == "refit")
         except KeyboardInterrupt:
             ledger = loop.ledger = ledger.mended()
             self.checkpoint.flush(ledger, pool)
-            return Outcome(ledger, "interrupted", *self._deliver(refit=False))
+            return self._outcome("interrupted", refit=False)
 
-    def _deliver(self, *, refit: bool) -> tuple[Any, float | None]:
-        ledger, clock = self.loop.ledger, self.loop.clock
+    def _outcome(self, reason: StopReason, *, refit: bool) -> Outcome:
+        ledger, is_open = self.loop.ledger, self.loop.source.has_more()
         if (winner := ledger.race.best_arm) is None or self.settings.deliver == "nothing":
-            return None, None
-        job = ledger.job(winner)
+            return Outcome(ledger, reason, is_open)
+        job, kept = ledger.job(winner), self.checkpoint.delivery
+        wanted = winner, job.best_unit, self.settings.deliver == "refit"
+        if kept is None or (kept.candidate, kept.unit, kept.refit_seconds is not None) != wanted:
+            kept = Delivery(winner, job.best_unit, *self._deliver(job, refit=refit))
+            self.checkpoint.keep(kept)
+        return Outcome(ledger, reason, is_open, kept.estimator, kept.refit_seconds)
+
+    def _deliver(self, job: Job, *, refit: bool) -> tuple[Any, float | None]:
+        ledger, clock = self.loop.ledger, self.loop.clock
         if not refit:
             return self.pool.deliver("snapshot", job)
         if not clock.refit_fits():
@@ -185,7 +201,7 @@ class _Fit:
                 problem = f"failed ({describe(error)}). error_score='raise' shows the traceback"
         delivery = self.pool.deliver("snapshot", job)
         warn(
-            f"The refit of {ledger.names[winner]!r} on all rows {problem}. best_estimator_ is the "
+            f"The refit of {ledger.names[job.candidate]!r} on all rows {problem}. best_estimator_ is the "
             "model from the race, which never saw its validation rows."
         )
         return delivery

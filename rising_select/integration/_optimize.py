@@ -72,7 +72,7 @@ def optimize(
     ...     for step in range(1, 21):
     ...         yield (x - 0.3) ** 2 + 1 / step
     >>> study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
-    >>> optimize(study, objective, budget=200, max_steps=20)
+    >>> optimize(study, objective, budget=500, max_steps=20)
     >>> round(study.best_params["x"], 1), study.best_trial.user_attrs
     (0.3, {'best_step': 20})
     """

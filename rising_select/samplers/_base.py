@@ -98,6 +98,4 @@ class Sampler(ABC):
         point = self._first_unused(index, draws)
         if point is not None:
             return point
-        if space.size == math.inf:  # A Poisson's likely values are used, say.
-            return draws[0].tolist()
         return self._first_unused(index, space.every_point())

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._digest import digest
+
 _TAIL = 1e-6  # cut from each end of a distribution, where `ppf` may be infinite
 _MOST_LISTED = 2**16  # values of a discrete distribution that are put in a table
 
@@ -93,6 +95,7 @@ class Choices(Dimension):
         same = [cell for cell, each in enumerate(self.values) if identity(each) == wanted]
         if not same and hasattr(value, "get_params"):  # A cloned step is another object.
             same = [cell for cell, each in enumerate(self.values) if type(each) is type(value)]
+            same.sort(key=lambda cell: not is_same(self.values[cell], value))
         return same[0] if same else None
 
 
@@ -252,6 +255,13 @@ def identity(value: Any) -> Hashable:
     except TypeError:
         return _Same(value)
     return value.__class__, value
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """As by `identity`, and also for two estimators that are alike in every way."""
+    if hasattr(one, "get_params") and type(one) is type(other):
+        return digest(one, exact=True) == digest(other, exact=True)
+    return identity(one) == identity(other)
 
 
 class _Same:

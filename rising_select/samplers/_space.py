@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rising_select.samplers._dimensions import Choices, Dimension, identity, make_dimension
+from rising_select.samplers._dimensions import Choices, Dimension, identity, is_same, make_dimension
 
 Point = list[float]
 
@@ -134,8 +134,8 @@ class Space:
             if coordinate is None:
                 return None
             point[column] = coordinate
-            exact &= not isinstance(each, Choices) or each.key(coordinate) == identity(
-                settings[name]
+            exact &= not isinstance(each, Choices) or is_same(
+                each.value(coordinate), settings[name]
             )
         return point if exact else [*point, 1.0]
 

@@ -163,6 +163,35 @@ def test_a_warm_start_after_a_cold_fit_says_that_it_starts_afresh():
         refit(fitted.set_params(warm_start=True))
 
 
+def test_a_warm_start_keeps_its_refit_while_the_winner_stands():
+    options = {"budget": 4, "warm_start": True, "scheduler": "round-robin"}
+    fitted = refit(RisingModelSelector([Climber(2, max_iter=2), Climber(1)], **options))
+    winner = fitted.best_estimator_
+    assert refit(fitted.set_params(budget=8)).best_estimator_ is winner
+    with pytest.warns(UserWarning, match="none of time_budget for new units"):
+        assert refit(fitted.set_params(budget=9, time_budget=1e-6)).best_estimator_ is winner
+    assert refit(fitted.set_params(time_budget=None, refit=False)).best_estimator_.rows_ == 16
+
+
+def test_moving_a_warm_race_to_a_new_folder_is_warned_of(tmp_path):
+    fitted = refit(search(budget=10, warm_start=True))
+    with pytest.warns(UserWarning, match="starts afresh"):
+        refit(fitted.set_params(checkpoint=tmp_path))
+
+
+def test_the_summary_says_whether_settings_are_left():
+    assert "Not every setting was tried" in refit(search()).summary()
+    assert "Not every setting" not in refit(search({"level": [1, 2]})).summary()
+
+
+def test_a_swap_that_equals_the_own_step_is_not_raced_twice():
+    steps = [StandardScaler(with_std=False), StandardScaler(), "passthrough"]
+    space = SearchSpace(
+        make_pipeline(StandardScaler(), Climber(max_iter=2)), {"standardscaler": steps}
+    )
+    assert len(refit(RisingModelSelector([space])).cv_results_["name"]) == 3
+
+
 def test_one_race_chooses_a_family_and_tunes_it(data):
     trees = SearchSpace(ExtraTreesClassifier(10, max_depth=1), {"max_depth": range(1, 12)})
     linear = SearchSpace(SGDClassifier(max_iter=5), {"alpha": loguniform(1e-4, 1)})

@@ -116,11 +116,10 @@ def test_it_ends_only_when_every_space_is_used_up(name):
     assert len(found) == 21
 
 
-def test_an_unbounded_space_never_ends(name):
-    sampler = SAMPLERS[name]([Space({"a": stats.poisson(1)})], 0)
-    for candidate in range(40):
-        sampler.add(*sampler.propose())
-        sampler.observe(candidate, 0.0, 1.0)
+def test_an_unbounded_space_ends_when_only_freak_values_are_left(name):
+    values = [each["a"] for each in exhaust(SAMPLERS[name]([Space({"a": stats.poisson(1)})], 0))]
+    assert sorted(values) == list(range(len(values)))
+    assert 8 < len(values) < 20
 
 
 @pytest.mark.parametrize(("own", "left"), [(2, [1, 12]), (3, [1, 2, 12]), (None, [1, 2, 12])])

@@ -26,6 +26,7 @@ def load(request):
 def test_a_selector_predicts_reports_and_fits_again(load, name):
     selector = load(name)
     assert selector.score(X, Y) == 1
+    assert selector.best_size_ == {}
     assert selector.best_name_ in selector.summary()
     assert clone(selector).fit(X, Y).best_score_ == selector.best_score_
     assert selector.fit(X, Y).score(X, Y) == 1

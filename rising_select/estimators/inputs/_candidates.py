@@ -122,7 +122,7 @@ def changed_params(estimator: Any) -> dict[str, Any]:
     return {
         key: value
         for key, value in estimator.get_params(deep=False).items()
-        if repr(value) != repr(defaults.get(key))
+        if not key.startswith("_") and repr(value) != repr(defaults.get(key))
     }
 
 

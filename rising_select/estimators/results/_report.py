@@ -88,7 +88,7 @@ def _name(selector: Any, index: int) -> str:
 
 def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
-    size = getattr(selector, "best_size_", None)  # 0.1.0 kept none
+    size = selector.best_size_
     at = f" It won at {_settings(size)}." if size else ""
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
@@ -161,6 +161,8 @@ def _why_stopped(selector: Any, index: int) -> str:
 
 def _verdicts(selector: Any) -> list[str]:
     verdicts = [_lead_verdict(selector), _budget_verdict(selector)]
+    if selector._is_open:
+        verdicts.append("Not every setting was tried, so more budget may find a better one.")
     if untried := list(selector.cv_results_["status"]).count("untried"):
         verdicts.append(f"{count(untried, 'candidate')} never got a unit, and could be better.")
     return verdicts
@@ -197,8 +199,9 @@ def _budget_verdict(selector: Any) -> str:
     if status == "finished" and len(curve) == 1:
         return "The winner needed only one unit, so more budget would not help it."
     if status == "finished" and still_improving(curve, selector._score_noise):
+        helps = "It gets further" if selector._is_open else "More budget helps"
         return (
-            "The winner was still improving at its last unit. More budget helps only with a "
+            f"The winner was still improving at its last unit. {helps} only with a "
             "higher limit: max_units, or its own max_iter or n_estimators."
         )
     if len(curve) == 1:

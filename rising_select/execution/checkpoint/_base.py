@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from rising_select._record import UnitEvent
 from rising_select.execution._job import Saved
@@ -29,6 +29,16 @@ class Stored:
         return cls(header["seed"], len(header["candidates"]), header["time_budget"])
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """The model that a fit returned, and the seconds of its refit if it had one."""
+
+    candidate: int
+    unit: int | None
+    estimator: Any
+    refit_seconds: float | None
+
+
 class Checkpoint:
     """What a race has that is not kept: nothing is stored, and nothing is found."""
 
@@ -41,6 +51,8 @@ class Checkpoint:
         self.proposals: list[Proposal] = []
         #: The candidates that have a stored model.
         self.models: set[int] = set()
+        #: Of the last fit, where that is kept. It serves again while nothing has beaten it.
+        self.delivery: Delivery | None = None
 
     def recall(self) -> Stored | None:
         """None if there is no race to resume."""
@@ -58,6 +70,9 @@ class Checkpoint:
     def load(self, candidate: int) -> Saved | None:
         """The candidate's stored state, if there is one that this process can trust."""
         return None
+
+    def keep(self, delivery: Delivery) -> None:
+        """Note what this fit returns, after `flush`."""
 
     def close(self) -> None:
         """Let other fits use it."""

@@ -2,14 +2,14 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rising_select._record import UnitEvent
 from rising_select.execution._job import Saved
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._pool import WorkerPool
 from rising_select.execution._proposals import Proposal
-from rising_select.execution.checkpoint._base import Checkpoint, Stored
+from rising_select.execution.checkpoint._base import Checkpoint, Delivery, Stored
 from rising_select.execution.checkpoint._fingerprint import Header, differences, other_versions
 
 #: The selector holds no more of pickled models than this. The others are replayed when needed.
@@ -25,6 +25,7 @@ class StoppedRace:
     history: list[UnitEvent]
     proposals: list[Proposal]
     models: dict[int, Saved]
+    delivery: Delivery | None
 
 
 class MemoryCheckpoint(Checkpoint):
@@ -53,6 +54,7 @@ class MemoryCheckpoint(Checkpoint):
         self.history, self.proposals = state.history, state.proposals
         if not other_versions(state.versions, versions):
             self._saved, self.models = state.models, set(state.models)
+            self.delivery = state.delivery
 
     def flush(self, ledger: Ledger, pool: WorkerPool, seconds: float = math.inf) -> None:
         if not ledger.history:
@@ -60,7 +62,7 @@ class MemoryCheckpoint(Checkpoint):
         deadline, room = time.monotonic() + seconds, MOST_BYTES
         models: dict[int, Saved] = {}
 
-        def keep(candidate: int, saved: Saved | None) -> None:
+        def take(candidate: int, saved: Saved | None) -> None:
             nonlocal room
             if saved is None or saved.done > ledger.done[candidate]:
                 saved = self._saved.get(candidate)
@@ -69,14 +71,20 @@ class MemoryCheckpoint(Checkpoint):
 
         # First, so that Ctrl-C among the models loses no unit.
         history, proposals = list(ledger.history), list(self.proposals)
-        self.state = StoppedRace(self._header, self._versions, history, proposals, models)
+        self.state = StoppedRace(
+            self._header, self._versions, history, proposals, models, self.delivery
+        )
         # The leader, and then those with most to replay.
         waiting = filter(ledger.matters, range(len(ledger.names)))
         for each in sorted(waiting, key=lambda i: (i != ledger.race.best_arm, -ledger.done[i])):
             if room > 0 and time.monotonic() < deadline:
-                pool.save([each], keep, wait=True)
+                pool.save([each], take, wait=True)
             if each not in models:
-                keep(each, None)
+                take(each, None)
+
+    def keep(self, delivery: Delivery) -> None:
+        if self.state is not None:
+            self.state = replace(self.state, delivery=delivery)
 
     def load(self, candidate: int) -> Saved | None:
         return self._saved.get(candidate)
