@@ -201,7 +201,7 @@ class _Fit:
                 problem = f"failed ({describe(error)}). error_score='raise' shows the traceback"
         delivery = self.pool.deliver("snapshot", job)
         warn(
-            f"The refit of {ledger.names[job.candidate]!r} on all rows {problem}. best_estimator_ is the "
-            "model from the race, which never saw its validation rows."
+            f"The refit of {ledger.names[job.candidate]!r} on all rows {problem}. "
+            "best_estimator_ is the model from the race, which never saw its validation rows."
         )
         return delivery
