@@ -7,6 +7,8 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2
 OLDEST := scikit-learn==1.6.0 optuna==4.0.0 optuna-integration==4.0.0
 # These test our own arithmetic and processes, which no version of those libraries changes.
 SAME_ON_OLDEST := benchmarks execution/parallel schedulers simulation test_race.py
+# These hold objects of newer versions, which older ones cannot read.
+TOO_NEW := stored/test_pickles.py
 
 # On Linux, PyPI's torch is a GPU build of several GB, so ask for the CPU build by name.
 TORCH := torch$(if $(filter Linux,$(shell uname -s)),==2.13.0+cpu)
@@ -20,7 +22,7 @@ test: $(VENV)/.test $(VENV)/.torch
 	$(PYTEST)
 
 test-oldest: $(VENV)/.test $(VENV)/.oldest
-	PYTHONPATH=$(CURDIR)/$(VENV)/oldest $(PYTEST) $(SAME_ON_OLDEST:%=--ignore=tests/%)
+	PYTHONPATH=$(CURDIR)/$(VENV)/oldest $(PYTEST) $(addprefix --ignore=tests/,$(SAME_ON_OLDEST) $(TOO_NEW))
 
 test-install: $(VENV)/.dev
 	bash .ci/check-install $(CURDIR)/$(BIN)/python
