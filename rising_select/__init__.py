@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rising_select.estimators._space import SearchSpace
     from rising_select.integration._optimize import optimize
     from rising_select.integration._pruner import RisingPruner
+    from rising_select.integration._sampler import RisingSampler
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Race",
     "RisingModelSelector",
     "RisingPruner",
+    "RisingSampler",
     "RisingSearchCV",
     "SearchSpace",
     "optimize",
@@ -30,6 +32,7 @@ _HOMES = {
     "OnlineRisingSelector": "estimators._online",
     "RisingModelSelector": "estimators._selector",
     "RisingPruner": "integration._pruner",
+    "RisingSampler": "integration._sampler",
     "RisingSearchCV": "estimators._search",
     "SearchSpace": "estimators._space",
     "optimize": "integration._optimize",

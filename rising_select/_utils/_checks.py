@@ -52,7 +52,7 @@ def check_options(**options: Any) -> dict[str, Any]:
     }
 
 
-def draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: Any, name: str = "random_state") -> int:
     """Draw one integer from `random_state`; None leaves numpy's global generator alone."""
     limit = 2**31 - 1
     if isinstance(random_state, np.random.RandomState):
@@ -61,7 +61,7 @@ def draw_seed(random_state: Any) -> int:
         return int(np.random.default_rng(random_state).integers(limit))
     except (TypeError, ValueError):
         raise ValueError(
-            "random_state must be None, a non-negative integer or a numpy generator, "
+            f"{name} must be None, a non-negative integer or a numpy generator, "
             f"got {random_state!r}."
         ) from None
 
@@ -105,6 +105,7 @@ _Rules = dict[str, Callable[[str, Any], Any]]
 #: These may also be None.
 _OPTIONAL: _Rules = {
     **dict.fromkeys(("budget", "max_units", "max_steps", "batch_size", "n_iter"), check_count),
+    "n_trials": check_count,
     "time_budget": check_seconds,
     "max_history": partial(check_count, minimum=0),
     "n_jobs": _jobs,

@@ -24,11 +24,15 @@ class Ledger:
         scheduler: str | Scheduler,
         seed: int,
         sign: float = 1.0,
+        plan: int | None = None,
     ) -> None:
-        """The race is born with an arm for each of `max_units`, which `add` then names."""
+        """The race is born with an arm for each of `max_units`, which `add` then names.
+
+        Where there is no budget, the scheduler shares out `plan` units. More may follow.
+        """
         self.race = Race(
             len(max_units),
-            budget=budget,
+            budget=budget if plan is None else plan,
             time_budget=time_budget,
             max_units=max_units,
             scheduler=scheduler,
@@ -40,6 +44,7 @@ class Ledger:
         ).values()
         #: What makes higher scores better. Only the race sees them that way.
         self.sign = sign
+        self._plan = plan
         self.names: list[str] = []
         #: "untried", "paused", or why the candidate left.
         self.statuses: list[str] = []
@@ -62,6 +67,9 @@ class Ledger:
 
     def has_units_left(self) -> bool:
         return self.budget is None or len(self.history) + len(self.open) < self.budget
+
+    def is_past_plan(self) -> bool:
+        return self._plan is not None and len(self.history) >= self._plan
 
     def matters(self, candidate: int) -> bool:
         """Whether the candidate's model may still be trained or returned."""

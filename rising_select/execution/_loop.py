@@ -43,8 +43,8 @@ class Source:
     def has_more(self) -> bool:
         return False
 
-    def about_to_end(self) -> int | None:
-        """A candidate that goes next, since it will probably say at no cost that it is over."""
+    def goes_next(self) -> int | None:
+        """A waiting candidate that must have a unit, whatever the scheduler would say."""
         return None
 
     def to_drop(self) -> int | None:
@@ -135,8 +135,8 @@ class Loop:
         self.clock.show_time_left(workers)
         if not ledger.names:
             return self._start()
-        if self._may_spend() and (ending := self.source.about_to_end()) is not None:
-            return ledger.ask(ending)
+        if self._may_spend() and (due := self.source.goes_next()) is not None:
+            return ledger.ask(due)
         is_open = self.source.has_more() and self._may_spend()
         if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
             return started

@@ -1,1 +1,1 @@
-"""Optuna: `rising_select.RisingPruner` and `rising_select.optimize` live here."""
+"""Optuna: `optimize`, `RisingSampler` and `RisingPruner` live here."""

@@ -2,10 +2,10 @@
 
 import inspect
 import math
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from optuna import Trial, TrialPruned
 
@@ -15,8 +15,9 @@ Objective = Callable[[Trial], Iterator[float]]
 class NotAGeneratorError(TypeError):
     """The objective cannot be paused. `catch` never hides this."""
 
-    def __init__(self, found: str) -> None:
-        super().__init__(
+    @classmethod
+    def of(cls, found: str) -> Self:
+        return cls(
             f"objective must be a generator function, but {found}. Write `yield score` after "
             "each step of training, or `yield from` another generator, in place of `return`. To "
             "keep a plain function, use study.optimize(objective) with "
@@ -29,56 +30,65 @@ def check_objective(objective: Any) -> None:
     if inspect.isgenerator(objective):
         raise TypeError("objective is a running generator. Pass its function, without calling it.")
     if not callable(objective):
-        raise NotAGeneratorError(f"got {objective!r:.60}")
+        raise NotAGeneratorError.of(f"got {objective!r:.60}")
     if inspect.iscoroutinefunction(objective) or inspect.isasyncgenfunction(objective):
         raise TypeError("objective cannot be async. Use a plain `def` that yields its scores.")
 
 
-@dataclass
-class LiveTrial:
-    """A trial that can be resumed."""
+class Step(NamedTuple):
+    """What came of running a generator to its next score."""
 
-    trial: Trial
-    #: What asking the study for it took, which counts as part of its first step.
-    seconds_asking: float
-    generator: Iterator[float] | None = None
-    steps: int = 0
-    #: Set once its generator has ended: "finished", "pruned" or "failed".
+    #: NaN if there is none.
+    score: float
+    seconds: float
+    #: Set if the generator has ended: "finished", "pruned" or "failed".
     status: str | None = None
     error: Exception | None = None
 
-    def advance(self, objective: Objective) -> float:
-        """Run the user's code to its next score. If there is none, set `status` and give NaN."""
-        try:
-            return self._next(objective)
-        except StopIteration:
-            self.status = "finished"
-        except TrialPruned:
-            self.status = "pruned"
-        except Exception as error:
-            self.status, self.error = "failed", error
-        return math.nan
 
-    def close(self) -> None:
+class Steps:
+    """One trial's generator, on the worker that it stays on."""
+
+    def __init__(self, objective: Objective, trial: Trial) -> None:
+        self._objective, self._trial = objective, trial
+        self._generator: Iterator[float] | None = None
+        self._count = 0
+
+    def advance(self) -> Step:
+        began, score, status, error = time.monotonic(), math.nan, None, None
         try:
-            getattr(self.generator, "close", lambda: None)()
+            score = self._next()
+        except StopIteration:
+            status = "finished"
+        except TrialPruned:
+            status = "pruned"
+        except Exception as raised:
+            status, error = "failed", raised
+        return Step(score, time.monotonic() - began, status, error)
+
+    def close(self) -> Exception | None:
+        """Run its `finally`, and return what that raised."""
+        try:
+            getattr(self._generator, "close", lambda: None)()
         except TrialPruned:
             pass
         except Exception as error:
-            self.error = self.error or error
+            return error
+        return None
 
-    def _next(self, objective: Objective) -> float:
-        if self.generator is None:
-            made: Any = objective(self.trial)
+    def _next(self) -> float:
+        if self._generator is None:
+            made: Any = self._objective(self._trial)
             if not isinstance(made, Iterator):
                 if isinstance(made, Real) and math.isfinite(made):  # its training is not lost
-                    self.trial.study.tell(self.trial, float(made))
-                raise NotAGeneratorError(f"it returned {made!r:.60}")
-            self.generator = made
-        value = next(self.generator)
+                    self._trial.study.tell(self._trial.number, float(made))
+                raise NotAGeneratorError.of(f"it returned {made!r:.60}")
+            self._generator = made
+        value = next(self._generator)
+        self._count += 1
         if not hasattr(value, "__float__") or getattr(value, "ndim", 0) != 0:
             raise TypeError(
-                f"objective must yield one number, its score, but trial {self.trial.number} "
-                f"yielded {value!r:.60} at step {self.steps + 1}."
+                f"objective must yield one number, its score, but trial {self._trial.number} "
+                f"yielded {value!r:.60} at step {self._count}."
             )
         return float(value)

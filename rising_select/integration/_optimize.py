@@ -1,5 +1,6 @@
 """Optuna studies whose trials pause and resume."""
 
+import math
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -8,15 +9,21 @@ from typing import Any
 from optuna import Study
 
 from rising_select._utils._checks import check_options
-from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
+from rising_select.execution.parallel._choice import asks_open
 from rising_select.integration._objective import Objective, check_objective
 from rising_select.integration._peers import sign_of
-from rising_select.integration._trials import Trials
+from rising_select.integration._reading import Pace
+from rising_select.integration._session import Session
+from rising_select.integration._trials import Limits, Trials
+from rising_select.integration.workers._choice import open_workers
 from rising_select.schedulers._base import Scheduler
+
+#: The length of a training that is planned for, where `max_steps` does not say.
+_USUAL_STEPS = 50
 
 
 def optimize(
@@ -25,8 +32,10 @@ def optimize(
     *,
     budget: int | None = None,
     time_budget: float | None = None,
+    n_trials: int | None = None,
     max_steps: int | None = None,
     max_live: int = 20,
+    n_jobs: int | None = None,
     scheduler: str | Scheduler = "auto",
     catch: Iterable[type[Exception]] | type[Exception] = (),
     callbacks: Any = None,
@@ -46,14 +55,20 @@ def optimize(
         A generator function that takes a trial, and yields a score after each step of training.
         Each score is reported to the trial, with steps counted from 1.
     budget : int, optional
-        Steps in all, for this call. Give this, `time_budget` or both.
+        Steps in all, for this call. Give at least one of this, `time_budget` and `n_trials`.
     time_budget : float, optional
         Wall-clock seconds for this call. A step that should not fit is not started.
+    n_trials : int, optional
+        The most trials to start. Without a budget, exactly so many share about `sqrt(max_steps)`
+        steps each, and the best is then trained to its end.
     max_steps : int, optional
         The most steps for one trial. By default a trial may run until its generator ends.
     max_live : int, default=20
         The most generators that are open at once. One that is dropped is closed, so its
         `finally` runs.
+    n_jobs : int, optional
+        How many steps run at once, as in joblib: on processes, unless `parallel_config` asks for
+        threads. A trial stays on the worker that started it.
     scheduler : str or scheduler, default="auto"
         Chooses when to start a trial, and which paused one to resume. As in `Race`.
     catch : exception class or iterable of them, default=()
@@ -79,21 +94,32 @@ def optimize(
     started = time.monotonic()
     _check_study(study)
     check_objective(objective)
-    if budget is None and time_budget is None:
-        raise ValueError("optimize needs an end: give budget (steps in all) or time_budget.")
-    monitor = Monitor(callbacks, verbose=verbose)
     budgets = check_options(budget=budget, time_budget=time_budget)
-    options = check_options(max_steps=max_steps, max_live=max_live, catch=catch)
-    ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=sign_of(study))
-    trials = Trials(study, objective, ledger, **options)
-    with trials.ctrl_c.watched(), trials.user_stop.installed():
-        _run(Loop(ledger, trials, Clock(ledger, started), monitor), trials)
-    trials.ctrl_c.check()
-    if ledger.race.best_arm is None and not monitor.stop_requested:
-        warn(
-            "No trial yielded a finite score, so this call of optimize added no result. The "
-            "'rising_select' logger has the cause for each trial that failed."
+    options = check_options(n_trials=n_trials, max_steps=max_steps, max_live=max_live, catch=catch)
+    limits, n_jobs = Limits(**options), check_options(n_jobs=n_jobs)["n_jobs"]
+    plan = _plan(limits) if budget is None and time_budget is None else None
+    monitor, sign = Monitor(callbacks, verbose=verbose), sign_of(study)
+    ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=sign, plan=plan)
+    clock = Clock(ledger, started)
+    session = Session(study, sign, Pace(clock.left, max_steps) if clock.timed else None)
+    with session.opened(), ExitStack() as stack:
+        in_order = session.is_finite or not clock.timed
+        workers = open_workers(n_jobs, objective, session.ctrl_c, study, in_order=in_order)
+        stack.callback(workers.shut_down)
+        trials = Trials(session, workers, ledger, limits)
+        _run(Loop(ledger, trials, clock, monitor, asks_open(n_jobs)), trials)
+    if not monitor.stop_requested:
+        session.warn_of_result(ledger.race.best_arm is not None, len(ledger.names))
+
+
+def _plan(limits: Limits) -> int:
+    """The steps to share among `n_trials`: a full training, and its square root for each."""
+    if limits.n_trials is None:
+        raise ValueError(
+            "optimize needs an end: give budget (steps in all), time_budget or n_trials."
         )
+    length = limits.max_steps or _USUAL_STEPS
+    return length + math.ceil(limits.n_trials * math.sqrt(length))
 
 
 def _run(loop: Loop, trials: Trials) -> None:
@@ -119,6 +145,7 @@ def _run(loop: Loop, trials: Trials) -> None:
 
 def _close_all(loop: Loop, trials: Trials) -> None:
     """Close every trial, the best first, whatever the others raise."""
+    trials.is_over = True
     with ExitStack() as stack:
         stack.callback(trials.raise_uncaught)
         for candidate in sorted(trials.live, key=lambda index: (trials.best_of(index)[1], -index)):

@@ -1,4 +1,4 @@
-"""The ways a study ends before its budget: Ctrl-C, `study.stop()` and an exhausted sampler."""
+"""The ways a study ends before its budget: Ctrl-C and `study.stop()`."""
 
 import signal
 import threading
@@ -7,10 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import optuna
 from optuna import Study
-from optuna.samplers import BruteForceSampler, GridSampler
-from optuna.trial import FrozenTrial, TrialState
 
 
 class CtrlC:
@@ -80,43 +77,3 @@ class StopFlag:
             attributes.pop("stop", None)
             if previous is not None:
                 attributes["stop"] = previous
-
-
-class Exhaustion:
-    """Tells when a finite sampler has no new settings.
-
-    Such samplers speak up only as trials end, and would repeat the paused ones until then. So
-    they are shown a copy of the study in which every started trial is over.
-    """
-
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._copy: Study | None = None
-        self._copied: set[int] = set()
-
-    def is_reached(self) -> bool:
-        sampler = self._study.sampler
-        if not isinstance(sampler, GridSampler | BruteForceSampler):
-            return False
-        if self._copy is None:
-            self._copy = optuna.create_study(study_name="settings already sampled")
-        trials = self._study.get_trials(deepcopy=False)
-        if any(trial.state == TrialState.WAITING for trial in trials):
-            return False
-        self._copy.add_trials(_ended(trial) for trial in trials if trial.number not in self._copied)
-        self._copied.update(trial.number for trial in trials)
-        if isinstance(sampler, GridSampler):
-            return sampler.is_exhausted(self._copy)
-        flag, last = StopFlag(self._copy), self._copy.get_trials(deepcopy=False)[-1]
-        with flag.installed():
-            sampler.after_trial(self._copy, last, TrialState.PRUNED, None)
-        return flag.raised
-
-
-def _ended(trial: FrozenTrial) -> FrozenTrial:
-    return optuna.trial.create_trial(
-        state=TrialState.PRUNED,
-        params=trial.params,
-        distributions=trial.distributions,
-        system_attrs=trial.system_attrs,
-    )

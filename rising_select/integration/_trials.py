@@ -3,9 +3,9 @@
 import logging
 import math
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from optuna import Study
+from optuna import Trial
 from optuna.trial import TrialState
 
 from rising_select._record import UnitEvent
@@ -14,97 +14,116 @@ from rising_select.callbacks._base import RetireEvent
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
-from rising_select.integration._objective import LiveTrial, NotAGeneratorError, Objective
-from rising_select.integration._stopping import CtrlC, Exhaustion, StopFlag
+from rising_select.integration._objective import NotAGeneratorError, Step
+from rising_select.integration._session import Session
+from rising_select.integration.workers._local import Workers
+from rising_select.integration.workers._parallel import WorkerDied
 
 _logger = logging.getLogger("rising_select")
+#: A curve has levelled off once its later half adds less than this share of its rise.
+_LEVEL = 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Checked options of one call."""
+
+    n_trials: int | None
+    max_steps: int | None
+    max_live: int
+    catch: tuple[type[Exception], ...]
+
+
+@dataclass
+class LiveTrial:
+    """A trial that can be resumed."""
+
+    trial: Trial
+    #: What asking the study for it took, which counts as part of its first step.
+    seconds_asking: float
+    scores: list[float] = field(default_factory=list)
+    #: Set once it can go no further: "finished", "pruned" or "failed".
+    status: str | None = None
+    error: Exception | None = None
 
 
 class Trials(Source, Pool):
     """Holds the live trials of one call of `optimize`. Each that leaves is told to the study."""
 
-    def __init__(
-        self,
-        study: Study,
-        objective: Objective,
-        ledger: Ledger,
-        *,
-        max_steps: int | None,
-        max_live: int,
-        catch: tuple[type[Exception], ...],
-    ) -> None:
+    def __init__(self, session: Session, workers: Workers, ledger: Ledger, limits: Limits) -> None:
         self.live: dict[int, LiveTrial] = {}
-        self.ctrl_c, self.user_stop = CtrlC(), StopFlag(study)
-        self._study, self._objective, self._ledger = study, objective, ledger
+        self.size = workers.size
+        #: True once the race is over, and the trials that are left are being closed.
+        self.is_over = False
+        self._session, self._workers, self._ledger, self._limits = session, workers, ledger, limits
         #: The steps of the longest generator that has ended, and the trial that went last.
         self._longest_finished = self._latest = 0
-        self._max_steps, self._max_live, self._catch = max_steps, max_live, catch
-        #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
-        self._sampler_stop = StopFlag(study)
-        self._exhaustion, self._all_sampled = Exhaustion(study), False
         #: The first error of an objective that `catch` does not cover.
         self._uncaught: Exception | None = None
-        complete = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))
-        values = [ledger.sign * trial.value for trial in complete if trial.value is not None]
-        self._best_complete = max(values, default=-math.inf)
 
     def has_more(self) -> bool:
-        return not (self._all_sampled or self._sampler_stop.raised)
+        is_capped = len(self._ledger.names) == self._limits.n_trials
+        return not is_capped and self._session.has_settings()
 
-    def about_to_end(self) -> int | None:
-        live = self.live.get(self._latest)
-        return self._latest if live and live.steps == self._longest_finished else None
+    def goes_next(self) -> int | None:
+        paused = self._paused()
+        if self._latest in paused and len(paused[self._latest].scores) == self._longest_finished:
+            return self._latest  # It will probably say, at no cost, that it is over.
+        for candidate, live in paused.items():
+            if len(live.scores) < self._session.steps_to_all_parameters:
+                return candidate
+        return self._leader_to_finish()
 
     def to_drop(self) -> int | None:
-        # Samplers learn only from closed trials, so few stay open while there are few in all.
-        if len(self.live) < min(self._max_live, 5 + len(self._ledger.names) // 10):
+        if len(self.live) < self._limits.max_live:
             return None
         # The leader stays while it rises, and so does the runner-up if possible, to stand in.
         best_first = sorted(self.live, key=lambda each: -self.best_of(each)[1])
-        race = self._ledger.race
+        race, paused = self._ledger.race, self._paused()
         for group in (best_first[2:], best_first[1:2]):
-            if group:
-                return race.least_promising(group)
-        [only] = best_first
-        rises = only == race.best_arm and self.best_of(only)[0] == self.live[only].steps
+            if group := [each for each in group if each in paused]:
+                return race.least_promising(self._workers.quick_to_close(group))
+        if len(best_first) > 1 or not paused:
+            return None
+        [(only, live)] = paused.items()
+        rises = only == race.best_arm and self.best_of(only)[0] == len(live.scores)
         return None if rises else only
 
     def propose(self, seconds_left: float) -> tuple[str, int | None] | None:
         self.raise_uncaught()
-        if not self.has_more() or len(self.live) >= self._max_live:
+        if not self.has_more() or len(self.live) >= self._limits.max_live:
             return None
-        began, trial = time.monotonic(), self._study.ask()
+        needed = self._session.steps_to_all_parameters
+        if needed > 1 and any(len(live.scores) < needed for live in self.live.values()):
+            return None  # Which settings are left is not yet known.
+        began, trial = time.monotonic(), self._session.ask()
         self.live[len(self._ledger.names)] = LiveTrial(trial, time.monotonic() - began)
-        return f"trial {trial.number}", self._max_steps
+        return f"trial {trial.number}", self._limits.max_steps
 
     def submit(self, job: Job) -> None:
-        """The step runs when it is collected."""
+        self._workers.submit(job.candidate, self.live[job.candidate].trial)
 
     def has_room(self) -> bool:
-        return False
+        return self._workers.has_room()
 
     def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent:
-        candidate, began = wanted[0], time.monotonic()
-        live, self._latest = self.live[candidate], candidate
-        unit = live.steps + 1
-        with self.ctrl_c.allowed():
-            score = live.advance(self._objective)
-        if live.status is None:
-            live.steps = unit
-            live.trial.report(score, unit)
-        elif live.status == "finished":
-            self._longest_finished = max(self._longest_finished, live.steps)
-        if unit == 1:
-            self._all_sampled = self._exhaustion.is_reached()
+        """A step cannot be given up, so there is no end to our patience."""
+        candidate, step = self._workers.collect(wanted)
+        live, self._latest, began = self.live[candidate], candidate, time.monotonic()
+        unit = len(live.scores) + 1
+        score = self._take(live, step)
+        if live.status == "finished":
+            self._longest_finished = max(self._longest_finished, len(live.scores))
         # An end is free, except at once: an objective that never yields would never stop.
-        elif live.status in ("finished", "pruned"):
-            return self._ledger.retirement(candidate, live.status)
+        if unit > 1 and step.status in ("finished", "pruned"):
+            return self._ledger.retirement(candidate, step.status)
+        recording = time.monotonic() - began + (live.seconds_asking if unit == 1 else 0.0)
         return UnitEvent(
             candidate=candidate,
             name=self._ledger.names[candidate],
             unit=unit,
             score=score,
-            seconds=time.monotonic() - began + (live.seconds_asking if unit == 1 else 0.0),
+            seconds=step.seconds + recording,
             error=None if live.error is None else describe(live.error),
         )
 
@@ -113,21 +132,22 @@ class Trials(Source, Pool):
         return None if status is None else self._ledger.retirement(event.candidate, status)
 
     def release(self, event: RetireEvent) -> RetireEvent:
-        live = self.live[event.candidate]
-        try:
-            live.close()  # first, so that the generator's `finally` can still write to its trial
+        live = self.live.pop(event.candidate)
+        try:  # first, so that the generator's `finally` can still write to its trial
+            late, error = self._workers.close(event.candidate)
+            if late is not None:
+                self._take(live, late)
+            live.error = live.error or error
         finally:
-            del self.live[event.candidate]
-            cause = self._tell_study(event, live)
-        is_caught = isinstance(live.error, self._catch)
+            cause = self._tell_study(event.status, live)
+        is_caught = isinstance(live.error, (*self._limits.catch, WorkerDied))
         if not is_caught or isinstance(live.error, NotAGeneratorError):
             self._uncaught = self._uncaught or live.error
         return replace(event, status="failed" if cause else event.status, error=cause)
 
     def stop_requested(self) -> bool:
         self.raise_uncaught()
-        self.ctrl_c.check()
-        return self.user_stop.raised
+        return self._session.stop_requested()
 
     def raise_uncaught(self) -> None:
         if (error := self._uncaught) is not None:
@@ -138,27 +158,48 @@ class Trials(Source, Pool):
         """A trial's best step and signed score; (0, -inf) if it has none."""
         return self._ledger.race.best_of(candidate) or (0, -math.inf)
 
-    def _tell_study(self, event: RetireEvent, live: LiveTrial) -> str | None:
+    def _paused(self) -> dict[int, LiveTrial]:
+        return {each: live for each, live in self.live.items() if each not in self._ledger.open}
+
+    def _take(self, live: LiveTrial, step: Step) -> float:
+        """Record a step, and return the score that the race may count."""
+        live.status, live.error = step.status, step.error
+        if step.status is not None:
+            return math.nan
+        live.scores.append(step.score)
+        if self._session.report(live.trial, len(live.scores), step):
+            return step.score
+        live.status = "pruned"
+        return math.nan
+
+    def _leader_to_finish(self) -> int | None:
+        """Where `n_trials` is the only end, the best trial trains on after the planned steps."""
+        ledger = self._ledger
+        if not ledger.is_past_plan() or ledger.open or not self.live or self.has_more():
+            return None
+        leader = max(self.live, key=lambda each: self.best_of(each)[1])
+        scores, best = self.live[leader].scores, self.best_of(leader)[1]
+        if best < self._session.closer.best:
+            return None
+        if self._limits.max_steps is None and len(scores) > max(self._longest_finished, 10):
+            earlier = max(ledger.sign * score for score in scores[: len(scores) // 2])
+            if best - earlier <= _LEVEL * (best - ledger.sign * scores[0]):
+                return None  # Its generator may never end.
+        return leader
+
+    def _tell_study(self, status: str, live: LiveTrial) -> str | None:
         """Close the trial in the study, and return what went wrong with it, if anything."""
-        (step, best), trial = self.best_of(event.candidate), live.trial
-        cause, state, value = None, TrialState.PRUNED, None
+        cause, state, trial = None, TrialState.PRUNED, live.trial
+        stopped = status == "pruned" and live.status is None
         if live.error is not None:
             cause, state = describe(live.error), TrialState.FAIL
-        elif not step and event.status != "pruned":
+        elif status != "pruned" and not any(map(math.isfinite, live.scores)):
             cause, state = "it yielded no finite score", TrialState.FAIL
-        elif event.status == "failed":
-            cause = f"its score at step {live.steps} was not finite"
-        if state != TrialState.FAIL and (event.status == "finished" or self._holds_best(best)):
-            state, value = TrialState.COMPLETE, self._ledger.sign * best
-            trial.set_user_attr("best_step", step)
-            self._best_complete = max(self._best_complete, best)
-        with self._sampler_stop.installed():
-            told = self._study.tell(trial, value, state, skip_if_finished=True)
-        if told.state == TrialState.FAIL:
+        elif status == "failed":
+            cause = f"its score at step {len(live.scores)} was not finite"
+        elif status == "finished" or (stopped and self.is_over and live.scores):
+            state = TrialState.COMPLETE
+        if self._session.close(trial, state, stopped=stopped).state == TrialState.FAIL:
             message = "Trial %d failed with parameters %s: %s"
             _logger.warning(message, trial.number, trial.params, cause, exc_info=live.error)
         return cause
-
-    def _holds_best(self, score: float) -> bool:
-        """Among the trials that can be the study's result, which one that failed cannot."""
-        return score > self._best_complete and all(score >= self.best_of(i)[1] for i in self.live)

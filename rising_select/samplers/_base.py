@@ -34,9 +34,14 @@ class Sampler(ABC):
         self._used: list[set[Hashable]] = [set() for _ in self.spaces]
         self._places: list[tuple[History, int] | None] = []
 
-    def propose(self, seconds_left: float | None = None) -> tuple[int, Point] | None:
-        """The index of a space and a point in it, or None once all spaces are used up."""
-        rng = np.random.default_rng([self.seed, len(self._places)])
+    def propose(
+        self, seconds_left: float | None = None, *, turn: int | None = None
+    ) -> tuple[int, Point] | None:
+        """The index of a space and a point in it, or None once all spaces are used up.
+
+        `turn` is the index of the candidate that it is for, if that is not the next.
+        """
+        rng = np.random.default_rng([self.seed, len(self._places) if turn is None else turn])
         left = [i for i, space in enumerate(self.spaces) if len(self._used[i]) < space.size]
         while left:
             index = left[0] if len(left) == 1 else self._choose_space(left)
@@ -54,17 +59,32 @@ class Sampler(ABC):
         if space_index is None:
             self._places.append(None)
             return
-        space, history = self.spaces[space_index], self._histories[space_index]
+        history = self._histories[space_index]
         self._places.append((history, len(history)))
-        history.add(None if point is None else point[: space.width])
-        if point is not None and (key := space.key(point)) is not None:
-            self._used[space_index].add(key)
+        history.add()
+        if point is not None:
+            self.move(len(self._places) - 1, point)
+
+    def move(self, candidate: int, point: Sequence[float]) -> None:
+        """Note where a candidate of a space lies, which may turn out only after it joined."""
+        place = self._places[candidate]
+        assert place is not None
+        index = self._histories.index(place[0])
+        place[0].place(place[1], point[: self.spaces[index].width])
+        if (key := self.spaces[index].key(point)) is not None:
+            self._used[index].add(key)
 
     def observe(self, candidate: int, score: float, seconds: float = math.nan) -> None:
         """Note one more unit of a candidate. Higher is better, and NaN means that it failed."""
         if place := self._places[candidate]:
             history, row = place
             history.observe(row, score, seconds if self.timed else math.nan)
+
+    def restate(self, candidate: int, score: float, units: int, seconds: float) -> None:
+        """Replace all that was observed of a candidate by its best score, units and seconds."""
+        if place := self._places[candidate]:
+            history, row = place
+            history.restate(row, score, units, seconds if self.timed else math.nan)
 
     def set_length(self, candidate: int, max_units: int | None) -> None:
         """Note how many units a candidate's full training has."""

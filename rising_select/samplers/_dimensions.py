@@ -148,6 +148,8 @@ class Draws(Dimension):
 
 def make_dimension(name: str, values: Any) -> Dimension:
     """The dimension for one entry of `param_distributions`."""
+    if isinstance(values, Dimension):
+        return values
     if hasattr(values, "ppf"):
         return _from_distribution(name, values)
     if hasattr(values, "rvs"):

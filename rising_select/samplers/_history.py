@@ -40,14 +40,22 @@ class History:
     def rows(self) -> np.ndarray:
         return self._store[: self._count]
 
-    def add(self, point: Sequence[float] | None) -> None:
+    def add(self) -> None:
         if self._count == len(self._store):
             self._store = np.concatenate([self._store, np.zeros_like(self._store)])
-        record = self._store[self._count]
-        record["best"] = -math.inf
-        if point is not None:
-            record["point"], record["placed"] = point, True
+        self._store[self._count]["best"] = -math.inf
         self._count += 1
+        self.changes += 1
+
+    def place(self, row: int, point: Sequence[float]) -> None:
+        record = self._store[row]
+        record["point"], record["placed"] = point, True
+        self.changes += 1
+
+    def restate(self, row: int, score: float, units: int, seconds: float) -> None:
+        record, failed = self._store[row], math.isnan(score)
+        record["best"], record["failed"] = -math.inf if failed else score, failed
+        record["units"], record["seconds"] = units, seconds
         self.changes += 1
 
     def observe(self, row: int, score: float, seconds: float) -> None:

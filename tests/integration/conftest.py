@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import optuna
 import pytest
 
@@ -8,3 +10,13 @@ def quiet_optuna():
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     yield
     optuna.logging.set_verbosity(level)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only when the test adds to `now`."""
+    fake = SimpleNamespace(now=0.0, monotonic=lambda: fake.now)
+    for module in ("_optimize", "_objective", "_trials"):
+        monkeypatch.setattr(f"rising_select.integration.{module}.time", fake)
+    monkeypatch.setattr("rising_select.execution._clock.time", fake)
+    return fake

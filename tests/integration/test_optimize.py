@@ -13,89 +13,23 @@ from types import SimpleNamespace
 import numpy as np
 import optuna
 import pytest
-from optuna.samplers import BruteForceSampler, GridSampler, TPESampler
 from optuna.trial import TrialState
 
-from rising_select import optimize
 from rising_select.callbacks import Callback, StopAtScore
 from rising_select.schedulers._registry import SCHEDULERS
-from tests.integration.studies import new_study, noisy_curves, storage_at
-
-CURVES = noisy_curves(400, 10)
-
-
-def recorded(trial, sign=1):
-    for score in CURVES[trial.number].values():
-        yield sign * score
-
-
-def rising(trial, length=10):
-    x = trial.suggest_float("x", 0, 1)
-    for step in itertools.islice(itertools.count(1), length):
-        yield 1 - (x - 0.3) ** 2 - 0.2 / step
-
-
-def run(objective=rising, study=None, **options):
-    study = study or new_study()
-    optimize(study, objective, **{"budget": 100, "max_steps": 10} | options)
-    return study
-
-
-def lengths(study):
-    return [len(trial.intermediate_values) for trial in study.trials]
-
-
-def states(study):
-    return Counter(trial.state.name for trial in study.trials)
-
-
-def assert_settled(study):
-    """No trial is running, and the best trial holds the best score of those that did not fail."""
-    assert not states(study)["RUNNING"]
-    kept = study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED])
-    scores = [x for trial in kept for x in trial.intermediate_values.values() if math.isfinite(x)]
-    best, pick = study.best_trial, max if study.direction.name == "MAXIMIZE" else min
-    assert best.value == pick(scores) == best.intermediate_values[best.user_attrs["best_step"]]
-
-
-class Watched:
-    """A callable object that notes the order of steps, and which generators are open."""
-
-    def __init__(self, objective=rising):
-        self.objective, self.order, self.open, self.most_open = objective, [], set(), 0
-        self.generators = []  # so that garbage collection closes none of them
-
-    def __call__(self, trial):
-        self.generators.append(self.steps(trial))
-        return self.generators[-1]
-
-    def steps(self, trial):
-        self.open.add(trial.number)
-        self.most_open = max(self.most_open, len(self.open))
-        try:
-            for score in self.objective(trial):
-                self.order.append(trial.number)
-                yield score
-        finally:
-            self.open.remove(trial.number)
-            trial.set_user_attr("cleaned", True)
-
-
-def failing_at(call, action):
-    """`rising`, but for `action(trial)` before the score with this number in the whole study."""
-    calls = itertools.count(1)
-
-    def objective(trial):
-        for score in rising(trial):
-            if next(calls) == call:
-                action(trial)
-            yield score
-
-    return Watched(objective)
-
-
-def throw(error, trial):
-    raise error
+from tests.integration.runs import (
+    CURVES,
+    Watched,
+    assert_settled,
+    failing_at,
+    lengths,
+    recorded,
+    rising,
+    run,
+    states,
+    throw,
+)
+from tests.integration.studies import new_study, storage_at
 
 
 @pytest.mark.parametrize(
@@ -122,6 +56,31 @@ def test_trials_are_paused_and_resumed_while_new_ones_start():
     assert states(study)["PRUNED"] > 50
     assert study.best_params["x"] == pytest.approx(0.3, abs=0.02)
     assert study.best_trial.user_attrs["best_step"] == 10
+
+
+@pytest.mark.parametrize("max_steps", [10, None])
+@pytest.mark.parametrize("n_trials", [1, 5, 60])
+def test_n_trials_is_an_end_and_the_winner_is_trained_to_its_end(n_trials, max_steps):
+    study = run(budget=None, n_trials=n_trials, max_steps=max_steps)
+    assert_settled(study)
+    assert len(study.trials) == n_trials
+    assert study.best_trial.last_step == 10
+
+
+def test_n_trials_alone_saves_most_of_the_training():
+    study = run(partial(rising, length=100), budget=None, n_trials=40, max_steps=100)
+    assert study.best_trial.last_step == 100
+    assert sum(lengths(study)) < 40 * 100 / 5
+
+
+def test_n_trials_alone_ends_a_generator_that_never_does_once_it_levels_off():
+    study = run(partial(rising, length=None), budget=None, n_trials=3, max_steps=None)
+    assert 500 < study.best_trial.last_step < 2000
+
+
+def test_n_trials_caps_a_budget_and_the_first_to_run_out_ends_the_call():
+    assert lengths(run(budget=1000, n_trials=4)) == [10] * 4
+    assert sum(lengths(run(budget=20, n_trials=1000))) == 20
 
 
 def test_the_value_is_the_best_score_and_not_the_last():
@@ -169,12 +128,6 @@ def test_max_live_bounds_the_open_generators_and_all_are_closed(max_live):
     assert study.best_trial.last_step == 10
 
 
-def test_tpe_learns_during_the_run():
-    study = run(study=new_study(sampler=TPESampler(seed=0)), budget=400)
-    errors = [abs(trial.params["x"] - 0.3) for trial in study.trials]
-    assert np.median(errors[-30:]) < 0.1  # 0.25 for random draws
-
-
 @pytest.mark.parametrize("scheduler", [*SCHEDULERS, SCHEDULERS["auto"]], ids=str)
 def test_every_scheduler(scheduler):
     study = run(scheduler=scheduler)
@@ -183,21 +136,16 @@ def test_every_scheduler(scheduler):
 
 
 @pytest.mark.parametrize("budget", [None, 10**6])
-def test_a_time_budget_is_used_and_not_overrun(budget, monkeypatch):
-    now = [0.0]
-    clock = SimpleNamespace(monotonic=lambda: now[0])
-    for module in ("integration._optimize", "integration._trials", "execution._clock"):
-        monkeypatch.setattr(f"rising_select.{module}.time", clock)
-
+def test_a_time_budget_is_used_and_not_overrun(budget, clock):
     def slow(trial):
-        now[0] += 3  # building the model
+        clock.now += 3  # building the model
         for score in rising(trial):
-            now[0] += 1
+            clock.now += 1
             yield score
 
     study = run(slow, budget=budget, time_budget=300)
     assert_settled(study)
-    assert 296 <= now[0] <= 300
+    assert 296 <= clock.now <= 300
     assert len(study.trials) > 30
     assert study.best_trial.last_step == 10
 
@@ -243,28 +191,12 @@ def test_enqueued_trials_go_first():
     assert run(study=study).best_trial.number == 0
 
 
-@pytest.mark.parametrize("size", [1, 3, 30])
-@pytest.mark.parametrize("kind", ["grid", "brute force"])
-def test_a_finite_sampler_gives_each_setting_once(kind, size):
-    def objective(trial):
-        x = trial.suggest_int("x", 1, size)
-        return (x - 1 / step for step in range(1, 11))
-
-    with warnings.catch_warnings(action="ignore"):
-        grid = GridSampler({"x": list(range(1, size + 1))}, seed=0)
-        sampler = grid if kind == "grid" else BruteForceSampler(seed=0)
-    study = run(objective, new_study(sampler=sampler), budget=1000)
-    assert sorted(trial.params["x"] for trial in study.trials) == list(range(1, size + 1))
-    assert study.best_value == size - 0.1
-    assert_settled(study)
-
-
 def test_a_sampler_that_stops_the_study_ends_only_the_starts():
     class Brief(optuna.samplers.RandomSampler):
         def after_trial(self, study, trial, state, values):
             study.stop()
 
-    study = run(study=new_study(sampler=Brief(seed=0)), budget=1000)
+    study = run(study=new_study(sampler=Brief(seed=0)), budget=1000, max_live=8)
     assert len(study.trials) < 10
     assert study.best_trial.last_step == 10
 
@@ -499,6 +431,8 @@ async def waits(trial):
         ({"time_budget": -1}, "time_budget"),
         ({"max_steps": 2.5}, "max_steps"),
         ({"max_live": 0}, "max_live"),
+        ({"n_trials": 0}, "n_trials"),
+        ({"n_jobs": 0}, "n_jobs"),
         ({"scheduler": "fastest"}, "Unknown scheduler"),
         ({"scheduler": "successive-rejects", "budget": None, "time_budget": 1}, "budget"),
         ({"catch": "ValueError"}, "catch"),

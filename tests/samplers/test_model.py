@@ -66,9 +66,12 @@ def test_a_pending_candidate_lowers_the_doubt_near_it_and_leaves_the_mean():
     def forecast(pending):
         history = History(1)
         for row, place in enumerate(np.linspace(0, 0.3, 10)):
-            history.add([place])
+            history.add()
+            history.place(row, [place])
             history.observe(row, place, math.nan)
-        history.add(pending)
+        history.add()
+        if pending:
+            history.place(10, pending)
         return Forecast(cube(1), history, [0], None)
 
     unaware, aware = forecast(None), forecast([0.9])

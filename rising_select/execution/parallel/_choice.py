@@ -25,7 +25,7 @@ _LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend")
 
 def count_jobs(n_jobs: int | None) -> int:
     """How many units are to run at once."""
-    return _resolve(n_jobs)[1]
+    return resolve(n_jobs)[1]
 
 
 def asks_open(n_jobs: int | None) -> int:
@@ -42,7 +42,7 @@ def open_pool(
     left: float,
 ) -> WorkerPool:
     """`candidates` may grow to `most`. `left` is the time left for the fit, in seconds."""
-    where, size, backend = _resolve(n_jobs)
+    where, size, backend = resolve(n_jobs)
     most = int(min(most, sys.maxsize))
     if where == "dask":
         takes_all = _given(n_jobs) == -1  # also the workers that join the cluster later
@@ -69,7 +69,7 @@ def _given(n_jobs: int | None) -> int:
     return next(each for each in (n_jobs, configured, backend.default_n_jobs) if each is not None)
 
 
-def _resolve(
+def resolve(
     n_jobs: int | None,
 ) -> tuple[Literal["here", "threads", "processes", "dask"], int, Any]:
     """Where units run, how many at once, and joblib's backend."""

@@ -1,0 +1,66 @@
+"""Grid and brute force: every setting once, also of a parameter that is suggested late."""
+
+from optuna import Study
+from optuna.samplers import BaseSampler, BruteForceSampler, GridSampler
+from optuna.trial import FrozenTrial, TrialState
+
+from rising_select.integration._records import LAST_SUGGESTION, STOPPED, Records, parts_of
+from rising_select.integration._stopping import StopFlag
+from rising_select.integration._view import in_state, view_of
+
+
+def finite_part(sampler: BaseSampler) -> GridSampler | BruteForceSampler | None:
+    finite = (
+        part for part in parts_of(sampler) if isinstance(part, GridSampler | BruteForceSampler)
+    )
+    return next(finite, None)
+
+
+class Coverage:
+    """Knows which trials count as covering a setting, and whether any setting is left."""
+
+    def __init__(self, study: Study, records: Records) -> None:
+        self._study, self._records = study, records
+        #: The last step at which any trial asked for a parameter. All must get that far.
+        self.depth = 1
+        self._ended = view_of(study, records, self._all_ended)
+
+    def note_suggestion(self, number: int, step: int) -> None:
+        if step > 1:
+            self._records.mark(number, LAST_SUGGESTION, step)
+
+    def __call__(self, trials: list[FrozenTrial], but: int) -> list[FrozenTrial]:
+        """The trials without those that ended before they had all their parameters."""
+        self.depth = max((each.system_attrs.get(LAST_SUGGESTION, 1) for each in trials), default=1)
+        starts = {_path(each)[:end] for each in trials for end in range(len(each.params))}
+        return [
+            trial
+            for trial in trials
+            if trial.number == but or not (trial.state.is_finished() and self._cut(trial, starts))
+        ]
+
+    def is_complete(self) -> bool:
+        """These samplers say so only as a trial ends, so they are shown all trials as ended."""
+        trials, sampler = self._ended.get_trials(deepcopy=False), finite_part(self._study.sampler)
+        if not trials or any(trial.state == TrialState.WAITING for trial in trials):
+            return False
+        if isinstance(sampler, GridSampler):
+            return sampler.is_exhausted(self._ended)
+        assert sampler is not None
+        with (flag := StopFlag(self._ended)).installed():
+            sampler.after_trial(self._ended, trials[-1], TrialState.PRUNED, None)
+        return flag.raised
+
+    def _cut(self, trial: FrozenTrial, starts: set[tuple[str, ...]]) -> bool:
+        if STOPPED in trial.system_attrs and (trial.last_step or 0) < self.depth:
+            return True
+        # A grid gives a trial its whole setting at once. Brute force raises at half a one.
+        return _path(trial) in starts and "grid_id" not in trial.system_attrs
+
+    def _all_ended(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
+        running, ended = TrialState.RUNNING, TrialState.PRUNED
+        return self([in_state(t, ended) if t.state == running else t for t in trials], but=-1)
+
+
+def _path(trial: FrozenTrial) -> tuple[str, ...]:
+    return tuple(map(repr, trial.params.items()))

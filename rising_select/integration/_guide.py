@@ -1,0 +1,99 @@
+"""Stands between the trials of `optimize` and the study's sampler."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+from optuna import Study, samplers
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from rising_select._utils._warnings import warn
+from rising_select.integration._finite import Coverage, finite_part
+from rising_select.integration._reading import Pace
+from rising_select.integration._records import Records, best_report, parts_of
+from rising_select.integration._sampler import RisingSampler
+from rising_select.integration._stopping import StopFlag
+from rising_select.integration._view import AsComplete, view_of
+
+_GENETIC = (samplers.NSGAIISampler, samplers.NSGAIIISampler)
+#: These model only the parameters that every trial has.
+_JOINT = (samplers.GPSampler, samplers.CmaEsSampler, samplers.QMCSampler, *_GENETIC)
+
+
+class Guide(samplers.BaseSampler):
+    """Passes every call on to the study's sampler, with the view of the study that it needs."""
+
+    def __init__(self, study: Study, records: Records, sign: float, pace: Pace | None) -> None:
+        self._study, self._sign = study, sign
+        self.coverage = Coverage(study, records) if finite_part(study.sampler) else None
+        self._is_ours = any(isinstance(part, RisingSampler) for part in parts_of(study.sampler))
+        self._shown = self.coverage or AsComplete(study, sign)
+        self._current, self._warned_late = -1, False
+        self._view = view_of(study, records, self._show)
+        #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
+        self.stop = StopFlag(self._view)
+        vars(self._view).update(stop=self.stop, rising_pace=pace)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._study.sampler, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A study that is saved mid-run comes back with its own sampler.
+        return getattr, (self._study, "sampler")
+
+    def before_trial(self, study: Study, trial: FrozenTrial) -> None:
+        self._study.sampler.before_trial(self._view_for(trial), trial)
+
+    def infer_relative_search_space(
+        self, study: Study, trial: FrozenTrial
+    ) -> dict[str, BaseDistribution]:
+        return self._study.sampler.infer_relative_search_space(self._view_for(trial), trial)
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        return self._study.sampler.sample_relative(self._view_for(trial), trial, search_space)
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any
+    ) -> Any:
+        sampler, step = self._study.sampler, (trial.last_step or 0) + 1
+        if self.coverage:
+            self.coverage.note_suggestion(trial.number, step)
+        elif step > 1 and isinstance(sampler, _JOINT) and not self._warned_late:
+            self._warned_late = True
+            warn(
+                f"{param_name!r} is suggested after the first yield, so most trials never have it "
+                f"and {sampler} cannot learn it. Suggest it before the first yield, or use "
+                "RisingSampler or TPESampler."
+            )
+        view = self._view_for(trial)
+        return sampler.sample_independent(view, trial, param_name, param_distribution)
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        if self.coverage:  # It would only say that the space is covered, and too early.
+            return
+        best = best_report(trial.intermediate_values, self._sign)
+        if state == TrialState.PRUNED and best:
+            state, values = TrialState.COMPLETE, [best[1]]
+        self._study.sampler.after_trial(self._view_for(trial), trial, state, values)
+
+    def warn_if_unlearnt(self) -> None:
+        sampler = self._study.sampler
+        size = getattr(sampler, "population_size", 0) if isinstance(sampler, _GENETIC) else 0
+        if size and (count := len(self._study.get_trials(deepcopy=False))) <= size:
+            warn(
+                f"{sampler} draws its first {size} trials at random, and the study has only "
+                f"{count}. Lower its population_size, raise the budget, or use RisingSampler."
+            )
+
+    def _show(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
+        return trials if self._is_ours else self._shown(trials, self._current)
+
+    def _view_for(self, trial: FrozenTrial) -> Study:
+        if trial.number != self._current:  # A copy of a study has not cached its trials.
+            self._current, self._view = trial.number, copy.copy(self._view)
+        return self._view

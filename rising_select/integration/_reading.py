@@ -1,0 +1,151 @@
+"""An Optuna study, read as a race in a space that grows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any
+
+import numpy as np
+from optuna.distributions import BaseDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from rising_select.integration._axes import Axis, make_axis
+from rising_select.integration._records import OWNER, best_report, constraints_of, violation
+from rising_select.samplers._model import ModelSampler
+from rising_select.samplers._space import Space
+
+_INFEASIBLE = -1e300  # below any score, and times at most 2 still finite
+_RECENT = 25  # complete trials that tell how a returned value differs from the reports
+
+
+@dataclass
+class Pace:
+    """What `optimize` knows of costs under a time budget."""
+
+    seconds_left: Callable[[], float]
+    max_steps: int | None
+    seconds: dict[int, float] = field(default_factory=dict)
+
+    def note(self, number: int, seconds: float) -> None:
+        self.seconds[number] = self.seconds.get(number, 0.0) + seconds
+
+
+class Reading:
+    """Keeps a sampler's model in step with a study. A candidate's index is its trial's number."""
+
+    def __init__(self, identity: Any, seed: int, sign: float, pace: Pace | None) -> None:
+        self.identity, self._seed, self._sign, self._pace = identity, seed, sign, pace
+        self._axes: dict[str, Axis] = {}
+        self._model: ModelSampler | None = None
+        #: Trials below this number have been read, and those in `_open` may have changed since.
+        self._count = 0
+        self._open: set[int] = set()
+        self._offsets: list[float] = []
+        #: By number: when the trial began, and the coordinates that were proposed for it.
+        self._proposed: dict[int, tuple[Any, dict[str, float]]] = {}
+
+    def has_proposed(self, trial: FrozenTrial) -> bool:
+        return self._proposed.get(trial.number, (None,))[0] == trial.datetime_start
+
+    def propose(self, trial: FrozenTrial, trials: list[FrozenTrial]) -> None:
+        self._proposed[trial.number] = trial.datetime_start, {}
+        if (model := self._read(trials, trial.number)) is None:
+            return
+        left = self._pace.seconds_left() if self._pace else None
+        if proposal := model.propose(left, turn=trial.number):  # or else a finite space is used up
+            self._proposed[trial.number][1].update(
+                zip(sorted(self._axes), proposal[1], strict=True)
+            )
+            self._state(model, trial.number, proposal[1])
+
+    def value(self, trial: FrozenTrial, name: str, distribution: BaseDistribution) -> Any:
+        coordinate = self._proposed[trial.number][1].get(name)
+        rng = self._rng(trial.number, name)
+        if self._widen(name, distribution) or coordinate is None:
+            # As in a search, the first try is the middle of each range.
+            is_middle = not trial.number and self._axes[name].dimension.kind == "ordered"
+            coordinate = 0.5 if is_middle else rng.random()
+            return make_axis(distribution).value(coordinate, distribution, rng)
+        return self._axes[name].value(coordinate, distribution, rng)
+
+    def _rng(self, number: int, name: str) -> np.random.Generator:
+        return np.random.default_rng([self._seed, number, *name.encode(errors="replace")])
+
+    def _widen(self, name: str, distribution: BaseDistribution) -> bool:
+        """Make room for a distribution, and say whether that changed the space."""
+        known = self._axes.get(name)
+        self._axes[name] = known.widened(distribution) if known else make_axis(distribution)
+        if has_grown := self._axes[name] is not known:
+            self._model = None
+        return has_grown
+
+    def _read(self, trials: list[FrozenTrial], own: int) -> ModelSampler | None:
+        """Bring the model up to date. It is built anew whenever the space has grown."""
+        unread = [
+            each for each in trials if each.number >= self._count or each.number in self._open
+        ]
+        for trial in unread:
+            for name, distribution in trial.distributions.items():
+                if not distribution.single():
+                    self._widen(name, distribution)
+        if not self._axes:
+            return None
+        if self._model is None:
+            space = Space({name: axis.dimension for name, axis in self._axes.items()})
+            self._model = ModelSampler([space], self._seed, timed=self._pace is not None)
+            unread, self._count, self._open = trials, 0, set()
+        self._offsets = [*self._offsets, *self._offsets_of(unread)][-_RECENT:]
+        offset = median(self._offsets or [0.0])
+        for trial in unread:
+            # One that has no parameters yet may be waiting in the queue, or about to draw them.
+            is_placed = bool(trial.params or self._proposed.get(trial.number, (None, {}))[1])
+            if trial.number != own and (is_placed or trial.number < own):
+                self._state(self._model, trial.number, self._point(trial) if is_placed else None)
+                self._score(self._model, trial, offset)
+                if trial.state.is_finished():
+                    self._open.discard(trial.number)
+        return self._model
+
+    def _state(self, model: ModelSampler, number: int, point: list[float] | None) -> None:
+        while self._count <= number:
+            model.add(0, None)
+            self._open.add(self._count)
+            self._count += 1
+        if point is not None:
+            model.move(number, point)
+
+    def _point(self, trial: FrozenTrial) -> list[float]:
+        """A parameter that a trial lacks lies anywhere, so that no value gets the blame."""
+        proposed, point = self._proposed.get(trial.number, (None, {}))[1], []
+        for name, axis in sorted(self._axes.items()):
+            found = axis.coordinate(trial.params[name]) if name in trial.params else None
+            found = proposed.get(name) if found is None else found
+            point.append(self._rng(trial.number, name).random() if found is None else found)
+        return point
+
+    def _offsets_of(self, trials: list[FrozenTrial]) -> list[float]:
+        """An objective may return another figure than it reports, which pruned trials lack."""
+        return [
+            self._sign * (trial.value - best[1])
+            for trial in trials
+            if trial.state == TrialState.COMPLETE and trial.value is not None
+            if math.isfinite(trial.value)
+            if (best := best_report(trial.intermediate_values, self._sign))
+        ]
+
+    def _score(self, model: ModelSampler, trial: FrozenTrial, offset: float) -> None:
+        best = best_report(trial.intermediate_values, self._sign)
+        if excess := violation(constraints_of(trial)):
+            score = _INFEASIBLE * (2 - 1 / (1 + excess))
+        elif trial.state == TrialState.COMPLETE and trial.value is not None:
+            score = self._sign * trial.value
+        elif best and trial.state != TrialState.FAIL:
+            score = self._sign * best[1] + (0.0 if OWNER in trial.system_attrs else offset)
+        elif trial.state.is_finished():
+            score = math.nan
+        else:
+            return
+        seconds = self._pace.seconds.get(trial.number, math.nan) if self._pace else math.nan
+        model.restate(trial.number, score, max(len(trial.intermediate_values), 1), seconds)
+        model.set_length(trial.number, self._pace.max_steps if self._pace else None)

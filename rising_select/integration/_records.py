@@ -1,0 +1,94 @@
+"""What a study records about its trials: best scores, constraints, and our own marks."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from optuna import Study
+from optuna.samplers import BaseSampler
+from optuna.storages import BaseStorage
+from optuna.trial import FrozenTrial, Trial
+
+# Keys of a trial's system attributes. They are a stored format.
+#: {"lock": the path of its process's lock file, "seen": when that last showed life}
+OWNER = "rising_select:owner"
+#: True if it was stopped while it could still train.
+STOPPED = "rising_select:stopped"
+#: The last step at which it asked for a parameter, unless that is the first.
+LAST_SUGGESTION = "rising_select:last_suggestion"
+#: Where Optuna keeps the result of a sampler's `constraints_func`.
+CONSTRAINTS = "constraints"
+
+
+class Records:
+    """Reads and marks single trials by their number, through the storage's public methods."""
+
+    def __init__(self, study: Study) -> None:
+        self.storage = next(each for each in vars(study).values() if _is_storage(each))
+        self._study_id = self.storage.get_study_id_from_name(study.study_name)
+        self._ids: dict[int, int] = {}
+
+    def read(self, number: int) -> FrozenTrial:
+        return self.storage.get_trial(self._id(number))
+
+    def mark(self, number: int, key: str, value: Any) -> None:
+        self.storage.set_trial_system_attr(self._id(number), key, value)
+
+    def set_user_attr(self, number: int, key: str, value: Any) -> None:
+        self.storage.set_trial_user_attr(self._id(number), key, value)
+
+    def _id(self, number: int) -> int:
+        if number not in self._ids:
+            find = self.storage.get_trial_id_from_study_id_trial_number
+            self._ids[number] = find(self._study_id, number)
+        return self._ids[number]
+
+
+def _is_storage(value: Any) -> bool:
+    return isinstance(value, BaseStorage) or hasattr(value, "get_all_trials")
+
+
+def best_report(reports: Mapping[int, float], sign: float) -> tuple[int, float] | None:
+    """The first step with the best finite score, and that score."""
+    finite = [(-sign * score, step) for step, score in reports.items() if math.isfinite(score)]
+    if not finite:
+        return None
+    step = min(finite)[1]
+    return step, reports[step]
+
+
+def constraints_of(trial: FrozenTrial | Trial) -> dict[str, float]:
+    """The values by name; above 0 is a violation. Optuna 4 has only those of a closed trial."""
+    if (named := getattr(trial, "constraints", None)) is not None:
+        return named
+    listed = trial.system_attrs.get(CONSTRAINTS) if isinstance(trial, FrozenTrial) else None
+    return {str(index): value for index, value in enumerate(listed or ())}
+
+
+def violation(constraints: Mapping[str, float] | Sequence[float]) -> float:
+    values = constraints.values() if isinstance(constraints, Mapping) else constraints
+    return sum(value for value in values if value > 0)
+
+
+def parts_of(sampler: BaseSampler) -> Iterator[BaseSampler]:
+    """A sampler and those that it holds, as `PartialFixedSampler` does."""
+    yield sampler
+    for value in vars(sampler).values():
+        if isinstance(value, BaseSampler):
+            yield from parts_of(value)
+
+
+def early_constraints(sampler: BaseSampler, trial: FrozenTrial) -> tuple[float, ...] | None:
+    """What the sampler's `constraints_func` says of a trial that is still open, if anything."""
+    if (function := constraints_func(sampler)) is None:
+        return None
+    try:
+        return tuple(map(float, function(trial)))
+    except Exception:  # It may need what is recorded later. Optuna calls it again at the end.
+        return None
+
+
+def constraints_func(sampler: BaseSampler) -> Callable[[FrozenTrial], Sequence[float]] | None:
+    """A private name. Without it, a violation shows only once the trial has been paid for."""
+    found = (getattr(each, "_constraints_func", None) for each in parts_of(sampler))
+    return next(filter(None, found), None)

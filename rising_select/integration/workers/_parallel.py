@@ -1,0 +1,227 @@
+"""The coordinator's side of several workers.
+
+Without a clock, it listens to one worker at a time, in an order that follows from the asks. The
+sampler is then called in the same order in every run, however long the steps take.
+"""
+
+import math
+import os
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import suppress
+from functools import partial
+from multiprocessing import Pipe, connection
+from typing import Any
+
+import cloudpickle
+from optuna import Study, Trial
+
+from rising_select.execution.parallel import _processes
+from rising_select.integration._objective import Objective, Step
+from rising_select.integration._stopping import CtrlC
+from rising_select.integration.workers import _remote
+from rising_select.integration.workers._local import Workers
+
+_POLL_SECONDS = 0.1
+
+
+class WorkerDied(RuntimeError):
+    """It fails the trial that was training, and the study goes on."""
+
+
+class _Worker:
+    """A thread if `limits` is None, and else a process."""
+
+    def __init__(self, objective: Any, limits: _processes.Limits | None) -> None:
+        ours, self._theirs = Pipe()
+        self.line, self._limits = _remote.Line(ours), limits
+        #: The candidates whose step it owes, oldest first.
+        self.owed: list[int] = []
+        self.is_dead = False
+        if limits is None:
+            self.life: Future[None] = Future()
+            threading.Thread(target=self._run, args=(objective,), daemon=True).start()
+        else:
+            self._executor = _processes.borrow(limits)
+            surroundings = os.getcwd(), list(sys.path), {**os.environ, **limits}
+            serve = _remote.serve_in_process
+            self.life = self._executor.submit(serve, self._theirs, objective, *surroundings)
+
+    def _run(self, objective: Objective) -> None:
+        try:
+            _remote.serve(self._theirs, objective)
+            self.life.set_result(None)
+        except BaseException as error:
+            self.life.set_exception(error)
+
+    def send(self, *message: Any) -> None:
+        with suppress(OSError):  # Its death shows when it is next listened to.
+            self.line.send(*message)
+
+    def end(self) -> None:
+        self.line.connection.close()
+        is_idle = not self.owed and bool(wait([self.life], 5.0).done)
+        if self._limits is None:
+            return
+        self._theirs.close()
+        if is_idle and self.life.exception() is None:
+            _processes.give_back(self._executor, self._limits)
+        else:
+            self._executor.shutdown(kill_workers=True)
+
+
+class ParallelWorkers(Workers):
+    """A trial starts on the least busy worker, and stays there."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        ctrl_c: CtrlC,
+        study: Study,
+        *,
+        size: int,
+        limits: _processes.Limits | None,
+        in_order: bool,
+    ) -> None:
+        """`in_order` has each new trial draw its parameters before the next one starts."""
+        super().__init__(objective, ctrl_c)
+        self.size, self._study, self._in_order = size, study, in_order
+        sent = objective if limits is None else _remote.pack(objective, study)
+        self._hire = partial(_Worker, sent, limits)
+        self._workers = [self._hire() for _ in range(size)]
+        self._homes: dict[int, _Worker] = {}
+        self._trials: dict[int, Trial] = {}
+        #: Submitted and not yet collected, with the result once it is here.
+        self._steps: dict[int, Step | None] = {}
+        self._closed: set[int] = set()
+        #: What a call raised that its trial did not wait for, or what `finally` raised.
+        self._errors: dict[int, Exception] = {}
+        #: The names that earlier trials had drawn when they first yielded.
+        self._signatures: set[frozenset[str]] = set()
+        self._unscored: set[int] = set()
+        self._choices: dict[bytes, Any] = {}
+
+    def submit(self, candidate: int, trial: Trial) -> None:
+        if is_new := candidate not in self._homes:
+            self._homes[candidate], self._trials[candidate] = self._least_busy(), trial
+            self._unscored.add(candidate)
+        worker = self._homes[candidate]
+        if worker.is_dead:
+            self._steps[candidate] = Step(math.nan, 0.0, "pruned")
+            return
+        self._steps[candidate] = None
+        worker.owed.append(candidate)
+        worker.send("step", candidate, trial.number)
+        while is_new and self._in_order and not self._has_drawn(candidate):
+            self._listen([worker], self._ctrl_c.check)
+
+    def collect(self, wanted: list[int]) -> tuple[int, Step]:
+        while not (done := [each for each in wanted if self._steps[each]]):
+            self._listen([self._homes[each] for each in wanted], self._ctrl_c.check)
+        step = self._steps.pop(done[0])
+        assert step is not None
+        if (error := self._errors.pop(done[0], None)) is not None:
+            step = Step(math.nan, step.seconds, "failed", error)
+        return done[0], step
+
+    def close(self, candidate: int) -> tuple[Step | None, Exception | None]:
+        if (worker := self._homes.get(candidate)) is None:
+            return None, None
+        worker.send("close", candidate, None)
+        try:
+            while not worker.is_dead and candidate not in self._closed:
+                self._listen([worker], lambda: None)
+        except KeyboardInterrupt:  # a second one: no longer wait for the steps under way
+            for each in self._workers:
+                each.is_dead = True
+            raise
+        finally:
+            del self._homes[candidate], self._trials[candidate]
+            self._closed.discard(candidate)
+        return self._steps.pop(candidate, None), self._errors.pop(candidate, None)
+
+    def has_room(self) -> bool:
+        return any(not worker.owed for worker in self._workers)
+
+    def quick_to_close(self, candidates: list[int]) -> list[int]:
+        worker = self._least_busy()
+        return [each for each in candidates if self._homes.get(each) is worker] or candidates
+
+    def shut_down(self) -> None:
+        while self._workers:
+            self._workers.pop().end()
+
+    def _least_busy(self) -> _Worker:
+        held = Counter(self._homes.values())
+        return min(self._workers, key=lambda worker: (len(worker.owed), held[worker]))
+
+    def _has_drawn(self, candidate: int) -> bool:
+        """A guess. If it asks for more, it waits until its worker is next listened to."""
+        names = frozenset(self._trials[candidate].params)
+        return self._steps[candidate] is not None or names in self._signatures
+
+    def _listen(self, workers: list[_Worker], check: Callable[[], None]) -> None:
+        """Handle the next message of one of these workers, or its death."""
+        by_pipe = {worker.line.connection: worker for worker in workers}
+        while not (ready := connection.wait(list(by_pipe), _POLL_SECONDS)):
+            check()
+            for worker in workers:
+                if worker.life.done() and not worker.line.connection.poll():
+                    return self._replace(worker)
+        worker = by_pipe[ready[0]]  # type: ignore[index]
+        kind, candidate, *rest = worker.line.connection.recv()
+        if kind == "step":
+            worker.owed.remove(candidate)
+            [self._steps[candidate]] = rest
+            if candidate in self._unscored and rest[0].status is None:
+                self._signatures.add(frozenset(self._trials[candidate].params))
+            self._unscored.discard(candidate)
+        elif kind == "closed":
+            self._closed.add(candidate)
+            self._note_error(candidate, *rest)
+        else:
+            self._answer(worker if kind == "ask" else None, candidate, *rest)
+        return None
+
+    def _answer(self, asker: _Worker | None, candidate: Any, *call: Any) -> None:
+        try:
+            value = self._evaluate(candidate, *call)
+            if asker:
+                asker.send("answer", value, None)
+        except Exception as error:
+            if asker:
+                asker.send("answer", None, _remote.portable(error))
+            else:
+                self._note_error(candidate, error)
+
+    def _evaluate(self, candidate: int | None, name: str, args: Any, kwargs: Any) -> Any:
+        target: Any = self._study if candidate is None else self._trials[candidate]
+        if name == "__reduce__":
+            return cloudpickle.dumps(target)
+        if name == "suggest_categorical":
+            # Optuna wants equal choices in every trial, and copies of an object are not equal.
+            choices = self._choices.setdefault(cloudpickle.dumps(args[1]), args[1])
+            chosen = target.suggest_categorical(args[0], choices)
+            same = [index for index, each in enumerate(choices) if each is chosen]
+            return same[0] if same else target.distributions[args[0]].to_internal_repr(chosen)
+        found = getattr(target, name)
+        return found if args is None else found(*args, **kwargs)
+
+    def _note_error(self, candidate: int, error: Exception | None) -> None:
+        if error is not None:
+            self._errors.setdefault(candidate, error)
+
+    def _replace(self, worker: _Worker) -> None:
+        """Its paused trials keep their scores, and end when they are next asked for."""
+        worker.is_dead, cause = True, worker.life.exception()
+        if cause is not None and not isinstance(cause, BrokenExecutor):
+            raise cause  # such as SystemExit, or an objective that cannot be unpickled
+        for place, candidate in enumerate(worker.owed):
+            died = WorkerDied("its worker process died, perhaps for lack of memory")
+            ending = ("pruned", None) if place else ("failed", died)
+            self._steps[candidate] = Step(math.nan, 0.0, *ending)
+        self._workers[self._workers.index(worker)] = self._hire()
+        worker.end()

@@ -1,0 +1,168 @@
+"""A worker's side: it holds generators, and its trials pass every question to the coordinator.
+
+So one sampler sees all trials, and any storage works, also one in memory.
+"""
+
+import io
+import os
+import pickle
+import sys
+import traceback
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cloudpickle
+from optuna import Study, Trial
+
+from rising_select._utils._text import describe
+from rising_select.integration._objective import Objective, Steps
+
+#: These return nothing, so the trial need not wait for the coordinator.
+_ONE_WAY = ("set_user_attr", "set_constraint", "report")
+
+
+class Line:
+    """One end of a pipe. Messages are tuples that start with their kind."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._orders: deque[Any] = deque()
+
+    def send(self, *message: Any) -> None:
+        self.connection.send_bytes(cloudpickle.dumps(message))
+
+    def next_order(self) -> Any:
+        return self._orders.popleft() if self._orders else self.connection.recv()
+
+    def ask(self, *question: Any) -> Any:
+        self.send("ask", *question)
+        while (message := self.connection.recv())[0] != "answer":
+            self._orders.append(message)
+        _, value, error = message
+        if error is not None:
+            raise error
+        return value
+
+
+class _Proxy:
+    """Reads the attributes, and calls the methods, of an object that the coordinator has."""
+
+    _kind: type
+
+    def __init__(self, line: Line, candidate: int | None) -> None:
+        self._line, self._candidate = line, candidate
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # so that `isinstance` holds
+        return self._kind
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if callable(getattr(self._kind, name, None)):
+            return partial(self._call, name)
+        return self._line.ask(self._candidate, name, None, None)
+
+    def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        return self._line.ask(self._candidate, method, args, kwargs)
+
+
+class _StudyProxy(_Proxy):
+    _kind = Study
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Saving it saves the real one."""
+        return pickle.loads, (self._call("__reduce__"),)
+
+
+class _TrialProxy(_Proxy):
+    _kind = Trial
+
+    def __init__(self, line: Line, candidate: int, number: int) -> None:
+        super().__init__(line, candidate)
+        self.number, self.study = number, _StudyProxy(line, None)
+        self._suggested: dict[str, Any] = {}
+
+    def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
+        """The coordinator has copies of the choices, so it answers with a position."""
+        return choices[self._call("suggest_categorical", name, choices)]
+
+    def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        if method in _ONE_WAY:
+            return self._line.send("tell", self._candidate, method, args, kwargs)
+        if not method.startswith("suggest_"):
+            return super()._call(method, *args, **kwargs)
+        if (key := repr((method, args, kwargs))) not in self._suggested:
+            self._suggested[key] = super()._call(method, *args, **kwargs)
+        return self._suggested[key]
+
+
+def serve(connection: Connection, objective: Objective) -> None:
+    """Carry out orders until the coordinator hangs up."""
+    _serve(Line(connection), objective)
+
+
+def serve_in_process(
+    connection: Connection, packed: bytes, cwd: str, search_path: list[str], environ: dict[str, str]
+) -> None:
+    """The process may have been started for an earlier call."""
+    os.chdir(cwd)
+    sys.path[:] = search_path
+    os.environ.update(environ)
+    line = Line(connection)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Any:
+            return _StudyProxy(line, None)
+
+    with connection:
+        _serve(line, Unpickler(io.BytesIO(packed)).load())
+
+
+def pack(objective: Objective, study: Study) -> bytes:
+    """An objective that refers to the study gets the real one, and not a copy."""
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, obj: Any) -> str | None:
+            return "study" if obj is study else None
+
+    try:
+        Pickler(file := io.BytesIO()).dump(objective)
+    except Exception as error:
+        raise pickle.PicklingError(
+            f"The objective must be picklable to be sent to workers ({describe(error)}). Remove "
+            "what is not, or run it on threads, inside joblib.parallel_config('threading')."
+        ) from error
+    return file.getvalue()
+
+
+def _serve(line: Line, objective: Objective) -> None:
+    generators: dict[int, Steps] = {}
+    with suppress(EOFError, OSError):
+        while True:
+            kind, candidate, number = line.next_order()
+            if kind == "close":
+                line.send("closed", candidate, portable(generators.pop(candidate).close()))
+                continue
+            if candidate not in generators:
+                trial: Any = _TrialProxy(line, candidate, number)
+                generators[candidate] = Steps(objective, trial)
+            step = generators[candidate].advance()
+            line.send("step", candidate, step._replace(error=portable(step.error)))
+
+
+def portable(error: Exception | None) -> Exception | None:
+    """The error with its traceback as a note. One that cannot be pickled keeps a base class."""
+    if error is None:
+        return None
+    note = "".join(traceback.format_exception(error)).rstrip()
+    for kind in (None, *type(error).__mro__):
+        with suppress(Exception):
+            sent = pickle.loads(cloudpickle.dumps(kind(str(error)) if kind else error))
+            sent.add_note(note)
+            return sent
+    raise error
