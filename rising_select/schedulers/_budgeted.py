@@ -9,7 +9,7 @@ import numpy as np
 from rising_select import _aliases
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
-from rising_select.schedulers._curves import TIED, Curves, Facts
+from rising_select.schedulers._curves import TIED, Curves, Facts, Scale
 from rising_select.schedulers._projection import growth
 
 # Chosen on recorded curves. All that depends on the task comes from `Curves`.
@@ -25,7 +25,6 @@ _FRESH = 0.07  # a fresh arm's worth, as a share of the mean index after one pul
 _MOST_NEEDED = 16  # the pulls to an arm's cap count up to this multiple of the pulls left
 _FIRST_ARMS = 4  # fewer say nothing about how far arms lie apart
 _MOST_LIKE = 150  # more examples of a fresh arm only cost time
-_FAR = 1e12  # in spreads; further is no different, and could overflow
 _LAST = 1e-40  # puts an arm that is past its peak behind all that have not diverged
 
 
@@ -136,24 +135,16 @@ class _Index(Policy):
         return self._kept[1][which]
 
     def _index(self, facts: Facts, caps: np.ndarray, left: np.ndarray) -> np.ndarray:
-        """The index of arms that could each buy `left` more pulls. Scores are in spreads."""
+        """The index of arms that could each buy `left` more pulls."""
         curves, n, left = self.curves, facts.n, np.maximum(left, 1)
-        horizon = np.minimum(caps, n + left)
-        unseen = np.log(horizon / n)
-        gain, noise = self._in_spreads(facts.gain), np.minimum(self._in_spreads(facts.noise), 1)
-
-        level = -self._in_spreads(curves.top - facts.best)
-        trend = growth(gain, np.maximum(np.floor(n / 2), 0.5), n, horizon, decay=curves.decay)
-        rise = _TRUST * (trend + noise * unseen)  # The best of many noisy rewards rises too.
-
         to_finish = np.where(np.isinf(caps), 1, np.minimum((caps - n) / left, _MOST_NEEDED))
-        needed = to_finish * self._leader_rising()
-        doubt = _BONUS * np.where(n == 1, _NO_SLOPE, (1 + gain) * facts.rising) * unseen
-        bonus = doubt / (1 + needed) ** _HASTE + np.minimum(_LUCK * noise / np.sqrt(n), 1)
-
-        price = n * n * facts.rank / left**_THRIFT
-        index = _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
-        return np.where(facts.sunk, _LAST * index, index)
+        return index_of(
+            facts,
+            Scale(curves.top, curves.spread, curves.decay),
+            horizon=np.minimum(caps, n + left),
+            needed=to_finish * self._leader_rising(),
+            price=n * n * facts.rank / left**_THRIFT,
+        )
 
     def _leader_rising(self) -> float:
         """A leader that is past its peak leaves the budget to the others."""
@@ -161,8 +152,25 @@ class _Index(Policy):
         assert leader is not None
         return float(self.curves.now(leader).rising) if self.arms.alive[leader] else 1.0
 
-    def _in_spreads(self, differences: np.ndarray) -> np.ndarray:
-        return np.minimum(differences, _FAR * self.curves.spread) / self.curves.spread
+
+def index_of(facts: Facts, scale: Scale, *, horizon: Any, needed: Any, price: Any) -> np.ndarray:
+    """The prospect of passing the top by pull `horizon`, over the `price` of finding out.
+
+    `needed` is the share of the remaining budget that finishing would take. `RisingPruner` decides
+    by this index too.
+    """
+    n, unseen = facts.n, np.log(horizon / facts.n)
+    gain, noise = scale.in_spreads(facts.gain), np.minimum(scale.in_spreads(facts.noise), 1)
+
+    level = -scale.in_spreads(scale.top - facts.best)
+    trend = growth(gain, np.maximum(np.floor(n / 2), 0.5), n, horizon, decay=scale.decay)
+    rise = _TRUST * (trend + noise * unseen)  # The best of many noisy rewards rises too.
+
+    doubt = _BONUS * np.where(n == 1, _NO_SLOPE, (1 + gain) * facts.rising) * unseen
+    bonus = doubt / (1 + needed) ** _HASTE + np.minimum(_LUCK * noise / np.sqrt(n), 1)
+
+    index = _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
+    return np.where(facts.sunk, _LAST * index, index)
 
 
 def _prospect(lead: np.ndarray) -> np.ndarray:

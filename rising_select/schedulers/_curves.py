@@ -1,9 +1,13 @@
-"""What the curves of a race show: about each arm, and about how all of them rise."""
+"""What the curves of a race show: about each arm, and about how all of them rise.
+
+`Curves` keeps this up to date pull by pull. The pruner reads a study with the same functions.
+"""
 
 import math
 from array import array
 from bisect import bisect_right, insort
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +21,12 @@ _PATIENCE = 5
 _CLEAR = 10
 #: Scores this many times further behind than any other difference belong to diverged arms.
 _CLIFF = 1e6
+#: A gap of more spreads than this is no different, and could overflow.
+_FAR = 1e12
 #: Rewards are clipped here, so that sums and multiples of them stay finite.
-_LARGEST = 1e280
+LARGEST = 1e280
 #: Before any curve has shown its own, two doublings gain as they do on `a - b/√n`.
-_PRIOR = (math.sqrt(2), 1.0)
+PRIOR = (math.sqrt(2), 1.0)
 #: Curves that speed up are still taken to flatten in the end.
 _LEAST_DECAY = 0.1
 
@@ -38,6 +44,17 @@ class Facts(NamedTuple):
     rank: np.ndarray  #: the place, from 1, among all arms as they stood after `n` pulls
 
 
+class Scale(NamedTuple):
+    """What the index reads about the race as a whole. `Curves` describes the fields."""
+
+    top: float
+    spread: float
+    decay: float
+
+    def in_spreads(self, differences: np.ndarray) -> np.ndarray:
+        return np.minimum(differences, _FAR * self.spread) / self.spread
+
+
 class Curves:
     """The rewards of all arms, and what they say about the race as a whole.
 
@@ -46,6 +63,7 @@ class Curves:
     rewards : each arm's finite rewards.
     top : the best reward of all.
     spread : the median gap from an arm's best to `top`.
+    decay : how fast the curves flatten.
     """
 
     def __init__(self, n_arms: int) -> None:
@@ -55,7 +73,7 @@ class Curves:
         self._table = np.full((len(Facts._fields), n_arms), np.nan)  # a column per arm
         self._firsts = np.full(n_arms, np.nan)
         self._standings: list[array[float]] = []  # for each number of pulls, in rising order
-        self._earlier, self._later = _PRIOR
+        self._earlier, self._later = PRIOR
 
     @property
     def scored(self) -> np.ndarray:
@@ -64,8 +82,7 @@ class Curves:
 
     @property
     def decay(self) -> float:
-        """The d for which `a - b·n^-d` slows from one doubling to the next as these curves do."""
-        return max(math.log2(self._earlier / self._later), _LEAST_DECAY)
+        return decay_of(self._earlier, self._later)
 
     def now(self, arms: np.ndarray | int) -> Facts:
         """The facts of these arms, which must be scored."""
@@ -84,29 +101,25 @@ class Curves:
         self._firsts = np.append(self._firsts, np.nan)
 
     def add(self, arm: int, reward: float) -> None:
-        self.rewards[arm].append(min(max(reward, -_LARGEST), _LARGEST))
+        self.rewards[arm].append(clipped(reward))
         curve, facts = np.array(self.rewards[arm]), Facts(*self._table)
         n, best = len(curve), float(curve.max())
         self._firsts[arm], self.top = curve[0], max(self.top, best)
         facts.n[arm], facts.best[arm] = n, best
-        facts.gain[arm] = max(_level(curve) - _level(curve[: max(n // 2, 1)]), 0.0)
         steps = curve[1:] - curve[:-1]
-        facts.noise[arm] = np.maximum(-steps, 0).sum() / max(n - 1, 1)
-        self.spread = self._measure_spread(facts)
-        peak = 1 + (curve >= best - (_FLAT + TIED) * self.spread).argmax()
-        facts.rising[arm] = min((peak + 1) / n, 1)
-        climbed = np.maximum(steps[max(n // 2 - 1, 0) :], 0).sum()
-        enough = _FLAT * self.spread
-        facts.motion[arm] = 1 if n <= 2 or climbed >= enough else max(climbed / enough, 2 / n)
-        facts.sunk[arm] = _has_sunk(curve, int(peak), TIED * self.spread)
+        facts.gain[arm], facts.noise[arm] = gain_of(curve), _noise(steps)
+        # Where even the noise is 0, any spread gives the same choices.
+        self.spread = spread_of(facts.best, self._firsts) or float(np.nanmax(facts.noise)) or 1.0
+        shape = _shape(curve, steps, best, self.spread)
+        facts.rising[arm], facts.motion[arm], facts.sunk[arm] = shape
         self._rank(arm, facts)
-        # Only a curve that has just risen shows how a rising one flattens.
-        if n >= 4 and n.bit_count() == 1 and steps[-1] > TIED * self.spread:
-            self._compare_doublings(curve)
+        if n >= 4 and n.bit_count() == 1:
+            earlier, later = vote_of(self.rewards[arm], TIED * self.spread)
+            self._earlier += earlier
+            self._later += later
 
     def _rank(self, arm: int, facts: Facts) -> None:
-        """Of two arms at one level, the one that came from further below stands higher."""
-        n, standing = int(facts.n[arm]), facts.best + facts.gain / 2
+        n, standing = int(facts.n[arm]), standing_of(facts.best, facts.gain)
         if n > len(self._standings):
             self._standings.append(array("d"))
         peers, own, margin = self._standings[n - 1], standing[arm], TIED * self.spread
@@ -114,23 +127,73 @@ class Curves:
         facts.rank[arm] = 1 + len(peers) - bisect_right(peers, own + margin)
         insort(peers, own)
 
-    def _compare_doublings(self, curve: np.ndarray) -> None:
-        """Each pair of doublings has one vote, so that no steep curve outweighs the others."""
-        n = len(curve)
-        start, middle, end = (float(curve[:stop].max()) for stop in (n // 4, n // 2, n))
-        if end - start > TIED * self.spread:
-            self._earlier += (middle - start) / (end - start)
-            self._later += (end - middle) / (end - start)
 
-    def _measure_spread(self, facts: Facts) -> float:
-        """Arms that tie with the top and arms that diverged are left out: either may be most."""
-        gaps = self.top - facts.best
-        leader_rise = self.top - float(self._firsts[gaps == 0].min())
-        gaps = gaps[gaps > 0]
-        if not gaps.size:  # Where even these are 0, any spread gives the same choices.
-            return leader_rise or float(np.nanmax(facts.noise)) or 1.0
-        gaps = gaps[gaps <= _CLIFF * max(leader_rise, float(gaps.min()))]
-        return _median(gaps)
+def clipped(reward: float) -> float:
+    return min(max(reward, -LARGEST), LARGEST)
+
+
+def facts_of(curve: np.ndarray, spread: float) -> Facts:
+    """The facts of a single curve of clipped rewards. Alone, it has rank 1."""
+    steps, best = curve[1:] - curve[:-1], float(curve.max())
+    shape = _shape(curve, steps, best, spread)
+    return Facts(*np.array([len(curve), best, gain_of(curve), _noise(steps), *shape, 1]))
+
+
+def gain_of(curves: np.ndarray) -> Any:
+    """The rise since half as many pulls, of one curve or of each column."""
+    return np.maximum(_level(curves) - _level(curves[: max(len(curves) // 2, 1)]), 0.0)
+
+
+def standing_of(best: Any, gain: Any) -> Any:
+    """What arms are ranked by. Of two at one level, the one from further below stands higher."""
+    return best + gain / 2
+
+
+def spread_of(bests: np.ndarray, firsts: np.ndarray) -> float:
+    """The median gap to the top, given each arm's best and first reward; 0 if all are equal.
+
+    Arms that tie with the top and arms that diverged are left out: either may be most.
+    """
+    top = float(np.fmax.reduce(bests))
+    gaps = top - bests
+    leader_rise = top - float(firsts[gaps == 0].min())
+    gaps = gaps[gaps > 0]
+    if not gaps.size:
+        return leader_rise
+    return float(_median(gaps[gaps <= _CLIFF * max(leader_rise, float(gaps.min()))]))
+
+
+def vote_of(curve: Sequence[float], margin: float) -> tuple[float, float]:
+    """The shares of a curve's last two doublings in its rise over both.
+
+    They add up to 1, so that no steep curve outweighs the others.
+    """
+    n = len(curve)
+    start, middle, end = max(curve[: n // 4]), max(curve[: n // 2]), max(curve)
+    # Only a curve that has just risen shows how a rising one flattens.
+    if curve[-1] - curve[-2] <= margin or end - start <= margin:
+        return 0.0, 0.0
+    return (middle - start) / (end - start), (end - middle) / (end - start)
+
+
+def decay_of(earlier: float, later: float) -> float:
+    """The d for which `a - b·n^-d` slows from one doubling to the next as the summed votes do."""
+    return max(math.log2(earlier / later), _LEAST_DECAY)
+
+
+def _noise(steps: np.ndarray) -> float:
+    return np.maximum(-steps, 0).sum() / max(len(steps), 1)
+
+
+def _shape(
+    curve: np.ndarray, steps: np.ndarray, best: float, spread: float
+) -> tuple[float, float, bool]:
+    """The facts that depend on the spread: `rising`, `motion` and `sunk`."""
+    n = len(curve)
+    peak = 1 + int((curve >= best - (_FLAT + TIED) * spread).argmax())
+    climbed, enough = np.maximum(steps[max(n // 2 - 1, 0) :], 0).sum(), _FLAT * spread
+    motion = 1 if n <= 2 or climbed >= enough else max(climbed / enough, 2 / n)
+    return min((peak + 1) / n, 1), motion, _has_sunk(curve, peak, TIED * spread)
 
 
 def _has_sunk(curve: np.ndarray, peak: int, margin: float) -> bool:
@@ -146,14 +209,14 @@ def _has_sunk(curve: np.ndarray, peak: int, margin: float) -> bool:
     return bool(slump > _CLEAR * against.clip(0, abs(slump)).mean() + margin)
 
 
-def _level(curve: np.ndarray) -> float:
+def _level(curve: np.ndarray) -> Any:
     """The median of the last quarter, which neither noise nor one wild reward moves much."""
     if len(curve) < 8:  # A quarter is a single reward, so it is the better of two.
-        return float(curve[-2:].max())
+        return curve[-2:].max(axis=0)
     return _median(curve[-(len(curve) // 4) :])
 
 
-def _median(values: np.ndarray) -> float:
+def _median(values: np.ndarray) -> Any:
     """np.median costs several times as much."""
-    ordered = np.sort(values)
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2

@@ -1,4 +1,4 @@
-"""Where a flattening learning curve is heading. The schedulers and the pruner share this."""
+"""Where a flattening learning curve is heading."""
 
 from typing import Any
 
