@@ -9,7 +9,7 @@ import numpy as np
 from rising_select import _aliases
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
-from rising_select.schedulers._curves import TIED, Curves, Facts, Scale
+from rising_select.schedulers._curves import TIED, USUAL_UPSETS, Curves, Facts, Scale
 from rising_select.schedulers._projection import growth
 
 # Chosen on recorded curves. All that depends on the task comes from `Curves`.
@@ -21,6 +21,7 @@ _TAIL = 4  # the power at which the chance of an upset falls with the gap
 _LUCK = 3  # the bonus for each standard error of noise
 _THRIFT = 0.25  # the power at which cheap pulls count for more
 _FRESH = 0.07  # a fresh arm's worth, as a share of the mean index after one pull
+_MOST_BOOST = 5  # times that, where arms keep their places
 
 _MOST_NEEDED = 16  # the pulls to an arm's cap count up to this multiple of the pulls left
 _FIRST_ARMS = 4  # fewer say nothing about how far arms lie apart
@@ -101,6 +102,9 @@ class _Index(Policy):
         caps = np.maximum(self._caps(like), 2)
         left = arms.affordable()[like]
         fresh = self._index(self.curves.at_first(like), caps, left) * (left >= 1)
+        # Where arms rarely swap places, only a new one can pass the leader.
+        boost = min(max(USUAL_UPSETS / self.curves.upsets, 1), _MOST_BOOST)
+        fresh *= np.where(left >= 1.5 * caps, boost, 1)  # while that leaves room to finish it
         resumed = self._index_now(np.flatnonzero(ready))
         return bool((1 - TIED) * _FRESH * fresh.mean() > resumed.max())
 

@@ -27,6 +27,10 @@ _FAR = 1e12
 LARGEST = 1e280
 #: Before any curve has shown its own, two doublings gain as they do on `a - b/√n`.
 PRIOR = (math.sqrt(2), 1.0)
+#: How often two arms swap places over a doubling of their pulls, before a race has shown its own.
+USUAL_UPSETS = 0.1
+_UPSET_PRIOR = 2  # votes
+_MOST_RIVALS = 50
 #: Curves that speed up are still taken to flatten in the end.
 _LEAST_DECAY = 0.1
 
@@ -64,6 +68,7 @@ class Curves:
     top : the best reward of all.
     spread : the median gap from an arm's best to `top`.
     decay : how fast the curves flatten.
+    upsets : how often two arms swap places when the pulls of both double.
     """
 
     def __init__(self, n_arms: int) -> None:
@@ -74,6 +79,9 @@ class Curves:
         self._firsts = np.full(n_arms, np.nan)
         self._standings: list[array[float]] = []  # for each number of pulls, in rising order
         self._earlier, self._later = PRIOR
+        self.upsets, self._upset_votes = USUAL_UPSETS, _UPSET_PRIOR
+        #: For each power of two, the best of recent arms at half as many pulls and at so many.
+        self._doublings: dict[int, np.ndarray] = {}
 
     @property
     def scored(self) -> np.ndarray:
@@ -113,10 +121,22 @@ class Curves:
         shape = _shape(curve, steps, best, self.spread)
         facts.rising[arm], facts.motion[arm], facts.sunk[arm] = shape
         self._rank(arm, facts)
+        if n >= 2 and n.bit_count() == 1:
+            self._count_upsets(n, float(curve[: n // 2].max()), best)
         if n >= 4 and n.bit_count() == 1:
             earlier, later = vote_of(self.rewards[arm], TIED * self.spread)
             self._earlier += earlier
             self._later += later
+
+    def _count_upsets(self, n: int, before: float, now: float) -> None:
+        """An arm's vote is the share of earlier arms that it swapped with. A tie counts half."""
+        rivals = self._doublings.get(n, np.empty((0, 2)))
+        if len(rivals):
+            leads = rivals - (before, now)
+            sides = np.sign(leads) * (abs(leads) > TIED * self.spread)
+            self._upset_votes += 1
+            self.upsets += ((1 - sides.prod(axis=1).mean()) / 2 - self.upsets) / self._upset_votes
+        self._doublings[n] = np.vstack([rivals[1 - _MOST_RIVALS :], (before, now)])
 
     def _rank(self, arm: int, facts: Facts) -> None:
         n, standing = int(facts.n[arm]), standing_of(facts.best, facts.gain)

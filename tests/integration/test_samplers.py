@@ -60,10 +60,15 @@ def test_a_sampler_sees_paused_and_pruned_trials_with_their_best_score():
         def after_trial(self, study, trial, state, values):
             told.append((state, values))
 
-    study = run(lambda trial: iter([1.0, 0.5, 0.2]), new_study(sampler=Spy()), max_live=3)
+    def objective(trial):
+        yield from np.linspace(0, -1, 10) - trial.number
+
+    study = run(objective, new_study(sampler=Spy()), max_live=3)
     assert [len(trials) for trials in seen] == list(range(len(study.trials)))
-    assert {trial.value for trial in seen[-1]} == {1.0}
-    assert told == [(TrialState.COMPLETE, [1.0])] * len(study.trials)
+    assert [trial.value for trial in seen[-1]] == [-number for number in range(len(seen) - 1)]
+    assert sorted(told, key=lambda pair: -pair[1][0]) == [
+        (TrialState.COMPLETE, [-number]) for number in range(len(seen))
+    ]
     assert states(study)["PRUNED"]
 
 
