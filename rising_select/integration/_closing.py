@@ -26,8 +26,13 @@ class Closer:
         for trial in study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
             self._note(trial)
 
-    def close(self, number: int, state: TrialState, *, stopped: bool = False) -> FrozenTrial:
-        """Close a trial in this state, or in the one that its scores and constraints call for."""
+    def close(
+        self, number: int, state: TrialState, *, stopped: bool, best_open: float = -math.inf
+    ) -> FrozenTrial:
+        """Close a trial in this state, or in the one that its scores and constraints call for.
+
+        `best_open` is the best signed score of the trials that are still to be closed.
+        """
         trial, value = self._records.read(number), None
         if trial.state.is_finished():
             return trial
@@ -35,10 +40,16 @@ class Closer:
         if best is None:
             state = TrialState.FAIL if state == TrialState.COMPLETE else state
         elif state != TrialState.FAIL:
-            if self._sign * best[1] > self.best and not violation(constraints_of(trial)):
+            score, constraints = self._sign * best[1], constraints_of(trial)
+            # An open trial that is ahead may yet turn out to be infeasible.
+            if (
+                score > self.best
+                and (score >= best_open or constraints)
+                and not violation(constraints)
+            ):
                 state = TrialState.COMPLETE
             # Optuna takes a trial that never came to set its constraints for a feasible one.
-            if stopped and self._constraint_names - constraints_of(trial).keys():
+            if stopped and self._constraint_names - constraints.keys():
                 state = TrialState.PRUNED
             if state == TrialState.COMPLETE:
                 value = best[1]

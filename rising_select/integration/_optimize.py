@@ -43,14 +43,15 @@ def optimize(
 ) -> None:
     """Add trials to an Optuna study, pausing and resuming them to make the most of a budget.
 
-    Each step goes to a paused trial or to a new one. A trial that finishes, or holds the best
-    score when it is closed, is COMPLETE with its best score and `user_attrs["best_step"]`. The
-    others are PRUNED. None is left running, even after an error or Ctrl-C.
+    Each step goes to a paused trial or to a new one. A trial that finishes, or is still paused at
+    the end, is COMPLETE with its best score and `user_attrs["best_step"]`. One that is dropped on
+    the way is PRUNED, unless it holds the best score. None is left running after an error or
+    Ctrl-C, and the next call closes those of a process that was killed.
 
     Parameters
     ----------
     study : optuna.Study
-        A study with one objective, in either direction. Its pruner is not used.
+        A study with one objective, in either direction, and any sampler. Its pruner is not used.
     objective : callable
         A generator function that takes a trial, and yields a score after each step of training.
         Each score is reported to the trial, with steps counted from 1.

@@ -36,6 +36,9 @@ class Session:
         self._stops = StopFlag(study), StopFlag(self._study)
         #: By trial, how far `constraints_func` said it was from feasible at its last step.
         self._violations: dict[int, float] = {}
+        #: The constraints that any trial has set, and by trial those that it has.
+        self._all_constraints: set[str] = set()
+        self._constraints: dict[int, dict[str, float]] = {}
         self._is_covered: bool | None = None
 
     @contextmanager
@@ -82,12 +85,22 @@ class Session:
             raise
         if self._pace:
             self._pace.note(trial.number, step.seconds)
-        return not violation(constraints_of(trial)) and not self._stays_infeasible(trial.number)
+        constraints = self._constraints[trial.number] = constraints_of(trial)
+        self._all_constraints.update(constraints)
+        return not violation(constraints) and not self._stays_infeasible(trial.number)
 
-    def close(self, trial: Trial, state: TrialState, *, stopped: bool) -> FrozenTrial:
+    def has_all_constraints(self, trial: Trial) -> bool | None:
+        """Whether it has set each constraint that others have; None while no trial has any."""
+        if not self._all_constraints:
+            return None
+        return self._constraints.get(trial.number, {}).keys() == self._all_constraints
+
+    def close(
+        self, trial: Trial, state: TrialState, *, stopped: bool, best_open: float
+    ) -> FrozenTrial:
         self._is_covered = None
         self._owner.let_go(trial.number)
-        return self.closer.close(trial.number, state, stopped=stopped)
+        return self.closer.close(trial.number, state, stopped=stopped, best_open=best_open)
 
     def warn_of_result(self, has_score: bool, n_started: int) -> None:
         """Say why the study's best trial is not what the user will take it for."""

@@ -58,6 +58,8 @@ class Trials(Source, Pool):
         self._session, self._workers, self._ledger, self._limits = session, workers, ledger, limits
         #: The steps of the longest generator that has ended, and the trial that went last.
         self._longest_finished = self._latest = 0
+        #: The signed scores of the best trial that has set all constraints, and meets them.
+        self._feasible: list[float] = []
         #: The first error of an objective that `catch` does not cover.
         self._uncaught: Exception | None = None
 
@@ -72,6 +74,8 @@ class Trials(Source, Pool):
         for candidate, live in paused.items():
             if len(live.scores) < self._session.steps_to_all_parameters:
                 return candidate
+        if unproven := [each for each, live in paused.items() if self._must_prove(live)]:
+            return max(unproven, key=lambda each: self.best_of(each)[1])
         return self._leader_to_finish()
 
     def to_drop(self) -> int | None:
@@ -168,9 +172,19 @@ class Trials(Source, Pool):
             return math.nan
         live.scores.append(step.score)
         if self._session.report(live.trial, len(live.scores), step):
+            if self._session.has_all_constraints(live.trial):
+                signed = [self._ledger.sign * score for score in live.scores]
+                self._feasible = max(self._feasible or signed, signed, key=max)
             return step.score
         live.status = "pruned"
         return math.nan
+
+    def _must_prove(self, live: LiveTrial) -> bool:
+        """A trial that is ahead of the best feasible one trains until it sets its constraints."""
+        if not live.scores or self._session.has_all_constraints(live.trial) is not False:
+            return False
+        best = max(self._ledger.sign * score for score in live.scores)
+        return best > max(self._feasible[: len(live.scores)], default=-math.inf)
 
     def _leader_to_finish(self) -> int | None:
         """Where `n_trials` is the only end, the best trial trains on after the planned steps."""
@@ -199,7 +213,9 @@ class Trials(Source, Pool):
             cause = f"its score at step {len(live.scores)} was not finite"
         elif status == "finished" or (stopped and self.is_over and live.scores):
             state = TrialState.COMPLETE
-        if self._session.close(trial, state, stopped=stopped).state == TrialState.FAIL:
+        best_open = max((self.best_of(each)[1] for each in self.live), default=-math.inf)
+        told = self._session.close(trial, state, stopped=stopped, best_open=best_open)
+        if told.state == TrialState.FAIL:
             message = "Trial %d failed with parameters %s: %s"
             _logger.warning(message, trial.number, trial.params, cause, exc_info=live.error)
         return cause

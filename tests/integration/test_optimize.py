@@ -83,6 +83,12 @@ def test_n_trials_caps_a_budget_and_the_first_to_run_out_ends_the_call():
     assert sum(lengths(run(budget=20, n_trials=1000))) == 20
 
 
+def test_curves_that_never_cross_leave_the_steps_to_new_trials():
+    study = run(partial(rising, length=50), budget=300, max_steps=50)
+    assert len(study.trials) > 60
+    assert study.best_trial.last_step >= 45
+
+
 def test_the_value_is_the_best_score_and_not_the_last():
     study = run(lambda trial: iter([0.6, 0.8, 0.9, 0.7, 0.5]), budget=30, max_steps=5)
     assert (study.best_value, study.best_trial.user_attrs) == (0.9, {"best_step": 3})

@@ -211,9 +211,11 @@ def test_a_violation_that_training_removes_does_not_stop_a_trial():
 
 
 @sets_constraints
-def test_a_constraint_that_is_set_late_is_met_by_the_best_trial():
-    study = run(partial(climbing, at=3), setting(RisingSampler(0)), budget=400)
-    assert study.best_trial.constraints["size"] <= 0
+@pytest.mark.parametrize("at", [3, 9])
+@pytest.mark.parametrize("make", [RisingSampler, samplers.TPESampler])
+def test_a_constraint_that_is_set_late_is_met_by_the_best_trial(make, at):
+    study = run(partial(climbing, at=at), setting(make(seed=0)), budget=400)
+    assert -0.1 < study.best_trial.constraints["size"] <= 0
 
 
 @sets_constraints

@@ -23,3 +23,12 @@ def test_a_whole_curve_has_the_facts_that_a_race_gathers_pull_by_pull(shape):
 def test_columns_gain_what_each_does_alone(n):
     curves = [curve[:n] for curve in SHAPES.values()]
     assert gain_of(np.column_stack(curves)).tolist() == [gain_of(curve) for curve in curves]
+
+
+@pytest.mark.parametrize(("reverses", "low", "high"), [(False, 0, 0.01), (True, 0.9, 1)])
+def test_upsets_count_the_arms_that_swap_places(reverses, low, high):
+    curves = Curves(30)
+    for arm in range(30):
+        curves.add(arm, arm)
+        curves.add(arm, 100 - arm if reverses else 100 + arm)
+    assert low < curves.upsets < high
