@@ -75,7 +75,8 @@ class Trials(Source, Pool):
             if len(live.scores) < self._session.steps_to_all_parameters:
                 return candidate
         if unproven := [each for each, live in paused.items() if self._must_prove(live)]:
-            return max(unproven, key=lambda each: self.best_of(each)[1])
+            # While none is feasible, the constraints probably rule out the best scores.
+            return (max if self._feasible else min)(unproven, key=lambda c: self.best_of(c)[1])
         return self._leader_to_finish()
 
     def to_drop(self) -> int | None:

@@ -60,8 +60,8 @@ class AsComplete:
         ]
         if not self._constraint_names:
             return shown
-        # Some samplers raise unless all complete trials have the same constraints.
-        return [in_state(each, TrialState.PRUNED) if self._lacks(each) else each for each in shown]
+        # One that has not set its constraints would pass for feasible. Samplers skip failures.
+        return [in_state(each, TrialState.FAIL) if self._lacks(each) else each for each in shown]
 
     def _lacks(self, trial: FrozenTrial) -> bool:
         is_complete = trial.state == TrialState.COMPLETE

@@ -211,7 +211,7 @@ def test_a_violation_that_training_removes_does_not_stop_a_trial():
 
 
 @sets_constraints
-@pytest.mark.parametrize("at", [3, 9])
+@pytest.mark.parametrize("at", [3, 6])
 @pytest.mark.parametrize("make", [RisingSampler, samplers.TPESampler])
 def test_a_constraint_that_is_set_late_is_met_by_the_best_trial(make, at):
     study = run(partial(climbing, at=at), setting(make(seed=0)), budget=400)
