@@ -17,6 +17,7 @@ nav:
       - Moving from other tools: migrating.md
   - Other uses:
       - Optuna: optuna.md
+      - The Optuna pruner: pruner.md
       - Streams: online.md
       - Any training loop: race.md
       - Simulation: simulation.md
