@@ -86,6 +86,59 @@ def test_a_trial_that_holds_the_best_score_finishes():
     assert pruned_at(study, dict.fromkeys(range(1, 21), 0.0) | {1: 0.9}) is None
 
 
+def test_a_trial_that_leads_its_peers_but_peaked_below_the_best_is_pruned():
+    study = study_with_peers(RisingPruner(20), limits=(0.7, 0.8))
+    assert pruned_at(study, dict.fromkeys(range(1, 21), 0.78)) == 4
+    assert pruned_at(study, {step: 0.782 + step / 10_000 for step in range(1, 21)}) is None
+
+
+def test_at_one_rank_the_gap_to_the_best_score_decides():
+    def stopped_at(gap):
+        study = study_with_peers(RisingPruner(20), limits=[0.8])
+        for _ in range(40):
+            add(study, {1: 0.7}, TrialState.PRUNED)
+        trial, reports = study.ask(), curve(0.8 - gap)
+        for step, score in reports.items():
+            trial.report(score, step)
+            if step > 1 and trial.should_prune():
+                return step
+        return None
+
+    assert stopped_at(0.5) < stopped_at(0.1) < stopped_at(0.01)
+
+
+def test_a_rank_goes_further_among_more_trials():
+    def stopped_at(n_worse, state):
+        study = study_with_peers(RisingPruner(20), limits=(0.7, 0.8))
+        for _ in range(n_worse):
+            add(study, {1: 0.1}, state)
+        return pruned_at(study, curve(0.79))
+
+    assert stopped_at(0, TrialState.PRUNED) < stopped_at(30, TrialState.PRUNED) < 20
+    assert stopped_at(30, TrialState.COMPLETE) == stopped_at(30, TrialState.PRUNED)
+
+
+def test_a_complete_trial_that_others_ran_past_does_not_give_the_length():
+    study = new_study(RisingPruner())
+    add(study, curve(0.7, range(1, 6)))
+    add(study, curve(0.8, range(1, 6)), TrialState.PRUNED)
+    poor = add(study, curve(0.1, range(1, 6)), TrialState.RUNNING)
+    assert not poor.should_prune()
+    add(study, curve(0.9, range(1, 9)), TrialState.PRUNED)
+    assert poor.should_prune()
+
+
+def test_a_peer_that_recovers_from_a_bad_step_does_not_stop_the_best_curve():
+    study = study_with_peers(RisingPruner(20))
+    add(study, curve(0.7) | {1: -1e6})
+    assert pruned_at(study, curve(0.801)) is None
+
+
+def test_a_trial_is_judged_against_a_single_flat_peer():
+    flat = [dict.fromkeys(range(1, 21), score) for score in (0.5, 0.4, 0.6)]
+    assert decisions(flat) == [None, 2, None]
+
+
 def test_equal_trials_are_not_pruned():
     assert decisions([dict.fromkeys(range(1, 21), 0.5)] * 8) == [None] * 8
 
@@ -98,7 +151,7 @@ def test_pruning_waits_for_enough_peers(n_min_trials, n_spared):
 
 
 def test_a_long_trial_is_not_judged_where_too_few_peers_have_been():
-    study = study_with_peers(RisingPruner(), steps=range(1, 6))
+    study = study_with_peers(RisingPruner(n_min_trials=2), steps=range(1, 6))
     add(study, curve(0.9))
     assert not add(study, curve(0.1, range(1, 11)), TrialState.RUNNING).should_prune()
     add(study, curve(0.8))
@@ -106,7 +159,7 @@ def test_a_long_trial_is_not_judged_where_too_few_peers_have_been():
 
 
 def test_an_early_score_is_not_held_against_the_peers_late_ones():
-    study = study_with_peers(RisingPruner(100), steps=range(10, 101, 10))
+    study = study_with_peers(RisingPruner(100, n_min_trials=2), steps=range(10, 101, 10))
     assert pruned_at(study, curve(0.81, range(1, 101, 3))) is None
     assert pruned_at(study, curve(0.5, range(1, 101, 7))) == 15
 
@@ -158,6 +211,11 @@ def test_minimizing_the_negated_scores_gives_the_same_decisions():
 def test_the_scale_of_the_scores_changes_no_decision(change):
     curves = noisy_curves()
     assert decisions(rescored(curves, change)) == decisions(curves)
+
+
+def test_rounding_breaks_no_tie():
+    curves = rescored(noisy_curves(150), lambda x: round(20 * x))
+    assert decisions(rescored(curves, lambda x: x / 7 + 0.3)) == decisions(curves)
 
 
 def test_a_diverging_loss_is_pruned_and_spoils_nothing():
@@ -253,6 +311,12 @@ def test_one_pruner_serves_several_studies_and_keeps_none_alive():
     del strong
     gc.collect()
     assert reference() is None
+
+
+def test_a_pruner_pickled_by_the_first_release_keeps_its_options():
+    study = pickle.loads((Path(__file__).parents[1] / "stored/0.1.0/study.pickle").read_bytes())
+    assert repr(study.pruner) == "RisingPruner(max_steps=20, n_min_trials=2, n_warmup_steps=2)"
+    assert decisions([curve(0.8), curve(0.7), curve(0.75)], study.pruner) == [None, None, 2]
 
 
 def test_threads():
