@@ -232,7 +232,7 @@ def _has_sunk(curve: np.ndarray, peak: int, margin: float) -> bool:
 def _level(curve: np.ndarray) -> Any:
     """The median of the last quarter, which neither noise nor one wild reward moves much."""
     if len(curve) < 8:  # A quarter is a single reward, so it is the better of two.
-        return curve[-2:].max(axis=0)
+        return np.maximum(curve[-1], curve[max(len(curve) - 2, 0)])
     return _median(curve[-(len(curve) // 4) :])
 
 
