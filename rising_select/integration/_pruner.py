@@ -13,7 +13,7 @@ from rising_select.schedulers._budgeted import index_of
 from rising_select.schedulers._curves import LARGEST, TIED, facts_of, standing_of
 
 _STAGES = 50  # a longer training is priced as if it had this many steps
-_FRESH = 3.5  # a fresh trial's index, times the number of trials; chosen on recorded curves
+_FRESH = 4  # a fresh trial's index, times the number of trials; chosen on recorded curves
 
 
 class RisingPruner(BasePruner):
