@@ -1,10 +1,12 @@
 """Optuna's distributions as dimensions of the sampler's unit cube."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.trial import FrozenTrial
 
 from rising_select.samplers._dimensions import Choices, Dimension, is_number
 
@@ -95,3 +97,34 @@ def make_axis(distribution: Any) -> Axis:
     if isinstance(distribution, CategoricalDistribution):
         return Categories(distribution)
     return Numbers(distribution.low, distribution.high, distribution.step, distribution.log)
+
+
+class Branches:
+    """Knows the points that would repeat a trial, since they differ only in what it never used."""
+
+    def __init__(self, axes: Mapping[str, Axis]) -> None:
+        self._axes, self._columns = dict(axes), {name: i for i, name in enumerate(sorted(axes))}
+        #: Paths of (name, cell): where a scored trial ended, and where one went on.
+        self._ends: set[tuple[tuple[str, int], ...]] = set()
+        self._starts: set[tuple[tuple[str, int], ...]] = set()
+        self._names: set[tuple[str, ...]] = set()
+
+    def note(self, trial: FrozenTrial) -> None:
+        path: tuple[tuple[str, int], ...] = ()
+        for name, value in trial.params.items():
+            if (axis := self._axes.get(name)) is None:
+                continue
+            self._starts.add(path)
+            if not isinstance(axis.dimension, Choices) or (at := axis.coordinate(value)) is None:
+                return
+            path = (*path, (name, axis.dimension.value(at)))
+        if 0 < len(path) < len(self._axes) and (trial.values or trial.intermediate_values):
+            self._ends.add(path)
+            self._names.add(tuple(name for name, _ in path))
+
+    def repeats(self, point: Sequence[float]) -> bool:
+        paths = (tuple((name, self._cell(name, point)) for name in each) for each in self._names)
+        return any(path in self._ends and path not in self._starts for path in paths)
+
+    def _cell(self, name: str, point: Sequence[float]) -> int:
+        return self._axes[name].dimension.value(point[self._columns[name]])

@@ -15,10 +15,10 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
 from rising_select.execution.parallel._choice import asks_open
 from rising_select.integration._objective import Objective, check_objective
-from rising_select.integration._peers import sign_of
 from rising_select.integration._reading import Pace
-from rising_select.integration._session import Session
 from rising_select.integration._trials import Limits, Trials
+from rising_select.integration.study._records import sign_of
+from rising_select.integration.study._session import Session
 from rising_select.integration.workers._choice import open_workers
 from rising_select.schedulers._base import Scheduler
 

@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from optuna import Study
-from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._utils._warnings import warn
+from rising_select.integration.study._records import sign_of
 from rising_select.schedulers._curves import (
     LARGEST,
     PRIOR,
@@ -59,11 +59,6 @@ class Others(NamedTuple):
     scale: Scale  #: from all their steps; its spread is 0 if the scores show none
     longest: int  #: the last step of any trial
     longest_complete: int  #: the last step of any complete trial; -1 for none
-
-
-def sign_of(study: Study) -> float:
-    """The factor that makes higher better."""
-    return 1.0 if study.direction == StudyDirection.MAXIMIZE else -1.0
 
 
 def is_broken(score: float) -> bool:

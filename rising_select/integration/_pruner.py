@@ -8,7 +8,8 @@ from optuna.pruners import BasePruner
 from optuna.trial import FrozenTrial
 
 from rising_select._utils._checks import check_count
-from rising_select.integration._peers import Curve, Others, is_broken, peers_of, sign_of
+from rising_select.integration._peers import Curve, Others, is_broken, peers_of
+from rising_select.integration.study._records import sign_of
 from rising_select.schedulers._budgeted import index_of
 from rising_select.schedulers._curves import LARGEST, TIED, facts_of, standing_of
 

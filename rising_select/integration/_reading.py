@@ -10,8 +10,9 @@ import numpy as np
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration._axes import Axis, make_axis
-from rising_select.integration._records import OWNER, best_report, constraints_of, violation
+from rising_select.integration._axes import Axis, Branches, make_axis
+from rising_select.integration.study._constraints import constraints_of, violation
+from rising_select.integration.study._records import OWNER, best_report
 from rising_select.samplers._model import ModelSampler
 from rising_select.samplers._space import Space
 
@@ -38,6 +39,7 @@ class Reading:
         self.identity, self._seed, self._sign, self._pace = identity, seed, sign, pace
         self._axes: dict[str, Axis] = {}
         self._model: ModelSampler | None = None
+        self._branches = Branches({})
         #: Trials below this number have been read, and those in `_open` may have changed since.
         self._count = 0
         self._open: set[int] = set()
@@ -53,7 +55,8 @@ class Reading:
         if (model := self._read(trials, trial.number)) is None:
             return
         left = self._pace.seconds_left() if self._pace else None
-        if proposal := model.propose(left, turn=trial.number):  # or else a finite space is used up
+        proposal = model.propose(left, turn=trial.number, avoid=self._branches.repeats)
+        if proposal:  # or else a finite space is used up
             self._proposed[trial.number][1].update(
                 zip(sorted(self._axes), proposal[1], strict=True)
             )
@@ -94,6 +97,7 @@ class Reading:
         if self._model is None:
             space = Space({name: axis.dimension for name, axis in self._axes.items()})
             self._model = ModelSampler([space], self._seed, timed=self._pace is not None)
+            self._branches = Branches(self._axes)
             unread, self._count, self._open = trials, 0, set()
         self._offsets = [*self._offsets, *self._offsets_of(unread)][-_RECENT:]
         offset = median(self._offsets or [0.0])
@@ -103,6 +107,7 @@ class Reading:
             if trial.number != own and (is_placed or trial.number < own):
                 self._state(self._model, trial.number, self._point(trial) if is_placed else None)
                 self._score(self._model, trial, offset)
+                self._branches.note(trial)
                 if trial.state.is_finished():
                     self._open.discard(trial.number)
         return self._model

@@ -9,8 +9,8 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 
 from rising_select._utils._checks import draw_seed
-from rising_select.integration._peers import sign_of
 from rising_select.integration._reading import Reading
+from rising_select.integration.study._records import sign_of
 
 
 class RisingSampler(BaseSampler):

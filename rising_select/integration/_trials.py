@@ -15,7 +15,7 @@ from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
 from rising_select.integration._objective import NotAGeneratorError, Step
-from rising_select.integration._session import Session
+from rising_select.integration.study._session import Session
 from rising_select.integration.workers._local import Workers
 from rising_select.integration.workers._parallel import WorkerDied
 
@@ -60,6 +60,7 @@ class Trials(Source, Pool):
         self._longest_finished = self._latest = 0
         #: The signed scores of the best trial that has set all constraints, and meets them.
         self._feasible: list[float] = []
+        self._n_late_constraints = 0
         #: The first error of an objective that `catch` does not cover.
         self._uncaught: Exception | None = None
 
@@ -74,6 +75,9 @@ class Trials(Source, Pool):
         for candidate, live in paused.items():
             if len(live.scores) < self._session.steps_to_all_parameters:
                 return candidate
+        if self._n_late_constraints != len(self._session.late.names):
+            self._n_late_constraints, self._feasible = len(self._session.late.names), []
+            self._note_feasible(*self.live.values())
         if unproven := [each for each, live in paused.items() if self._must_prove(live)]:
             # While none is feasible, the constraints probably rule out the best scores.
             return (max if self._feasible else min)(unproven, key=lambda c: self.best_of(c)[1])
@@ -173,30 +177,41 @@ class Trials(Source, Pool):
             return math.nan
         live.scores.append(step.score)
         if self._session.report(live.trial, len(live.scores), step):
-            if self._session.has_all_constraints(live.trial):
-                signed = [self._ledger.sign * score for score in live.scores]
-                self._feasible = max(self._feasible or signed, signed, key=max)
+            self._note_feasible(live)
             return step.score
         live.status = "pruned"
         return math.nan
 
-    def _must_prove(self, live: LiveTrial) -> bool:
-        """A trial that is ahead of the best feasible one trains until it sets its constraints."""
-        if not live.scores or self._session.has_all_constraints(live.trial) is not False:
-            return False
-        best = max(self._ledger.sign * score for score in live.scores)
+    def _note_feasible(self, *trials: LiveTrial) -> None:
+        for live in trials:
+            if live.scores and self._session.has_all_constraints(live.trial):
+                signed = [self._ledger.sign * score for score in live.scores]
+                self._feasible = max(self._feasible or signed, signed, key=max)
+
+    def _is_ahead(self, live: LiveTrial) -> bool:
+        """Whether it has done better than the best feasible trial had after as many steps."""
+        best = max((self._ledger.sign * score for score in live.scores), default=-math.inf)
         return best > max(self._feasible[: len(live.scores)], default=-math.inf)
 
+    def _must_prove(self, live: LiveTrial) -> bool:
+        """A trial that is ahead of the best feasible one trains until it sets its constraints."""
+        return not self._session.has_all_constraints(live.trial) and self._is_ahead(live)
+
     def _leader_to_finish(self) -> int | None:
-        """Where `n_trials` is the only end, the best trial trains on after the planned steps."""
+        """Where `n_trials` is the only end, the best trial trains on after the planned steps.
+
+        One that is ahead of it after as many steps goes first.
+        """
         ledger = self._ledger
         if not ledger.is_past_plan() or ledger.open or not self.live or self.has_more():
             return None
-        leader = max(self.live, key=lambda each: self.best_of(each)[1])
+        ahead = [each for each, live in self.live.items() if self._is_ahead(live)]
+        leader = max(ahead or self.live, key=lambda each: self.best_of(each)[1])
         scores, best = self.live[leader].scores, self.best_of(leader)[1]
-        if best < self._session.closer.best:
+        if not ahead and best < self._session.closer.best:
             return None
-        if self._limits.max_steps is None and len(scores) > max(self._longest_finished, 10):
+        is_long = len(scores) > max(self._longest_finished, 10)
+        if self._limits.max_steps is None and is_long and not ahead:
             earlier = max(ledger.sign * score for score in scores[: len(scores) // 2])
             if best - earlier <= _LEVEL * (best - ledger.sign * scores[0]):
                 return None  # Its generator may never end.

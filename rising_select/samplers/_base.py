@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 
@@ -35,20 +37,27 @@ class Sampler(ABC):
         self._places: list[tuple[History, int] | None] = []
 
     def propose(
-        self, seconds_left: float | None = None, *, turn: int | None = None
+        self,
+        seconds_left: float | None = None,
+        *,
+        turn: int | None = None,
+        avoid: Callable[[Any], bool] | None = None,
     ) -> tuple[int, Point] | None:
         """The index of a space and a point in it, or None once all spaces are used up.
 
-        `turn` is the index of the candidate that it is for, if that is not the next.
+        `turn` is the index of the candidate that it is for, if that is not the next. A point
+        that `avoid` rejects is taken only if no other is found at random.
         """
         rng = np.random.default_rng([self.seed, len(self._places) if turn is None else turn])
         left = [i for i, space in enumerate(self.spaces) if len(self._used[i]) < space.size]
         while left:
             index = left[0] if len(left) == 1 else self._choose_space(left)
             wanted = self._rank_points(index, rng, seconds_left if self.timed else None)
-            point = self._first_unused(index, wanted)
-            if point is None:
-                point = self._any_point(index, rng)
+            for points in wanted, rng.random((_DRAWS, self.spaces[index].width)):
+                point = self._first_unused(index, filterfalse(avoid, points) if avoid else points)
+                if point is not None:
+                    return index, point
+            point = self._first_unused(index, self.spaces[index].every_point())
             if point is not None:
                 return index, point
             left.remove(index)
@@ -111,11 +120,3 @@ class Sampler(ABC):
             if space.key(point) not in used:
                 return point
         return None
-
-    def _any_point(self, index: int, rng: np.random.Generator) -> Point | None:
-        space = self.spaces[index]
-        draws = rng.random((_DRAWS, space.width))
-        point = self._first_unused(index, draws)
-        if point is not None:
-            return point
-        return self._first_unused(index, space.every_point())

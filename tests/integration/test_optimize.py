@@ -453,3 +453,22 @@ def test_bad_options_are_refused_before_any_trial(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         run(study=study, **options)
     assert not study.trials
+
+
+def test_reports_of_the_objective_are_not_taken_for_scores():
+    def objective(trial):
+        for epoch, score in enumerate(rising(trial)):
+            trial.report(100.0, epoch)
+            yield score
+
+    with pytest.warns(UserWarning, match=r"trial.report\(\) is ignored"):
+        study = run(objective)
+    assert study.best_value == run().best_value
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_n_trials_alone_finishes_the_trial_that_is_ahead_at_equal_steps(seed):
+    study = new_study(sampler=optuna.samplers.RandomSampler(seed))
+    run(partial(rising, length=50), study, budget=None, n_trials=30, max_steps=50)
+    nearest = min(study.trials, key=lambda trial: abs(trial.params["x"] - 0.3))
+    assert (study.best_trial.number, study.best_trial.last_step) == (nearest.number, 50)

@@ -164,3 +164,33 @@ def test_bad_use_is_refused():
     study = optuna.create_study(directions=["minimize"] * 2, sampler=RisingSampler())
     with pytest.raises(ValueError, match="multi-objective"):
         study.ask().suggest_float("x", 0, 1)
+
+
+def test_a_branch_without_parameters_is_tried_once():
+    def objective(trial):
+        if trial.suggest_categorical("model", ["fixed", "tuned"]) == "fixed":
+            return 0.01
+        return distance(trial)
+
+    assert params(study_of(objective, 40)).count({"model": "fixed"}) == 1
+
+
+def test_optimize_starts_each_setting_of_a_finite_conditional_space_once():
+    def objective(trial):
+        level = trial.suggest_int("depth", 1, 3)
+        if level > 1:
+            level += trial.suggest_float("rate", 0, 0.2, step=0.1)
+        yield from (level - 1 / step for step in range(1, 11))
+
+    study = run(objective, new_study(sampler=RisingSampler(0)), budget=300)
+    assert len({str(each) for each in params(study)}) == len(study.trials) == 7
+    assert study.best_value == pytest.approx(3.1)
+
+
+def test_a_late_parameter_reopens_a_space_that_seemed_used_up():
+    def objective(trial):
+        yield trial.suggest_int("depth", 0, 1)
+        yield from (1 + score for score in rising(trial))
+
+    study = run(objective, new_study(sampler=RisingSampler(0)), budget=300)
+    assert study.best_params["x"] == pytest.approx(0.3, abs=0.1)

@@ -226,3 +226,28 @@ def test_no_feasible_trial_warns():
 
     with pytest.warns(UserWarning, match="No trial has met its constraints"):
         assert lengths(run(objective, budget=5)) == [1] * 5
+
+
+@sets_constraints
+def test_a_constraint_of_one_branch_asks_nothing_of_the_other():
+    def objective(trial, constrained):
+        if trial.suggest_categorical("large", [False, True]) and constrained:
+            trial.set_constraint("size", -1)
+        yield from rising(trial)
+
+    without, with_one = (run(partial(objective, constrained=each)) for each in (False, True))
+    assert lengths(with_one) == lengths(without)
+    assert with_one.best_value == without.best_value
+
+
+@sets_constraints
+def test_a_later_call_knows_which_constraints_are_set_late():
+    study = run(partial(climbing, at=3), setting(samplers.RandomSampler(seed=0)), budget=200)
+    run(partial(climbing, at=3), study, budget=3)
+    assert study.trials[-1].state.name == "PRUNED"
+
+
+def test_a_wrapped_sampler_that_never_gets_to_learn_warns():
+    sampler = samplers.PartialFixedSampler({"y": 0}, samplers.NSGAIISampler(seed=0))
+    with pytest.warns(UserWarning, match="first 50 trials at random"):
+        run(study=new_study(sampler=sampler), budget=20)

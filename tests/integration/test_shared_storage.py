@@ -12,8 +12,8 @@ import pytest
 from optuna.trial import TrialState
 
 from rising_select import RisingSampler
-from rising_select.integration import _owner
-from rising_select.integration._records import OWNER
+from rising_select.integration.study import _owner
+from rising_select.integration.study._records import OWNER
 from tests.integration.runs import assert_settled, failing_at, lengths, rising, run, states
 from tests.integration.studies import new_study, storage_at
 

@@ -1,4 +1,5 @@
 import contextlib
+import copy
 import itertools
 import os
 import pickle
@@ -197,3 +198,47 @@ def test_a_plain_function_is_refused_and_its_result_is_kept():
     with pytest.raises(TypeError, match="generator function"):
         run(lambda trial: trial.suggest_float("x", 0, 1), study, n_jobs=2)
     assert study.best_value == study.best_params["x"]
+
+
+@pytest.mark.usefixtures("_threads")
+def test_a_trial_reads_its_own_state_under_a_shared_lock():
+    device = threading.Lock()
+
+    def objective(trial):
+        for score in rising(trial):
+            time.sleep(random.random() / 200)
+            assert device.acquire(timeout=20)
+            trial.set_user_attr("seen", {**trial.user_attrs["seen"], **trial.params})
+            device.release()
+            yield score
+
+    study = new_study()
+    for _ in range(5):
+        study.enqueue_trial({}, user_attrs={"seen": {"queued": True}})
+    run(objective, study, n_jobs=2, n_trials=5, budget=30)
+    seen = [trial.user_attrs["seen"] for trial in study.trials]
+    assert seen == [{"queued": True, **trial.params} for trial in study.trials]
+
+
+@pytest.mark.usefixtures("_either")
+def test_a_copy_of_a_trial_is_that_trial():
+    def objective(trial):
+        yield from rising(copy.deepcopy({"callback": trial})["callback"])
+
+    assert run(objective, n_jobs=2, budget=20).best_params.keys() == {"x"}
+
+
+def test_a_worker_that_dies_within_a_message_fails_only_its_trial():
+    def objective(trial):
+        for step, score in enumerate(rising(trial)):
+            if (trial.number, step) == (1, 0):
+                time.sleep(1)  # so that nobody reads the other worker's message
+            if (trial.number, step) == (2, 0):
+                threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGKILL)).start()
+                trial.set_user_attr("predictions", [0.5] * 200_000)
+                time.sleep(60)
+            yield score
+
+    study = run(objective, n_jobs=2, budget=20)
+    assert_settled(study)
+    assert states(study)["FAIL"] == 1

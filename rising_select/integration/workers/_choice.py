@@ -7,8 +7,8 @@ from rising_select._utils._warnings import warn
 from rising_select.execution.parallel._choice import resolve
 from rising_select.execution.parallel._processes import thread_limits
 from rising_select.integration._objective import Objective
-from rising_select.integration._stopping import CtrlC
-from rising_select.integration.workers._local import Workers
+from rising_select.integration.study._stopping import CtrlC
+from rising_select.integration.workers._local import OneWorker, Workers
 from rising_select.integration.workers._parallel import ParallelWorkers
 
 
@@ -17,7 +17,7 @@ def open_workers(
 ) -> Workers:
     where, size, backend = resolve(n_jobs)
     if size == 1:
-        return Workers(objective, ctrl_c)
+        return OneWorker(objective, ctrl_c)
     if where == "dask":
         size = min(size, cpu_count())
         warn(

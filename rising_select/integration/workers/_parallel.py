@@ -21,7 +21,7 @@ from optuna import Study, Trial
 
 from rising_select.execution.parallel import _processes
 from rising_select.integration._objective import Objective, Step
-from rising_select.integration._stopping import CtrlC
+from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers import _remote
 from rising_select.integration.workers._local import Workers
 
@@ -52,7 +52,7 @@ class _Worker:
 
     def _run(self, objective: Objective) -> None:
         try:
-            _remote.serve(self._theirs, objective)
+            _remote.serve(_remote.Line(self._theirs), objective)
             self.life.set_result(None)
         except BaseException as error:
             self.life.set_exception(error)
@@ -60,6 +60,16 @@ class _Worker:
     def send(self, *message: Any) -> None:
         with suppress(OSError):  # Its death shows when it is next listened to.
             self.line.send(*message)
+
+    def receive(self) -> Any:
+        """Its next message, or None if it died while sending that."""
+        if self._limits is not None:
+            # It has its own copy by now. While we hold one, its death does not end a read.
+            self._theirs.close()
+        try:
+            return self.line.connection.recv()
+        except (EOFError, OSError):
+            return None
 
     def end(self) -> None:
         self.line.connection.close()
@@ -87,8 +97,7 @@ class ParallelWorkers(Workers):
         in_order: bool,
     ) -> None:
         """`in_order` has each new trial draw its parameters before the next one starts."""
-        super().__init__(objective, ctrl_c)
-        self.size, self._study, self._in_order = size, study, in_order
+        self.size, self._study, self._in_order, self._ctrl_c = size, study, in_order, ctrl_c
         sent = objective if limits is None else _remote.pack(objective, study)
         self._hire = partial(_Worker, sent, limits)
         self._workers = [self._hire() for _ in range(size)]
@@ -114,7 +123,8 @@ class ParallelWorkers(Workers):
             return
         self._steps[candidate] = None
         worker.owed.append(candidate)
-        worker.send("step", candidate, trial.number)
+        facts = (trial.number, trial.datetime_start, trial.user_attrs) if is_new else None
+        worker.send("step", candidate, facts)
         while is_new and self._in_order and not self._has_drawn(candidate):
             self._listen([worker], self._ctrl_c.check)
 
@@ -172,7 +182,9 @@ class ParallelWorkers(Workers):
                 if worker.life.done() and not worker.line.connection.poll():
                     return self._replace(worker)
         worker = by_pipe[ready[0]]  # type: ignore[index]
-        kind, candidate, *rest = worker.line.connection.recv()
+        if (message := worker.receive()) is None:
+            return self._replace(worker)
+        kind, candidate, *rest = message
         if kind == "step":
             worker.owed.remove(candidate)
             [self._steps[candidate]] = rest

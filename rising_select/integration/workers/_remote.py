@@ -3,6 +3,7 @@
 So one sampler sees all trials, and any storage works, also one in memory.
 """
 
+import copy
 import io
 import os
 import pickle
@@ -11,9 +12,10 @@ import traceback
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 from optuna import Study, Trial
@@ -60,6 +62,13 @@ class _Proxy:
     def __class__(self) -> type:  # so that `isinstance` holds
         return self._kind
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """As when scikit-learn clones an estimator whose callback holds the trial."""
+        return self
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
@@ -80,16 +89,41 @@ class _StudyProxy(_Proxy):
 
 
 class _TrialProxy(_Proxy):
+    """Knows its own state, since a question waits until the coordinator listens to its worker."""
+
     _kind = Trial
 
-    def __init__(self, line: Line, candidate: int, number: int) -> None:
+    def __init__(
+        self, line: Line, candidate: int, number: int, start: datetime, user_attrs: dict[str, Any]
+    ) -> None:
         super().__init__(line, candidate)
-        self.number, self.study = number, _StudyProxy(line, None)
+        self.number, self.datetime_start, self.study = number, start, _StudyProxy(line, None)
+        self._params: dict[str, Any] = {}
         self._suggested: dict[str, Any] = {}
+        self._user_attrs = user_attrs
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        raise pickle.PicklingError(
+            "With n_jobs, a trial cannot be pickled. Save trial.params or trial.number instead."
+        )
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return copy.deepcopy(self._params)
+
+    @property
+    def user_attrs(self) -> dict[str, Any]:
+        return copy.deepcopy(self._user_attrs)
+
+    def set_user_attr(self, key: str, value: Any) -> None:
+        self._call("set_user_attr", key, value)
+        self._user_attrs[key] = value
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
         """The coordinator has copies of the choices, so it answers with a position."""
-        return choices[self._call("suggest_categorical", name, choices)]
+        choices = tuple(choices)
+        self._params[name] = choices[self._call("suggest_categorical", name, choices)]
+        return self._params[name]
 
     def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         if method in _ONE_WAY:
@@ -98,12 +132,8 @@ class _TrialProxy(_Proxy):
             return super()._call(method, *args, **kwargs)
         if (key := repr((method, args, kwargs))) not in self._suggested:
             self._suggested[key] = super()._call(method, *args, **kwargs)
+            self._params[args[0] if args else kwargs["name"]] = self._suggested[key]
         return self._suggested[key]
-
-
-def serve(connection: Connection, objective: Objective) -> None:
-    """Carry out orders until the coordinator hangs up."""
-    _serve(Line(connection), objective)
 
 
 def serve_in_process(
@@ -120,7 +150,7 @@ def serve_in_process(
             return _StudyProxy(line, None)
 
     with connection:
-        _serve(line, Unpickler(io.BytesIO(packed)).load())
+        serve(line, Unpickler(io.BytesIO(packed)).load())
 
 
 def pack(objective: Objective, study: Study) -> bytes:
@@ -140,16 +170,17 @@ def pack(objective: Objective, study: Study) -> bytes:
     return file.getvalue()
 
 
-def _serve(line: Line, objective: Objective) -> None:
+def serve(line: Line, objective: Objective) -> None:
+    """Carry out orders until the coordinator hangs up."""
     generators: dict[int, Steps] = {}
     with suppress(EOFError, OSError):
         while True:
-            kind, candidate, number = line.next_order()
+            kind, candidate, facts = line.next_order()
             if kind == "close":
                 line.send("closed", candidate, portable(generators.pop(candidate).close()))
                 continue
             if candidate not in generators:
-                trial: Any = _TrialProxy(line, candidate, number)
+                trial: Any = _TrialProxy(line, candidate, *facts)
                 generators[candidate] = Steps(objective, trial)
             step = generators[candidate].advance()
             line.send("step", candidate, step._replace(error=portable(step.error)))

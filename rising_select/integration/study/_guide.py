@@ -9,12 +9,13 @@ from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._utils._warnings import warn
-from rising_select.integration._finite import Coverage, finite_part
 from rising_select.integration._reading import Pace
-from rising_select.integration._records import Records, best_report, parts_of
 from rising_select.integration._sampler import RisingSampler
-from rising_select.integration._stopping import StopFlag
-from rising_select.integration._view import AsComplete, view_of
+from rising_select.integration.study._constraints import LateConstraints
+from rising_select.integration.study._finite import Coverage, finite_part, is_used_up
+from rising_select.integration.study._records import Records, best_report, parts_of
+from rising_select.integration.study._stopping import StopFlag
+from rising_select.integration.study._view import AsComplete, view_of
 
 _GENETIC = (samplers.NSGAIISampler, samplers.NSGAIIISampler)
 #: These model only the parameters that every trial has.
@@ -24,16 +25,20 @@ _JOINT = (samplers.GPSampler, samplers.CmaEsSampler, samplers.QMCSampler, *_GENE
 class Guide(samplers.BaseSampler):
     """Passes every call on to the study's sampler, with the view of the study that it needs."""
 
-    def __init__(self, study: Study, records: Records, sign: float, pace: Pace | None) -> None:
+    def __init__(
+        self, study: Study, records: Records, late: LateConstraints, sign: float, pace: Pace | None
+    ) -> None:
         self._study, self._sign = study, sign
         self.coverage = Coverage(study, records) if finite_part(study.sampler) else None
-        self._is_ours = any(isinstance(part, RisingSampler) for part in parts_of(study.sampler))
-        self._shown = self.coverage or AsComplete(study, sign)
+        self._is_ours = self._part((RisingSampler,)) is not None
+        self._shown = self.coverage or AsComplete(study, late, sign)
         self._current, self._warned_late = -1, False
         self._view = view_of(study, records, self._show)
         #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
-        self.stop = StopFlag(self._view)
-        vars(self._view).update(stop=self.stop, rising_pace=pace)
+        self._stop = StopFlag(self._view)
+        vars(self._view).update(stop=self._stop, rising_pace=pace)
+        #: Whether every setting has been tried; None once that may have changed.
+        self._is_covered: bool | None = None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._study.sampler, name)
@@ -42,7 +47,20 @@ class Guide(samplers.BaseSampler):
         # A study that is saved mid-run comes back with its own sampler.
         return getattr, (self._study, "sampler")
 
+    def has_settings(self) -> bool:
+        if self._is_covered is None and self.coverage:
+            self._is_covered = self.coverage.is_complete()
+        elif self._is_covered is None and isinstance(self._study.sampler, RisingSampler):
+            self._is_covered = is_used_up(self._study.get_trials(deepcopy=False))
+        return not (self._is_covered or self._stop.raised)
+
+    def note_change(self) -> None:
+        """A trial has taken a step, or has ended."""
+        if self.coverage or self._is_covered:
+            self._is_covered = None
+
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
+        self._is_covered = None
         self._study.sampler.before_trial(self._view_for(trial), trial)
 
     def infer_relative_search_space(
@@ -59,13 +77,14 @@ class Guide(samplers.BaseSampler):
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any
     ) -> Any:
         sampler, step = self._study.sampler, (trial.last_step or 0) + 1
+        self._is_covered = None
         if self.coverage:
             self.coverage.note_suggestion(trial.number, step)
-        elif step > 1 and isinstance(sampler, _JOINT) and not self._warned_late:
+        elif step > 1 and not self._warned_late and (joint := self._part(_JOINT)):
             self._warned_late = True
             warn(
                 f"{param_name!r} is suggested after the first yield, so most trials never have it "
-                f"and {sampler} cannot learn it. Suggest it before the first yield, or use "
+                f"and {joint} cannot learn it. Suggest it before the first yield, or use "
                 "RisingSampler or TPESampler."
             )
         view = self._view_for(trial)
@@ -82,13 +101,16 @@ class Guide(samplers.BaseSampler):
         self._study.sampler.after_trial(self._view_for(trial), trial, state, values)
 
     def warn_if_unlearnt(self) -> None:
-        sampler = self._study.sampler
-        size = getattr(sampler, "population_size", 0) if isinstance(sampler, _GENETIC) else 0
+        size = getattr(sampler := self._part(_GENETIC), "population_size", 0)
         if size and (count := len(self._study.get_trials(deepcopy=False))) <= size:
             warn(
                 f"{sampler} draws its first {size} trials at random, and the study has only "
                 f"{count}. Lower its population_size, raise the budget, or use RisingSampler."
             )
+
+    def _part(self, kinds: tuple[type, ...]) -> samplers.BaseSampler | None:
+        found = (part for part in parts_of(self._study.sampler) if isinstance(part, kinds))
+        return next(found, None)
 
     def _show(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         return trials if self._is_ours else self._shown(trials, self._current)

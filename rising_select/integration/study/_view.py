@@ -11,14 +11,13 @@ from typing import Any
 from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration._records import (
-    CONSTRAINTS,
-    OWNER,
-    Records,
-    best_report,
+from rising_select.integration.study._constraints import (
+    LateConstraints,
+    constraints_func,
     constraints_of,
     early_constraints,
 )
+from rising_select.integration.study._records import CONSTRAINTS, OWNER, Records, best_report
 
 Show = Callable[[list[FrozenTrial]], list[FrozenTrial]]
 
@@ -48,24 +47,23 @@ def view_of(study: Study, records: Records, show: Show) -> Study:
 class AsComplete:
     """Shows each trial of `optimize` that has a score as complete."""
 
-    def __init__(self, study: Study, sign: float) -> None:
-        self._study, self._sign = study, sign
+    def __init__(self, study: Study, late: LateConstraints, sign: float) -> None:
+        self._study, self._late, self._sign = study, late, sign
         self._closed: dict[int, FrozenTrial] = {}
-        self._constraint_names: set[str] = set()
 
     def __call__(self, trials: list[FrozenTrial], but: int) -> list[FrozenTrial]:
         shown = [
             trial if trial.number == but else self._closed.get(trial.number) or self._show(trial)
             for trial in trials
         ]
-        if not self._constraint_names:
+        if not self._late.names:
             return shown
         # One that has not set its constraints would pass for feasible. Samplers skip failures.
         return [in_state(each, TrialState.FAIL) if self._lacks(each) else each for each in shown]
 
     def _lacks(self, trial: FrozenTrial) -> bool:
         is_complete = trial.state == TrialState.COMPLETE
-        return is_complete and bool(self._constraint_names - constraints_of(trial).keys())
+        return is_complete and bool(self._late.lacking(constraints_of(trial)))
 
     def _show(self, trial: FrozenTrial) -> FrozenTrial:
         shown, is_open = trial, trial.state == TrialState.RUNNING
@@ -73,9 +71,11 @@ class AsComplete:
         if is_ours and (best := best_report(trial.intermediate_values, self._sign)):
             shown = in_state(trial, TrialState.COMPLETE)
             shown.value = best[1]
-            if is_open and (values := early_constraints(self._study.sampler, shown)) is not None:
+            if is_open and constraints_func(self._study.sampler):
+                if (values := early_constraints(self._study.sampler, shown)) is None:
+                    return in_state(trial, TrialState.FAIL)
                 shown.system_attrs = {**trial.system_attrs, CONSTRAINTS: values}
-        self._constraint_names.update(constraints_of(shown))
+        self._late.read(trial)
         if trial.state.is_finished():
             self._closed[trial.number] = shown
         return shown

@@ -1,12 +1,16 @@
-"""Grid and brute force: every setting once, also of a parameter that is suggested late."""
+"""Finite spaces: every setting once, also of a parameter that is suggested late."""
+
+import math
+from typing import Any
 
 from optuna import Study
+from optuna.distributions import CategoricalDistribution
 from optuna.samplers import BaseSampler, BruteForceSampler, GridSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration._records import LAST_SUGGESTION, STOPPED, Records, parts_of
-from rising_select.integration._stopping import StopFlag
-from rising_select.integration._view import in_state, view_of
+from rising_select.integration.study._records import LAST_SUGGESTION, STOPPED, Records, parts_of
+from rising_select.integration.study._stopping import StopFlag
+from rising_select.integration.study._view import in_state, view_of
 
 
 def finite_part(sampler: BaseSampler) -> GridSampler | BruteForceSampler | None:
@@ -60,6 +64,35 @@ class Coverage:
     def _all_ended(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         running, ended = TrialState.RUNNING, TrialState.PRUNED
         return self([in_state(t, ended) if t.state == running else t for t in trials], but=-1)
+
+
+def is_used_up(trials: list[FrozenTrial]) -> bool:
+    """Whether the trials have taken every branch of the space that they show."""
+    if not any(trial.params for trial in trials):
+        return False
+    return _is_covered(trials, ()) and all(each.state != TrialState.WAITING for each in trials)
+
+
+def _is_covered(trials: list[FrozenTrial], known: tuple[str, ...]) -> bool:
+    """The same for trials that agree on the `known` parameters."""
+    name = next((name for each in trials for name in each.params if name not in known), None)
+    if name is None:
+        return True
+    branches: dict[float, list[FrozenTrial]] = {}
+    for trial in trials:
+        if distribution := trial.distributions.get(name):
+            if (size := _size(distribution)) > len(trials):
+                return False
+            branches.setdefault(distribution.to_internal_repr(trial.params[name]), []).append(trial)
+    return len(branches) >= size and all(_is_covered(b, (*known, name)) for b in branches.values())
+
+
+def _size(distribution: Any) -> float:
+    if isinstance(distribution, CategoricalDistribution):
+        return len(set(map(distribution.to_internal_repr, distribution.choices)))
+    if distribution.step is None:
+        return 1 if distribution.single() else math.inf
+    return round((distribution.high - distribution.low) / distribution.step) + 1
 
 
 def _path(trial: FrozenTrial) -> tuple[str, ...]:

@@ -3,25 +3,27 @@
 import copy
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from optuna import Study, Trial
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._utils._warnings import warn
-from rising_select.integration._closing import Closer
-from rising_select.integration._guide import Guide
 from rising_select.integration._objective import Step
-from rising_select.integration._owner import Owner
 from rising_select.integration._reading import Pace
-from rising_select.integration._records import (
-    Records,
+from rising_select.integration.study._closing import Closer
+from rising_select.integration.study._constraints import (
+    LateConstraints,
     constraints_func,
     constraints_of,
     early_constraints,
     violation,
 )
-from rising_select.integration._stopping import CtrlC, StopFlag
+from rising_select.integration.study._guide import Guide
+from rising_select.integration.study._owner import Owner
+from rising_select.integration.study._records import STOPPED, Records
+from rising_select.integration.study._stopping import CtrlC, StopFlag
 
 
 class Session:
@@ -30,16 +32,15 @@ class Session:
     def __init__(self, study: Study, sign: float, pace: Pace | None) -> None:
         self.ctrl_c, self._records, self._pace = CtrlC(), Records(study), pace
         self._given, self._study = study, copy.copy(study)
-        self._study.sampler = self._guide = Guide(study, self._records, sign, pace)
+        self.late = LateConstraints(self._records)
+        self._study.sampler = self._guide = Guide(study, self._records, self.late, sign, pace)
         self._owner = Owner(self._records)
-        self.closer = Closer(self._study, self._records, sign)
+        self.closer = Closer(self._study, self._records, self.late, sign)
         self._stops = StopFlag(study), StopFlag(self._study)
         #: By trial, how far `constraints_func` said it was from feasible at its last step.
         self._violations: dict[int, float] = {}
-        #: The constraints that any trial has set, and by trial those that it has.
-        self._all_constraints: set[str] = set()
+        #: By open trial, its constraints after its last step.
         self._constraints: dict[int, dict[str, float]] = {}
-        self._is_covered: bool | None = None
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -61,24 +62,23 @@ class Session:
         return self._guide.coverage.depth if self._guide.coverage else 1
 
     def has_settings(self) -> bool:
-        if self._guide.coverage and self._is_covered is None:
-            self._is_covered = self._guide.coverage.is_complete()
-        return not (self._is_covered or self._guide.stop.raised)
+        return self._guide.has_settings()
 
     def stop_requested(self) -> bool:
         self.ctrl_c.check()
         return any(flag.raised for flag in self._stops)
 
     def ask(self) -> Trial:
-        trial, self._is_covered = self._study.ask(), None
+        trial = self._study.ask()
+        vars(trial)["report"] = _ignore_report
         self._owner.claim(trial.number)
         return trial
 
     def report(self, trial: Trial, number: int, step: Step) -> bool:
         """Record a trial's step with this number, and say whether the trial can still win."""
-        self._is_covered = None
+        self._guide.note_change()
         try:
-            trial.report(step.score, number)
+            Trial.report(trial, step.score, number)
         except RuntimeError:
             if self._records.read(trial.number).state.is_finished():
                 return False  # Another process took ours for dead, and closed it.
@@ -86,38 +86,42 @@ class Session:
         if self._pace:
             self._pace.note(trial.number, step.seconds)
         constraints = self._constraints[trial.number] = constraints_of(trial)
-        self._all_constraints.update(constraints)
+        self.late.note(trial.number, constraints)
         return not violation(constraints) and not self._stays_infeasible(trial.number)
 
-    def has_all_constraints(self, trial: Trial) -> bool | None:
-        """Whether it has set each constraint that others have; None while no trial has any."""
-        if not self._all_constraints:
-            return None
-        return self._constraints.get(trial.number, {}).keys() == self._all_constraints
+    def has_all_constraints(self, trial: Trial) -> bool:
+        return not self.late.lacking(self._constraints.get(trial.number, {}))
 
     def close(
         self, trial: Trial, state: TrialState, *, stopped: bool, best_open: float
     ) -> FrozenTrial:
-        self._is_covered = None
+        self._guide.note_change()
+        if self._constraints.pop(trial.number, None) is not None:
+            with suppress(RuntimeError):  # Another process has closed it.
+                self.late.note(trial.number, constraints_of(trial))
         self._owner.let_go(trial.number)
         return self.closer.close(trial.number, state, stopped=stopped, best_open=best_open)
 
     def warn_of_result(self, has_score: bool, n_started: int) -> None:
         """Say why the study's best trial is not what the user will take it for."""
         trials = self._study.get_trials(deepcopy=False)
-        names = {name for trial in trials for name in constraints_of(trial)}
         if not n_started:
             warn(f"{self._given.sampler} has no setting left, so optimize started no trial.")
         elif self.closer.best == -math.inf and any(violation(constraints_of(t)) for t in trials):
-            warn("No trial has met its constraints. Raise the budget, or narrow the ranges.")
+            advice = f" Set {sorted(self.late.names)} before the first yield, if you can."
+            warn(
+                "No trial has met its constraints. Raise the budget, or narrow the ranges."
+                + (advice if self.late.names else "")
+            )
         elif not has_score:
             warn(
                 "No trial yielded a finite score within its constraints, so this call of optimize "
                 "added no result. The 'rising_select' logger has the cause for each that failed."
             )
-        elif names and self.closer.best > -math.inf:
+        elif self.late.names and self.closer.best > -math.inf:
             best = self._study.best_trial
-            if missing := sorted(names - constraints_of(best).keys()):
+            missing = sorted(self.late.lacking(constraints_of(best)))
+            if missing and STOPPED in best.system_attrs:
                 warn(
                     f"The best trial, number {best.number}, ended before it set the constraints "
                     f"{missing}, so it may violate them. Set them before the first yield."
@@ -132,3 +136,8 @@ class Session:
         now = violation(early_constraints(sampler, self._records.read(number)) or ())
         self._violations[number] = now or math.inf
         return now >= before
+
+
+def _ignore_report(*args: Any, **kwargs: Any) -> None:
+    """A trial's reports are its yielded scores. Others would be taken for such."""
+    warn("optimize reports each yielded score itself, so trial.report() is ignored. Remove it.")

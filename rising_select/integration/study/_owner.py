@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from optuna.trial import FrozenTrial
 
-from rising_select.integration._records import OWNER, Records
+from rising_select.integration.study._records import OWNER, Records
 
 HEARTBEAT_SECONDS = 60.0
 #: Long enough for clocks that differ, and for a storage that was briefly away.

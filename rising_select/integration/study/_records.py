@@ -1,13 +1,14 @@
-"""What a study records about its trials: best scores, constraints, and our own marks."""
+"""What a study records about its trials: best scores, and our own marks."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from optuna import Study
 from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
-from optuna.trial import FrozenTrial, Trial
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial
 
 # Keys of a trial's system attributes. They are a stored format.
 #: {"lock": the path of its process's lock file, "seen": when that last showed life}
@@ -16,6 +17,8 @@ OWNER = "rising_select:owner"
 STOPPED = "rising_select:stopped"
 #: The last step at which it asked for a parameter, unless that is the first.
 LAST_SUGGESTION = "rising_select:last_suggestion"
+#: The names of constraints that are set after the first step.
+LATE = "rising_select:late_constraints"
 #: Where Optuna keeps the result of a sampler's `constraints_func`.
 CONSTRAINTS = "constraints"
 
@@ -57,17 +60,9 @@ def best_report(reports: Mapping[int, float], sign: float) -> tuple[int, float] 
     return step, reports[step]
 
 
-def constraints_of(trial: FrozenTrial | Trial) -> dict[str, float]:
-    """The values by name; above 0 is a violation. Optuna 4 has only those of a closed trial."""
-    if (named := getattr(trial, "constraints", None)) is not None:
-        return named
-    listed = trial.system_attrs.get(CONSTRAINTS) if isinstance(trial, FrozenTrial) else None
-    return {str(index): value for index, value in enumerate(listed or ())}
-
-
-def violation(constraints: Mapping[str, float] | Sequence[float]) -> float:
-    values = constraints.values() if isinstance(constraints, Mapping) else constraints
-    return sum(value for value in values if value > 0)
+def sign_of(study: Study) -> float:
+    """The factor that makes higher better."""
+    return 1.0 if study.direction == StudyDirection.MAXIMIZE else -1.0
 
 
 def parts_of(sampler: BaseSampler) -> Iterator[BaseSampler]:
@@ -76,19 +71,3 @@ def parts_of(sampler: BaseSampler) -> Iterator[BaseSampler]:
     for value in vars(sampler).values():
         if isinstance(value, BaseSampler):
             yield from parts_of(value)
-
-
-def early_constraints(sampler: BaseSampler, trial: FrozenTrial) -> tuple[float, ...] | None:
-    """What the sampler's `constraints_func` says of a trial that is still open, if anything."""
-    if (function := constraints_func(sampler)) is None:
-        return None
-    try:
-        return tuple(map(float, function(trial)))
-    except Exception:  # It may need what is recorded later. Optuna calls it again at the end.
-        return None
-
-
-def constraints_func(sampler: BaseSampler) -> Callable[[FrozenTrial], Sequence[float]] | None:
-    """A private name. Without it, a violation shows only once the trial has been paid for."""
-    found = (getattr(each, "_constraints_func", None) for each in parts_of(sampler))
-    return next(filter(None, found), None)

@@ -5,25 +5,19 @@ import math
 from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration._owner import orphans
-from rising_select.integration._records import (
-    STOPPED,
-    Records,
-    best_report,
-    constraints_of,
-    violation,
-)
+from rising_select.integration.study._constraints import LateConstraints, constraints_of, violation
+from rising_select.integration.study._owner import orphans
+from rising_select.integration.study._records import STOPPED, Records, best_report
 
 
 class Closer:
     """Tells the study about trials, so that its best trial is the best feasible one of all."""
 
-    def __init__(self, study: Study, records: Records, sign: float) -> None:
-        self._study, self._records, self._sign = study, records, sign
+    def __init__(self, study: Study, records: Records, late: LateConstraints, sign: float) -> None:
+        self._study, self._records, self._late, self._sign = study, records, late, sign
         #: The best signed value of a complete trial that meets its constraints.
         self.best = -math.inf
-        self._constraint_names: set[str] = set()
-        for trial in study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,)):
+        for trial in study.get_trials(deepcopy=False):
             self._note(trial)
 
     def close(
@@ -41,15 +35,12 @@ class Closer:
             state = TrialState.FAIL if state == TrialState.COMPLETE else state
         elif state != TrialState.FAIL:
             score, constraints = self._sign * best[1], constraints_of(trial)
-            # An open trial that is ahead may yet turn out to be infeasible.
-            if (
-                score > self.best
-                and (score >= best_open or constraints)
-                and not violation(constraints)
-            ):
+            # An open trial that is ahead may yet turn out to be infeasible. But before any
+            # constraint is known, this one may be too, and Optuna would never find out.
+            leads = score >= best_open or constraints
+            if score > self.best and leads and not violation(constraints):
                 state = TrialState.COMPLETE
-            # Optuna takes a trial that never came to set its constraints for a feasible one.
-            if stopped and self._constraint_names - constraints.keys():
+            if stopped and self._late.lacking(constraints):
                 state = TrialState.PRUNED
             if state == TrialState.COMPLETE:
                 value = best[1]
@@ -69,9 +60,7 @@ class Closer:
                     raise  # Otherwise, another process was quicker.
 
     def _note(self, trial: FrozenTrial) -> None:
-        constraints = constraints_of(trial)
-        # Numbered ones come from `constraints_func`, which every trial gets as it closes.
-        self._constraint_names.update(name for name in constraints if not name.isdigit())
-        if trial.state == TrialState.COMPLETE and not violation(constraints):
+        self._late.read(trial)
+        if trial.state == TrialState.COMPLETE and not violation(constraints_of(trial)):
             assert trial.value is not None
             self.best = max(self.best, self._sign * trial.value)

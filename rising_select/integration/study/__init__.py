@@ -1,0 +1,1 @@
+"""The study's side of `optimize`: what is stored, and what its sampler is shown."""
