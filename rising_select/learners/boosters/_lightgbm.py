@@ -10,7 +10,9 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
 from rising_select._utils._digest import digest
+from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._divergence import check_not_diverged
 from rising_select.learners.boosters._tools import Params, few_rows, given, thread_limit
 
 _SIZES = (
@@ -21,6 +23,7 @@ _THREADS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _OBJECTIVES = ("objective_type", "app", "application", "loss")
 _MACHINES = ("machines", "workers", "nodes", "num_machines", "num_machine")
+_COLUMN_SHARES = ("colsample_bytree", "feature_fraction", "sub_feature")
 
 
 class LightGBMLearner(BoostingLearner):
@@ -63,6 +66,13 @@ class LightGBMLearner(BoostingLearner):
             holds_keywords = isinstance(value, dict) and value and value.keys() <= params
             if name not in params and not holds_keywords:
                 vars(model)[name] = value
+        return model
+
+    @classmethod
+    def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
+        model = super().refit(estimator, fold, n_units)
+        if cls._stays_live(estimator, estimator.get_params(deep=False), fold.fit_params):
+            check_not_diverged(model, fold)
         return model
 
     def _start(self) -> None:
@@ -146,9 +156,10 @@ class LightGBMLearner(BoostingLearner):
         manners = self._manners(params, self.fold.fit_params) | {"verbosity": -1}
         if not any(given(params, ("force_row_wise", "force_col_wise")).values()):
             # LightGBM would choose by timing both. Row-wise is quicker on narrow data, but every
-            # live booster then holds its own copy of the bins.
+            # live booster then holds its own copy of the bins, and copies it to sample columns.
             small = sizing.n_columns <= 200 and sizing.n_rows * sizing.n_columns <= 4_000_000
-            manners |= {"force_row_wise": small, "force_col_wise": not small}
+            by_row = small and all(share == 1 for share in given(params, _COLUMN_SHARES).values())
+            manners |= {"force_row_wise": by_row, "force_col_wise": not by_row}
         return model.set_params(**manners)
 
     def _fit_shell(self) -> Any:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
 from rising_select import RisingModelSelector
@@ -182,3 +183,24 @@ def test_the_log_level_is_left_as_it_was_found(capfd, level, kinds):
     lightgbm.LGBMClassifier(n_estimators=1, n_jobs=1).fit(X, y)
     log = capfd.readouterr().out
     assert sum(kind in log for kind in ("[Warning]", "[Info]", "[Debug]")) == kinds
+
+
+def test_a_refit_that_diverges_gives_way_to_the_raced_model():
+    X, y = load_digits(return_X_y=True)
+    wild = classifier(learning_rate=3.0, n_estimators=20, min_child_samples=20, verbose=-1)
+    # Thirty rows allow no split, so only the refit can diverge.
+    split = [(np.arange(30), np.arange(30, len(y)))]
+    selector = RisingModelSelector([wild], cv=split, n_slices=1)
+    with pytest.warns(UserWarning, match="refit .* training diverged"):
+        selector.fit(X, y)
+    assert selector.score(X[30:], y[30:]) == selector.best_score_
+
+
+@pytest.mark.parametrize("by", ["sample_weight", "class_weight"])
+def test_ruling_out_a_class_without_weight_is_no_divergence(by):
+    X, y = load_digits(n_class=3, return_X_y=True)
+    booster = classifier(class_weight={0: 0, 1: 1, 2: 1} if by == "class_weight" else None)
+    weights = {"sample_weight": 1.0 * (y > 0)} if by == "sample_weight" else {}
+    selector = RisingModelSelector([booster], n_slices=1).fit(X, y, **weights)
+    assert selector.refit_time_ > 0
+    assert selector.predict_proba(X)[:, 0].max() < 1e-12
