@@ -66,6 +66,11 @@ def take_columns(X: Any, selection: Any) -> Any:
     return utils._safe_indexing(X, selection, axis=1)
 
 
+def population_size(sampler: Any) -> int:
+    """Of one of Optuna's genetic samplers, or else 0. Early 4.x versions had no public name."""
+    return getattr(sampler, "population_size", None) or getattr(sampler, "_population_size", 0)
+
+
 # Networks.
 
 

@@ -8,6 +8,7 @@ from optuna import Study, samplers
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, TrialState
 
+from rising_select._utils._compat import population_size
 from rising_select._utils._warnings import warn
 from rising_select.integration._reading import Pace
 from rising_select.integration._sampler import RisingSampler
@@ -101,7 +102,7 @@ class Guide(samplers.BaseSampler):
         self._study.sampler.after_trial(self._view_for(trial), trial, state, values)
 
     def warn_if_unlearnt(self) -> None:
-        size = getattr(sampler := self._part(_GENETIC), "population_size", 0)
+        size = population_size(sampler := self._part(_GENETIC))
         if size and (count := len(self._study.get_trials(deepcopy=False))) <= size:
             warn(
                 f"{sampler} draws its first {size} trials at random, and the study has only "
