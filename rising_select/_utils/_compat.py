@@ -1,4 +1,4 @@
-"""Other libraries' private names, each used for a measured gain and checked before it is.
+"""Other libraries' private names, for a measured gain or an old version, and checked before use.
 
 Where a check fails, the caller takes the public path. HistGradientBoosting needs so many that it
 has a module of its own, beside its learner.
