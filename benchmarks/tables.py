@@ -43,7 +43,7 @@ def _read(folder: Path) -> dict[str, pd.DataFrame]:
     paths = sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")])
     if not paths:
         raise SystemExit(f"{folder} holds no .csv or .csv.gz files.")
-    frames = {path.name.split(".csv")[0]: pd.read_csv(path) for path in paths}
+    frames = {path.name.split(".csv")[0]: pd.read_csv(path, low_memory=False) for path in paths}
     for name, frame in frames.items():
         if "target" not in frame:
             raise SystemExit(f"The table {name} has no column named 'target'.")

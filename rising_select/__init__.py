@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rising_select.estimators._search import RisingSearchCV
     from rising_select.estimators._selector import RisingModelSelector
     from rising_select.estimators._space import SearchSpace
+    from rising_select.estimators.portfolio._portfolio import make_portfolio
     from rising_select.integration._optimize import optimize
     from rising_select.integration._pruner import RisingPruner
     from rising_select.integration._sampler import RisingSampler
@@ -24,6 +25,7 @@ __all__ = [
     "RisingSampler",
     "RisingSearchCV",
     "SearchSpace",
+    "make_portfolio",
     "optimize",
 ]
 
@@ -35,6 +37,7 @@ _HOMES = {
     "RisingSampler": "integration._sampler",
     "RisingSearchCV": "estimators._search",
     "SearchSpace": "estimators._space",
+    "make_portfolio": "estimators.portfolio._portfolio",
     "optimize": "integration._optimize",
 }
 _SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation")

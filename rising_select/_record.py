@@ -1,6 +1,6 @@
 """The one record of a unit, from its worker to the history, callbacks, checkpoint and results."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 
@@ -36,6 +36,8 @@ class UnitEvent:
         Whether more units would change nothing, though the candidate has some left.
     next_seconds, refit_seconds : float or None
         Estimates of the candidate's next unit, and of a refit to this one.
+    threshold : float or None
+        Under `tune_threshold`, the one at which it has these scores.
     """
 
     candidate: int
@@ -50,9 +52,20 @@ class UnitEvent:
     converged: bool = _detail(False)
     next_seconds: float | None = _detail(None)
     refit_seconds: float | None = _detail(None)
+    threshold: float | None = _detail(None)
 
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         if isinstance(state, list):  # 0.1.0 pickled the values of its five fields
             names = ("candidate", "name", "unit", "score", "seconds")
             state = dict(zip(names, state, strict=True), scores={}, size={})
         vars(self).update(state)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Responding(UnitEvent):
+    """A candidate's best unit on its way to an ensemble, with its validation predictions."""
+
+    response: Any = _detail(None)
+
+    def plain(self) -> UnitEvent:
+        return UnitEvent(**{each.name: getattr(self, each.name) for each in fields(UnitEvent)})

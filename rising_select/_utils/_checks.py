@@ -115,7 +115,7 @@ _RULES: _Rules = {
     **_OPTIONAL,
     **dict.fromkeys(("n_slices", "max_live"), check_count),
     "warm_up": partial(check_count, minimum=0),
-    **dict.fromkeys(("train_all", "warm_start"), _flag),
+    **dict.fromkeys(("train_all", "warm_start", "ensemble"), _flag),
     "verbose": _level,
     "error_score": _error_score,
     "catch": _errors,

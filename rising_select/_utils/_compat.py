@@ -4,6 +4,7 @@ Where a check fails, the caller takes the public path. HistGradientBoosting need
 has a module of its own, beside its learner.
 """
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable
@@ -37,6 +38,14 @@ def metric_of(scorer: Any) -> Any:
     """The function that a scorer object wraps, under whatever name; else `scorer` itself."""
     held = vars(scorer).values() if isinstance(scorer, METRIC_SCORER) else ()
     return next(filter(callable, held), scorer)
+
+
+def with_option(scorer: Any, **options: Any) -> Any:
+    """A copy of a scorer object that gives its metric these keywords too."""
+    changed = copy.deepcopy(scorer)
+    # Under whatever name, they are its only dict.
+    next(value for value in vars(changed).values() if type(value) is dict).update(options)
+    return changed
 
 
 def _read_scorer(scorer: Any) -> ScorerParts:

@@ -23,7 +23,9 @@ from rising_select.estimators.inputs import _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
+from rising_select.estimators.inputs._order import warn_of_date_order
 from rising_select.estimators.results import _diagnosis, _report, _tables
+from rising_select.estimators.results._voting import vote
 from rising_select.execution._fit import Outcome, Plan, Settings, run_race
 from rising_select.execution.checkpoint._base import Checkpoint, Stored
 from rising_select.execution.checkpoint._folder import FolderCheckpoint
@@ -31,14 +33,13 @@ from rising_select.execution.checkpoint._memory import MemoryCheckpoint, Stopped
 from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
+from rising_select.training._threshold import with_threshold
 from rising_select.training._workload import Workload
 
 UNITS_PER_CANDIDATE = 10
-#: Without a budget, a space is worth this many candidates.
-DEFAULT_CANDIDATES = 30
 _OPTIONS = (
     *("budget", "max_units", "batch_size", "n_slices", "time_budget"),
-    *("error_score", "n_jobs", "checkpoint", "warm_start"),
+    *("error_score", "n_jobs", "checkpoint", "warm_start", "ensemble"),
 )
 
 
@@ -61,11 +62,19 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
     callbacks: Any
     random_state: Any
     verbose: int
-    warm_start: bool = False  # also for a selector that 0.1.0 pickled
+    # These defaults serve a selector that 0.1.0 pickled.
+    warm_start: bool = False
+    ensemble: bool = False
+    tune_threshold: bool | str = "auto"
+    #: How the built-in portfolio read its table, and the class that a metric took as positive.
+    _table: Any = None
+    _reads_input = False
+    _positive_label: Any = None
+    _ensemble_score: float | None = None
 
     @abstractmethod
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
-        """The candidates and spaces. `stored` is the race that this fit resumes, if any."""
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
+        """The candidates and their data. `stored` is the race that this fit resumes, if any."""
 
     def fit(
         self,
@@ -103,7 +112,8 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             options["time_budget"] = stored.time_budget
             if not isinstance(self.random_state, Integral):
                 seed = stored.seed  # None and generators draw another one each time
-        lineup = self._enter(data, seed, stored)
+        lineup, data = self._enter(data, seed, stored)
+        warn_of_date_order(self.cv, data)
         planner = Planner(self, lineup, data, seed, options)
         settings = self._settings(planner.plan, lineup, started)
 
@@ -116,7 +126,9 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
 
         if (winner := outcome.ledger.race.best_arm) is not None:
             self._keep_results(outcome, winner, planner.entries, planner.plan.workload)
-            self._columns = data.columns
+            self._columns, self._table = data.columns, lineup.origin and lineup.origin.table
+            self._reads_input = lineup.is_built_in
+            self._positive_label = planner.positive_label
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if winner is None:
@@ -131,8 +143,8 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         return self
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """Score `best_estimator_` by the metric that steered the race."""
-        winner = self._winner()
+        """Score the selector's predictions by the metric that steered the race."""
+        winner = self._predictor()
         name = self._metric if isinstance(self.scorer_, dict) else "score"
         scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
         params = _routing.route_score(self, name, params)
@@ -166,6 +178,10 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             return super()._repr_mimebundle_(**kwargs)
         return {"text/plain": repr(self), "text/html": _report.leaderboard_html(self)}
 
+    def _would_have(self, method: str) -> bool:
+        is_blend = hasattr(self, "ensemble_") if hasattr(self, "history_") else self.ensemble
+        return not is_blend or method in ("predict", "predict_proba")
+
     def _declared_task(self) -> str | None:
         return _task.declared_task(self.task)
 
@@ -188,18 +204,24 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
     def _settings(self, plan: Plan, lineup: Lineup, started: float) -> Settings:
         budget = None if self.budget is None else int(self.budget)
         if budget is None and self.time_budget is None:
-            joining = sum(min(each.space.size, DEFAULT_CANDIDATES) for each in lineup.spaces)
+            joining = sum(each.worth for each in lineup.spaces)
             count = int(min(len(plan.starting) + joining, lineup.limit))
             longest = max(each.max_units for each in (*plan.starting, *plan.examples))
             # The winner's units run one after another, and others' run beside each of them.
             budget = UNITS_PER_CANDIDATE * count + min(count_jobs(self.n_jobs), count) * longest
         n_folds = len(plan.workload.splits)
+        deliver: Any = "refit" if self.refit and n_folds else "snapshot"
+        # The folds of the portfolio are our choice, and must not cost the user a model.
+        if not self.refit and n_folds > 1 and self.cv is not None:
+            deliver = "nothing"
+        if self.ensemble and deliver == "nothing":
+            raise ValueError("ensemble=True with several folds needs refit=True.")
         return Settings(
             budget=budget,
             started=started,
             time_budget=None if self.time_budget is None else float(self.time_budget),
             scheduler=resolve_scheduler(self.scheduler),
-            deliver="refit" if self.refit and n_folds else "nothing" if n_folds > 1 else "snapshot",
+            deliver=deliver,
             n_jobs=self.n_jobs,
         )
 
@@ -228,7 +250,14 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         self.n_splits_ = max(len(workload.splits), 1)
         several = _scorers.is_multimetric(self.scoring)
         self.scorer_: Any = workload.scorers if several else workload.scorers["score"]
-        optional = {"best_estimator_": outcome.best_estimator, "refit_time_": outcome.refit_seconds}
+        winner = outcome.best_estimator
+        if winner is not None and workload.tunes_threshold:
+            winner = with_threshold(winner, _tables.best_events(ledger)[best].threshold)
+        optional = {
+            "best_estimator_": winner,
+            "refit_time_": outcome.refit_seconds,
+            "ensemble_": self._keep_ensemble(outcome, winner) if workload.ensemble else None,
+        }
         for name, value in optional.items():
             self.__dict__.pop(name, None)  # an earlier fit's
             if value is not None:
@@ -244,3 +273,14 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
         self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(
             curve, self._score_noise
         )
+
+    def _keep_ensemble(self, outcome: Outcome, winner: Any) -> Any:
+        names, ensemble = outcome.ledger.names, outcome.ensemble
+        self.cv_results_["weight"] = weights = np.zeros(len(names))
+        if ensemble is None:
+            weights[self.best_index_], self._ensemble_score = 1.0, self.best_score_
+            return winner
+        blend, self._ensemble_score = ensemble.blend, ensemble.blend.score
+        weights[list(blend.weights)] = shares = list(blend.weights.values())
+        models = {names[index]: model for index, model in ensemble.models.items()}
+        return with_threshold(vote(models, shares), blend.threshold)

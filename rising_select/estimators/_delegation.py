@@ -18,7 +18,7 @@ def winner_has(method: str) -> Callable[[Any], bool]:
 
     def check(self: "WinnerMixin") -> bool:
         if models := self._possible_winners():
-            return all(hasattr(model, method) for model in models)
+            return all(hasattr(model, method) for model in models) and self._would_have(method)
         return method in self._methods_without_candidates()
 
     return check
@@ -26,10 +26,11 @@ def winner_has(method: str) -> Callable[[Any], bool]:
 
 def _forward(method: str) -> Any:
     def call(self: "WinnerMixin", X: Any, **params: Any) -> Any:
-        return getattr(self._winner(), method)(X, **params)
+        model = self._predictor()
+        return getattr(model, method)(self._read(X), **params)
 
     call.__name__ = call.__qualname__ = method
-    call.__doc__ = f"Call `{method}` of `best_estimator_`."
+    call.__doc__ = f"Call `{method}` of `ensemble_` if there is one, and else of `best_estimator_`."
     return available_if(winner_has(method))(call)
 
 
@@ -47,12 +48,23 @@ class WinnerMixin(BaseEstimator):
     def _methods_without_candidates(self) -> tuple[str, ...]:
         return ("predict",)
 
+    def _would_have(self, method: str) -> bool:
+        """False if the winner's `method` is lost in an ensemble."""
+        return True
+
     def _declared_task(self) -> str | None:
         """The estimator type, if an argument fixes it."""
         return None
 
     def _possible_winners(self) -> list[Any]:
-        return [self.best_estimator_] if hasattr(self, "best_estimator_") else self._entrants()
+        return [self._predictor()] if hasattr(self, "best_estimator_") else self._entrants()
+
+    def _predictor(self) -> Any:
+        return self.ensemble_ if hasattr(self, "ensemble_") else self._winner()
+
+    def _read(self, X: Any) -> Any:
+        """X as the predictor is to get it."""
+        return X
 
     def _winner(self) -> Any:
         check_is_fitted(self)
@@ -84,7 +96,7 @@ class WinnerMixin(BaseEstimator):
     @property
     def classes_(self) -> Any:
         """The winner's class labels."""
-        return self._winner().classes_
+        return self._predictor().classes_
 
     @property
     def n_features_in_(self) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rising_select._utils._pickling import References
-from rising_select.estimators.inputs import _scorers, _task
+from rising_select.estimators.inputs import _labels, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
@@ -31,17 +31,28 @@ class Planner:
         metric = _scorers.steering_metric(selector.scoring, selector.refit)
         if selector.scoring is None:
             _scorers.check_own_scores(named)
+        scorers, self.positive_label = _labels.with_positive_label(scorers, data.y, task)
+        steering = scorers.get(metric, scorers.get("score"))
+        cuts = _labels.tunes_threshold(
+            selector.tune_threshold, steering, data.y, task, portfolio=lineup.is_built_in
+        )
+        if cuts and steering is None:
+            scorers = _scorers.resolve_scorers("accuracy")  # an own `score` knows no threshold
+        if options["ensemble"]:
+            _labels.check_can_blend(named, data.y, task)
         self._routed = routed = selector._route(named, scorers, data)
         if data.X_val is not None and selector.cv is not None:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
         estimators = [seeded_clone(estimator, seed) for _, estimator in named]
         spaces = [each.given.param_distributions for each in lineup.spaces]
+        splits = []
+        if data.X_val is None:
+            n_folds = lineup.origin.n_folds(options["time_budget"]) if lineup.origin else 1
+            splits = make_splits(selector.cv, data, task, seed, routed.split, n_folds)
         self._workload = workload = Workload(
             X=data.X,
             y=data.y,
-            splits=make_splits(selector.cv, data, task=task, seed=seed, split_params=routed.split)
-            if data.X_val is None
-            else [],
+            splits=splits,
             X_val=data.X_val,
             y_val=data.y_val,
             task=task,
@@ -53,6 +64,8 @@ class Planner:
             n_slices=options["n_slices"],
             time_budget=options["time_budget"],
             seed=seed,
+            ensemble=options["ensemble"],
+            tunes_threshold=cuts,
             raise_errors=options["error_score"] == "raise",
             references=References([*estimators, *spaces, scorers], data.params),
         )

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from rising_select._utils._checks import check_choice, check_count
-from rising_select.estimators._base import DEFAULT_CANDIDATES, BaseRisingSelector
+from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators._space import SearchSpace, variants, with_settings
 from rising_select.estimators.inputs._candidates import check_estimator, family_name
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.inputs._lineup import Entry, Lineup, Tuned
+from rising_select.estimators.inputs._lineup import DEFAULT_CANDIDATES, Entry, Lineup, Tuned
 from rising_select.execution.checkpoint._base import Stored
 from rising_select.samplers._registry import SAMPLERS
 from rising_select.samplers._space import branches_of
@@ -79,6 +79,8 @@ class RisingSearchCV(BaseRisingSelector):
         verbose: int = 0,
         sampler: str = "auto",
         warm_start: bool = False,
+        ensemble: bool = False,
+        tune_threshold: bool | str = "auto",
     ) -> None:
         self.estimator = estimator
         self.param_distributions = param_distributions
@@ -102,11 +104,13 @@ class RisingSearchCV(BaseRisingSelector):
         self.verbose = verbose
         self.sampler = sampler
         self.warm_start = warm_start
+        self.ensemble = ensemble
+        self.tune_threshold = tune_threshold
 
     def _entrants(self) -> list[Any]:
         return variants(SearchSpace(self.estimator, self.param_distributions))
 
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
         check_estimator("estimator", self.estimator)
         sampler = check_choice("sampler", self.sampler, ["auto", *SAMPLERS, "random"])
         count = self._asked_count()
@@ -116,13 +120,13 @@ class RisingSearchCV(BaseRisingSelector):
         if sampler == "auto":
             sampler = "random" if count or drawn_before else "model"
         if sampler != "random":
-            return Lineup([], [tuned], count or math.inf, sampler)
+            return Lineup([], [tuned], count or math.inf, sampler), data
         count = count or drawn_before or self._count_for_budget(data)
         entries = []
         for index, settings in enumerate(_draw(self.param_distributions, count, seed)):
             each = with_settings(self.estimator, settings)
             entries.append(Entry(f"{family_name(each)}-{index}", each, settings, settings))
-        return Lineup(entries)
+        return Lineup(entries), data
 
     def _asked_count(self) -> int | None:
         # "exhaust" is how HalvingRandomSearchCV asks for the same.

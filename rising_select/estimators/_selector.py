@@ -1,23 +1,25 @@
 """A race among given estimators, or among the built-in portfolio."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 
-from rising_select._utils._pipeline import unwrap
+from rising_select._utils._inspect import task_of
 from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators.inputs import _routing
-from rising_select.estimators.inputs._candidates import (
-    Named,
-    NamedCandidatesMixin,
-    changed_params,
-)
+from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.inputs._lineup import Lineup
-from rising_select.estimators.inputs._scorers import Scorers, resolve_scorers
-from rising_select.estimators.portfolio._models import build_portfolio
+from rising_select.estimators.inputs._lineup import Lineup, model_params
+from rising_select.estimators.inputs._scorers import (
+    Scorers,
+    resolve_scorers,
+    sees_only_predictions,
+    task_of_scoring,
+)
+from rising_select.estimators.inputs._task import declared_task
 from rising_select.execution.checkpoint._base import Stored
 from rising_select.schedulers._base import Scheduler
 
@@ -47,13 +49,14 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     scheduler : str or scheduler, default="auto"
         A name, or an object from `rising_select.schedulers`.
     task : {"auto", "classification", "regression"}, default="auto"
-        Sets the portfolio and the tags. Give it when the portfolio runs under an outer
-        `cross_val_score`, whose folds are otherwise not stratified.
+        Sets the portfolio and the tags. "auto" goes by `scoring`, and else by `y`. Give either
+        under an outer `cross_val_score`, whose folds are otherwise not stratified.
     scoring : str, callable, list or dict, optional
         As in `GridSearchCV`. None is each candidate's own `score`.
     cv : float, int, splitter or iterable, optional
         None holds out 20%, stratified for classes, and a float another share. With `groups`,
-        these and a number of folds keep each group on one side.
+        these and a number of folds keep each group on one side. With None, the portfolio
+        takes up to five folds of a small table.
     refit : bool or str, default=True
         Whether the winner ends trained on all of `X`. With several metrics, the name of the
         one that steers.
@@ -72,12 +75,24 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     warm_start : bool, default=False
         Whether another `fit` on the same data goes on from where the race stopped. `budget`
         counts the earlier units too, and `time_budget` is for each call.
+    ensemble : bool, default=False
+        Whether to predict with a weighted average of the best models, built within `time_budget`.
+    tune_threshold : bool or "auto", default="auto"
+        For two classes and a metric on labels: whether candidates are compared, and then predict,
+        at their best threshold. "auto" does so for the built-in portfolio, unless the metric is
+        accuracy, precision or recall.
+    column_kinds : dict, optional
+        How the built-in portfolio is to read some columns, such as `{"zip": "category"}`. The
+        kinds are "number", "date", "duration", "category", "text" and "drop", and for ambiguous
+        text "number with decimal comma" and "date with day first" (or month, or year).
 
     Attributes
     ----------
     best_estimator_ : estimator
         The winner, as a plain fitted object of its own class. There is none with
         `refit=False` and several folds.
+    ensemble_ : estimator
+        With `ensemble=True`, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
     best_size_ : dict
@@ -108,6 +123,8 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     'trees'
     """
 
+    column_kinds = None  # for a selector that 0.1.0 pickled
+
     def __init__(
         self,
         estimators: Any = None,
@@ -129,6 +146,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         random_state: Any = None,
         verbose: int = 0,
         warm_start: bool = False,
+        ensemble: bool = False,
+        tune_threshold: bool | str = "auto",
+        column_kinds: Any = None,
     ) -> None:
         self.estimators = estimators
         self.budget = budget
@@ -148,12 +168,47 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         self.random_state = random_state
         self.verbose = verbose
         self.warm_start = warm_start
+        self.ensemble = ensemble
+        self.tune_threshold = tune_threshold
+        self.column_kinds = column_kinds
 
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> Lineup:
+    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
         if self.estimators is not None:
-            return Lineup.of(self._named())
-        named = build_portfolio(data, self._declared_task())
-        return Lineup.of(named, lambda pipeline: changed_params(unwrap(pipeline).last))
+            if self.column_kinds is not None:
+                raise ValueError(
+                    "column_kinds is for the built-in portfolio. To edit that as well, give "
+                    "column_kinds to make_portfolio."
+                )
+            return Lineup.of(self._named()), data
+        # These import pandas and skrub, which own candidates may not need.
+        from rising_select.estimators.portfolio._portfolio import build_portfolio
+        from rising_select.estimators.portfolio.released._models import released_portfolio
+
+        if stored and not stored.has_spaces:
+            named = released_portfolio(data, declared_task(self.task))
+            return Lineup.of(named, model_params), data
+        spaces, read = build_portfolio(data, self._declared_task(), self.column_kinds)
+        lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
+        if not sees_only_predictions(self.scoring):  # It may look at X as the user gave it.
+            read = replace(read, X=data.X, X_val=data.X_val)
+        return lineup, read
+
+    def _declared_task(self) -> str | None:
+        by_metric = task_of_scoring(self.scoring) if self.estimators is None else None
+        return declared_task(self.task) or by_metric
+
+    def _read(self, X: Any) -> Any:
+        return self._table.read(X) if self._reads_input and self._table else X
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> float:
+        """Score the selector's predictions by the metric that steered the race."""
+        if self._reads_input and y is not None:
+            from rising_select.estimators.portfolio._target import read_target
+
+            y = read_target(y, task_of(self._predictor()))[1]
+        return super().score(
+            self._read(X) if sees_only_predictions(self.scoring) else X, y, **params
+        )
 
     def _route(self, named: Named, scorers: Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data, by_name=self.estimators is None)

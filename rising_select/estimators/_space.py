@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -9,6 +10,10 @@ from sklearn.model_selection import ParameterGrid
 
 from rising_select._utils._clone import clone
 from rising_select.samplers._space import branches_of
+
+_MOST_FOLDS = 5
+#: Without a time budget, there are as many folds as in this many seconds.
+_USUAL_SECONDS = 20
 
 
 class SearchSpace(BaseEstimator):
@@ -39,6 +44,29 @@ class SearchSpace(BaseEstimator):
     def __init__(self, estimator: Any, param_distributions: Any) -> None:
         self.estimator = estimator
         self.param_distributions = param_distributions
+
+
+@dataclass(frozen=True, repr=False)
+class Origin:
+    """What a race needs to know of the data that a space of the portfolio was made for."""
+
+    #: How its columns were read; None for an array of numbers.
+    table: Any
+    folds_per_second: float
+
+    def n_folds(self, time_budget: float | None) -> int:
+        """One holdout of a small table is too noisy to choose by."""
+        return min(
+            max(int(self.folds_per_second * (time_budget or _USUAL_SECONDS)), 1), _MOST_FOLDS
+        )
+
+
+class PortfolioSpace(SearchSpace):
+    """A space from `make_portfolio`. It races as it does in the built-in portfolio."""
+
+    def __init__(self, estimator: Any, param_distributions: Any, origin: Origin) -> None:
+        super().__init__(estimator, param_distributions)
+        self.origin = origin
 
 
 def with_settings(estimator: Any, settings: dict[str, Any]) -> Any:

@@ -15,6 +15,8 @@ _GRACE = 0.05
 _MARGIN = 1.1
 #: No more than this share of the budget is held back; a longer refit would leave no race.
 _MOST_HELD = 0.6
+#: An ensemble's other members can do without a refit, and get none that would hold more than this.
+_MOST_HELD_IN_ALL = 0.4
 
 
 class Clock:
@@ -35,6 +37,7 @@ class Clock:
         self._costs = np.zeros((3, 0))
         self._held_for_leader = self._earlier = self._seconds_starting = 0.0
         self._n_started = 0
+        self._held_for_members = 0.0
         #: Those whose model the stored race lacks, and those of them that may still race.
         self._lost: set[int] = set()
         self._to_replay: set[int] = set()
@@ -59,7 +62,7 @@ class Clock:
         """Give each candidate what leaves time for the leader's refit, and for its own."""
         if not self.timed:
             return
-        ledger, left = self._ledger, self.left()
+        ledger, left = self._ledger, self.left() - self._held_for_members
         spent, held, growth = self._sized_costs()
         if (leader := ledger.race.best_arm) is None:
             left = max(left, 1e-3)  # a late model is better than none
@@ -76,7 +79,20 @@ class Clock:
 
     def can_start(self) -> bool:
         """Whether a new candidate's first unit should fit, going by the earlier ones."""
-        return self.left() - self._held_for_leader > self._seconds_starting / (self._n_started or 1)
+        return self.has_room_for(self._seconds_starting / (self._n_started or 1))
+
+    def has_room_for(self, seconds: float) -> bool:
+        return self.left() - self._held_for_leader - self._held_for_members > seconds
+
+    def has_grace(self) -> bool:
+        """Whether the fit may go on for a moment, though its time may be up."""
+        return self.left() + _GRACE * self._budget > 0
+
+    def hold_for_members(self, seconds: float) -> None:
+        """Hold back time for the refits of an ensemble's other members, beside the leader's."""
+        if self._refit_ratio is not None:
+            most = _MOST_HELD_IN_ALL * self._budget - self._held_for_leader
+            self._held_for_members = max(min(seconds, most), 0.0)
 
     def note(self, event: UnitEvent) -> None:
         """Update what a start, and the candidate's refit, should cost."""
@@ -121,7 +137,8 @@ class Clock:
         return self._costs
 
     def _before_refit(self) -> float:
-        return self.left() - (self.refit_seconds if self._can_hold(self.refit_seconds) else 0.0)
+        own = self.refit_seconds if self._can_hold(self.refit_seconds) else 0.0
+        return self.left() - own - self._held_for_members
 
     def _can_hold(self, refit: float) -> bool:
         return refit <= min(_MOST_HELD * self._budget, self.left() + _GRACE * self._budget)

@@ -13,7 +13,7 @@ from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._loop import Loop, StopReason
+from rising_select.execution._loop import Loop, Source, StopReason
 from rising_select.execution._pool import WorkerPool
 from rising_select.execution._proposals import Candidates, Proposal
 from rising_select.execution.checkpoint._base import Checkpoint, Delivery
@@ -22,10 +22,13 @@ from rising_select.execution.checkpoint._fingerprint import (
     library_versions,
     make_header,
 )
+from rising_select.execution.ensemble._members import Ensemble, Members
+from rising_select.execution.ensemble._source import Ensembling
 from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.training._candidate import Candidate
+from rising_select.training._validation import Validation
 from rising_select.training._workload import Workload
 
 
@@ -67,6 +70,7 @@ class Outcome:
     best_estimator: Any = None
     #: None unless `best_estimator` was trained on all rows.
     refit_seconds: float | None = None
+    ensemble: Ensemble | None = None
 
     @property
     def errors(self) -> dict[int, str]:
@@ -108,13 +112,17 @@ def _resume(
             time_budget=settings.time_budget,
             scheduler=settings.scheduler,
             seed=plan.workload.seed,
+            keeps_all=plan.workload.ensemble,
         )
         for candidate in candidates.all:
             ledger.add(candidate.name, candidate.max_units)
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
         clock = Clock(ledger, settings.started, ratio)
-        return Loop(ledger, candidates, clock, monitor, asks_open(settings.n_jobs)), candidates
+        source: Source = candidates
+        if plan.workload.ensemble:
+            source = Ensembling(candidates, ledger, clock, Validation(plan.workload))
+        return Loop(ledger, source, clock, monitor, asks_open(settings.n_jobs)), candidates
 
     if settings.budget is not None and len(history) > settings.budget:
         warn(
@@ -130,7 +138,7 @@ def _resume(
         while event.candidate >= len(ledger.names) and (joined := candidates.propose(math.inf)):
             ledger.add(*joined)
         ledger.ask(event.candidate)
-        candidates.observe(ledger.tell(event, event.elapsed))
+        loop.source.observe(ledger.tell(event, event.elapsed))
     return loop, candidates
 
 
@@ -159,6 +167,8 @@ class _Fit:
         loop, ledger, pool = self.loop, self.loop.ledger, self.pool
         try:
             loop.announce()
+            if members := self._members():
+                members.recall(self.checkpoint.models)
             reason = loop.run(pool, partial(self.checkpoint.update, ledger, pool))
             self.checkpoint.flush(ledger, pool, loop.clock.slack())
             if reason == "time_budget" and len(ledger.history) == len(self.checkpoint.history):
@@ -181,7 +191,15 @@ class _Fit:
         if kept is None or (kept.candidate, kept.unit, kept.refit_seconds is not None) != wanted:
             kept = Delivery(winner, job.best_unit, *self._deliver(job, refit=refit))
             self.checkpoint.keep(kept)
-        return Outcome(ledger, reason, is_open, kept.estimator, kept.refit_seconds)
+        members = None if reason == "interrupted" else self._members()
+        ensemble = members.deliver({winner: kept.estimator}, refit=refit) if members else None
+        return Outcome(ledger, reason, is_open, kept.estimator, kept.refit_seconds, ensemble)
+
+    def _members(self) -> Members | None:
+        loop = self.loop
+        if not isinstance(loop.source, Ensembling):
+            return None
+        return Members(loop.source, self.workload, loop.ledger, loop.clock, self.pool)
 
     def _deliver(self, job: Job, *, refit: bool) -> tuple[Any, float | None]:
         ledger, clock = self.loop.ledger, self.loop.clock

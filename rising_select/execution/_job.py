@@ -10,9 +10,9 @@ class Job:
 
     candidate: int
     done: int  # units told so far
-    #: Set for the leader only: the unit whose model may have to be returned.
+    #: The unit whose model may have to be returned. Without an ensemble, only the leader has one.
     best_unit: int | None = None
-    #: The race's best score so far.
+    #: The best score so far: the race's, or with an ensemble the candidate's own.
     to_beat: float = -math.inf
 
 

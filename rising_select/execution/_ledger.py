@@ -25,10 +25,12 @@ class Ledger:
         seed: int,
         sign: float = 1.0,
         plan: int | None = None,
+        keeps_all: bool = False,
     ) -> None:
         """The race is born with an arm for each of `max_units`, which `add` then names.
 
         Where there is no budget, the scheduler shares out `plan` units. More may follow.
+        With `keeps_all`, each candidate's best model may be wanted, and not only the leader's.
         """
         self.race = Race(
             len(max_units),
@@ -44,7 +46,7 @@ class Ledger:
         ).values()
         #: What makes higher scores better. Only the race sees them that way.
         self.sign = sign
-        self._plan = plan
+        self._plan, self._keeps_all = plan, keeps_all
         self.names: list[str] = []
         #: "untried", "paused", or why the candidate left.
         self.statuses: list[str] = []
@@ -73,7 +75,8 @@ class Ledger:
 
     def matters(self, candidate: int) -> bool:
         """Whether the candidate's model may still be trained or returned."""
-        return candidate == self.race.best_arm or self.statuses[candidate] == "paused"
+        is_kept = self._keeps_all and self.race.best_of(candidate) is not None
+        return is_kept or candidate == self.race.best_arm or self.statuses[candidate] == "paused"
 
     def ask(self, candidate: int | None = None) -> int | None:
         if (candidate := self.race.ask(arm=candidate)) is not None:
@@ -81,7 +84,7 @@ class Ledger:
         return candidate
 
     def job(self, candidate: int) -> Job:
-        done, leader = self.done[candidate], self.race.best_arm
+        done, leader = self.done[candidate], candidate if self._keeps_all else self.race.best_arm
         if leader is None or (best := self.race.best_of(leader)) is None:
             return Job(candidate, done)
         return Job(candidate, done, best[0] if leader == candidate else None, best[1])
@@ -109,6 +112,7 @@ class Ledger:
             scheduler="round-robin",
             seed=0,
             sign=self.sign,
+            keeps_all=self._keeps_all,
         )
         for name, max_units in zip(self.names, self.max_units, strict=False):
             fresh.add(name, max_units)

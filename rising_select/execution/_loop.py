@@ -55,6 +55,10 @@ class Source:
         """The name and the last unit of a new candidate; None if none can join now."""
         return None
 
+    def receive(self, event: UnitEvent) -> UnitEvent:
+        """Take from a unit what does not belong in the history."""
+        return event
+
     def observe(self, event: UnitEvent) -> RetireEvent | None:
         """Learn from a unit. An event in return ends a candidate that the race would keep."""
         return None
@@ -155,7 +159,7 @@ class Loop:
     def _tell(self, event: UnitEvent | RetireEvent) -> None:
         if isinstance(event, RetireEvent):
             return self.retire(event)
-        event = self.ledger.tell(event, self.clock.elapsed())
+        event = self.ledger.tell(self.source.receive(event), self.clock.elapsed())
         self.clock.note(event)
         ending = self.source.observe(event) or self.ledger.ending(event)
         self.monitor.unit(event)

@@ -15,6 +15,8 @@ from rising_select.training._workload import Workload
 Load = Callable[[int], Saved | None]
 #: Takes a candidate's state to store it.
 Sink = Callable[[int, Saved | None], None]
+#: The methods of `Worker` that hand out something of a candidate's best unit.
+Fetch = Literal["refit", "snapshot", "response"]
 
 
 class WorkerPool(Pool):
@@ -25,7 +27,7 @@ class WorkerPool(Pool):
         """Pass these candidates' states to `sink`, now or once their workers are free."""
 
     @abstractmethod
-    def deliver(self, how: Literal["refit", "snapshot"], job: Job) -> tuple[Any, float | None]:
+    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
         """Drop the open units, and fetch the winner and the seconds of its refit."""
 
     @abstractmethod
@@ -56,7 +58,7 @@ class LocalPool(WorkerPool):
         for candidate in candidates:
             sink(candidate, self._worker.dump(candidate))
 
-    def deliver(self, how: Literal["refit", "snapshot"], job: Job) -> tuple[Any, float | None]:
+    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
         return getattr(self._worker, how)(job, self._move_in(job))
 
     def close(self) -> None:

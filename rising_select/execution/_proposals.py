@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 
 from rising_select._record import UnitEvent
+from rising_select._utils._pipeline import trained_step
 from rising_select.execution._loop import Source
 from rising_select.samplers._base import Sampler
 from rising_select.samplers._space import Point
@@ -31,6 +32,7 @@ class Candidates(Source):
         #: Of the candidates that joined, in order.
         self.proposals: list[Proposal] = []
         self._sampler, self._build, self._limit = sampler, build, limit
+        self._spaces: list[int | None] = []
         self._stored = deque(stored)
         self._is_used_up = not sampler.spaces
         for candidate, origin in starting:
@@ -54,7 +56,13 @@ class Candidates(Source):
     def observe(self, event: UnitEvent) -> None:
         self._sampler.observe(event.candidate, event.score, event.seconds)
 
+    def family_of(self, candidate: int) -> object:
+        """Its space, or for one that has none, the class that is trained."""
+        space = self._spaces[candidate]
+        return type(trained_step(self.all[candidate].estimator).last) if space is None else space
+
     def _add(self, candidate: Candidate, space: int | None, point: Point | None) -> None:
         self.all.append(candidate)
+        self._spaces.append(space)
         self._sampler.add(space, point)
         self._sampler.set_length(candidate.index, candidate.max_units)

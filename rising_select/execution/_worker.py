@@ -38,7 +38,8 @@ class Worker:
 
     def step(self, job: Job, saved: Saved | None = None) -> UnitEvent:
         """Train one unit and score it."""
-        self._free_below(job.to_beat)
+        if not self.workload.ensemble:
+            self._free_below(job.to_beat)
         index, candidate = job.candidate, self._candidates[job.candidate]
         began = time.perf_counter()
         self._retired.add(index)  # unless all goes well
@@ -55,7 +56,9 @@ class Worker:
             if self.workload.raise_errors:
                 raise
             return failed(candidate, job, error, time.perf_counter() - began)
-        if event.unit < candidate.max_units and not event.converged:
+        if self.workload.ensemble:  # Any may be a member, so all stay while there is room.
+            self._trainers.make_room(trainer, keep=set())
+        elif event.unit < candidate.max_units and not event.converged:
             self._retired.discard(index)
             self._trainers.make_room(trainer, keep=self._leading)
         return event
@@ -74,11 +77,18 @@ class Worker:
         """The leader as it was at its best unit."""
         return self._at_best(job, saved).best_model(), None
 
+    def response(self, job: Job, saved: Saved | None = None) -> tuple[Any, None]:
+        """A candidate's validation predictions at its best unit."""
+        trainer = self._bring_up(job, saved)
+        self._trainers.make_room(trainer, keep=set())
+        return trainer.snapshot and trainer.snapshot.response, None
+
     def refit(self, job: Job, saved: Saved | None = None) -> tuple[Any, float]:
         """The leader trained on all rows as far as its best unit, and the seconds that took."""
         assert job.best_unit is not None
         began, candidate = time.perf_counter(), self._candidates[job.candidate]
-        self._trainers.keep_only(job.candidate)
+        if not self.workload.ensemble:
+            self._trainers.keep_only(job.candidate)
         trainer = self._at_best(job, saved) if candidate.continues else self._fresh(job)
         return trainer.refit(job.best_unit), time.perf_counter() - began
 

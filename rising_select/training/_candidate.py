@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from rising_select._utils._digest import digest
-from rising_select._utils._inspect import is_pairwise, may_draw_globally
+from rising_select._utils._inspect import is_pairwise, may_draw_globally, task_of
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, Sizing, defines
 from rising_select.learners._registry import learner_for
@@ -66,6 +66,11 @@ class Candidate:
             continues=continues,
             refit_ratio=(CONTINUED_SHARE if continues else 1.0) * workload.row_ratio,
         )
+
+    @cached_property
+    def blends(self) -> bool:
+        """Whether its predictions can be averaged with those of others."""
+        return task_of(self.estimator) == "regressor" or hasattr(self.estimator, "predict_proba")
 
     @cached_property
     def may_draw_globally(self) -> bool:

@@ -2,8 +2,9 @@
 
 import math
 import time
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from rising_select._utils._clone import clone
 from rising_select._utils._isolation import overridden
@@ -15,6 +16,8 @@ from rising_select.training._candidate import Candidate, plan_warm_up
 from rising_select.training._folds import Folds
 from rising_select.training._preprocessing import put_together
 from rising_select.training._scoring import Judge
+
+T = TypeVar("T")
 
 #: Random states, clones and other small objects.
 _OVERHEAD_BYTES = 2**16
@@ -55,20 +58,18 @@ class FoldTrainer:
         self.learner.fold = self.fold
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("folds", "candidate", "fold", "score_params")
+        attached = ("folds", "candidate", "fold", "score_params", "_judge")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
-    def step(self, *, scored: bool) -> None:
+    def step(self) -> None:
         """Train a unit, unless this fold has converged while others go on."""
         if self.learner.converged:
-            if scored and not self.scores:
-                self.scores = self._score()
             return
         if self.warm_ups_left:
             self.warm_ups_left -= 1
         elif isinstance(self.learner, WarmUpLearner):
             self._start()
-        self.scores = {}
+        self.scores, self.last_scoring = {}, 0.0
         with self.randomness:
             started = self._clock()
             self.learner.step()
@@ -77,8 +78,30 @@ class FoldTrainer:
             if self.learner.skips_unscorable_units:
                 self._score_or_skip()
         self.training_seconds += self.last_training
-        if scored and not self.scores:
+
+    def score(self, threshold: float | None) -> dict[str, float]:
+        if threshold is not None or not self.scores:
+            self._judge.threshold = threshold
             self.scores = self._score()
+        return self.scores
+
+    def ask_judge(self, question: Callable[[Judge], T]) -> T:
+        started = self._clock()
+        # Scoring draws apart from training, which then is the same when replayed unscored.
+        with self.folds.scoring_randomness(self.candidate):
+            answer = question(self._judge)
+        self.last_scoring += self._clock() - started
+        return answer
+
+    def dismiss_judge(self) -> None:
+        """It holds the predictions of one unit, and may hold a copy of the model."""
+        vars(self).pop("_judge", None)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        whole = partial(put_together, self.candidate.estimator, self.fold.prepared.transformers)
+        raw_rows = partial(self.folds.raw_validation, self.candidate, self.split)
+        return Judge(self.learner, self.fold.prepared, whole, raw_rows)
 
     def _score_or_skip(self) -> None:
         while True:
@@ -91,24 +114,16 @@ class FoldTrainer:
                 failure = error
             if self.learner.converged:
                 break
-            started = self._clock()
+            self.dismiss_judge()
+            started, self.last_scoring = self._clock(), 0.0
             self.learner.step()
             self.last_training = self._clock() - started
         if failure is not None:
             raise failure
 
     def _score(self) -> dict[str, float]:
-        started, workload = self._clock(), self.folds.workload
-        whole = partial(put_together, self.candidate.estimator, self.fold.prepared.transformers)
-        judge = Judge(
-            self.learner,
-            self.fold.prepared,
-            whole,
-            partial(self.folds.raw_validation, self.candidate, self.split),
-        )
-        # Scoring draws apart from training, which then is the same when replayed unscored.
-        with self.folds.scoring_randomness(self.candidate):
-            scores = judge.score_all(workload.scorers, self.score_params)
+        workload = self.folds.workload
+        scores = self.ask_judge(lambda judge: judge.score_all(workload.scorers, self.score_params))
         if list(scores) == list(workload.scorers) == ["score"]:
             scores = {workload.metric: scores["score"]}
         if workload.metric not in scores:
@@ -116,7 +131,6 @@ class FoldTrainer:
                 f"Scoring gave the metrics {list(scores)}, but {workload.metric!r} steers the "
                 "race. Set refit to the name of one of them."
             )
-        self.last_scoring = self._clock() - started
         return scores
 
     def _clock(self) -> float:

@@ -22,6 +22,7 @@ from rising_select.training._preprocessing import (
     transform,
     transform_targets,
 )
+from rising_select.training._validation import Validation
 from rising_select.training._workload import Workload
 
 T = TypeVar("T")
@@ -89,13 +90,17 @@ class Folds:
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
-        self._prepared: dict[str, dict[int, Prepared]] = {}
+        self._prepared: dict[str, dict[int | None, Prepared]] = {}
         #: By preprocessing: the starting candidates that have yet to come here.
         self._awaited: dict[str, int] = {}
         self._may_recur: set[str] = set()
         self._most_shared = _SPARE_SHARED
         self._seeded = GlobalRandomness(workload.seed)
         self._cut: dict[tuple[int, int], tuple[Any, Any]] = {}
+
+    @cached_property
+    def validation(self) -> Validation:
+        return Validation(self.workload)
 
     def randomness(self, candidate: Candidate) -> GlobalRandomness:
         """Global generators for a candidate, which start from the same state every time."""
@@ -146,9 +151,9 @@ class Folds:
         return sum(sizes) - max(sizes)
 
     def fold(self, candidate: Candidate, split: int | None) -> TimedFold:
-        """The data of one split for a candidate's last step; with None, all rows, unshared."""
+        """The data of one split for a candidate's last step; with None, all rows."""
         parts = take_apart(candidate.estimator, candidate.fit_params)
-        if split is None:
+        if split is None and not self.workload.ensemble:  # nobody else will need them
             prepared = self._prepare(candidate, parts, None)
         else:
             key = candidate.preprocessing

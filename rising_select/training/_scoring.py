@@ -22,6 +22,7 @@ from rising_select.learners._base import Fold, Learner
 from rising_select.training._folds import Prepared
 from rising_select.training._metrics import BY_CODE, BY_VALUE
 from rising_select.training._targets import TargetStep
+from rising_select.training._threshold import CUT_METHODS, with_threshold
 
 OWN_SCORE = type(metrics.check_scoring(DummyClassifier()))
 INHERITED_SCORES = {
@@ -67,6 +68,8 @@ class Judge:
         self._whole = whole
         self._raw_rows = raw_rows
         self._responses: dict[str, tuple[Any, Any]] = {}
+        #: If set, it decides the labels.
+        self.threshold: float | None = None
 
     def score_all(
         self, scorers: Mapping[str, Any], params: Mapping[str, dict[str, Any]]
@@ -77,6 +80,23 @@ class Judge:
             for metric, value in (result if isinstance(result, dict) else {name: result}).items():
                 scores[metric] = _as_float(metric, value)
         return scores
+
+    def response(self, classes: np.ndarray | None) -> np.ndarray:
+        """Predicted quantities, or the probabilities of `classes`, 0 for any that it lacks."""
+        response, own = self._respond("predict" if classes is None else "predict_proba")
+        if classes is None:
+            return np.array(response, float).ravel()
+        padded = np.zeros((len(response), len(classes)))
+        padded[:, encode(own, classes)] = response
+        return padded
+
+    def cut_scores(self) -> np.ndarray | None:
+        """What a threshold applies to, if the model has such scores for two classes."""
+        methods = (each for each in CUT_METHODS if hasattr(self._learner.estimator, each))
+        if (method := next(methods, None)) is None:
+            return None
+        response, classes = self._respond(method)
+        return np.reshape(response, (len(response), -1))[:, -1] if len(classes) == 2 else None
 
     @cached_property
     def _model(self) -> Any:
@@ -104,10 +124,15 @@ class Judge:
             for method in parts.methods:
                 if hasattr(estimator, method):
                     return self._score_response(name, scorer, parts, method, params)
-        return scorer(self._whole(self._model), self._raw_rows(), *targets, **params)
+        whole = with_threshold(self._whole(self._model), self.threshold)
+        return scorer(whole, self._raw_rows(), *targets, **params)
 
     def _respond(self, method: str) -> tuple[Any, Any]:
         """The model's response to the validation rows, and the classes of its columns."""
+        if method == "predict" and self.threshold is not None:
+            scores: Any = self.cut_scores()
+            classes: Any = self._fold.classes
+            return classes[(scores.astype(float) >= self.threshold).astype(int)], classes
         if method not in self._responses:
             response, classes = self._learner.predict_validation(method), self._fold.classes
             if response is None or isinstance(classes, list):

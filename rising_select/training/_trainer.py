@@ -5,9 +5,13 @@ import math
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import methodcaller
 from typing import Any, NamedTuple, Self
 
-from rising_select._record import UnitEvent
+import numpy as np
+
+from rising_select._record import Responding, UnitEvent
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._pipeline import trained_step
 from rising_select.training._candidate import Candidate
@@ -15,6 +19,8 @@ from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
 from rising_select.training._preprocessing import put_together
 from rising_select.training._refit import retrain, train_on
+from rising_select.training._scoring import Judge
+from rising_select.training._threshold import best_threshold
 
 
 class Snapshot(NamedTuple):
@@ -23,6 +29,8 @@ class Snapshot(NamedTuple):
     unit: int
     score: float
     restore: Callable[[], Any]
+    #: For an ensemble: its predictions for the validation rows of all folds.
+    response: np.ndarray | None = None
 
 
 class Trainer:
@@ -40,17 +48,21 @@ class Trainer:
     def step(self, to_beat: float) -> UnitEvent:
         """Train and score one more unit, and keep the model if it scores above `to_beat`."""
         began, candidate, workload = time.perf_counter(), self.candidate, self.folds.workload
+        record: Callable[..., UnitEvent] = UnitEvent
         with self._training():
-            by_fold = self._advance(scored=True)
-            scores = {name: tuple(f.scores[name] for f in by_fold) for name in by_fold[0].scores}
+            by_fold = self._advance()
+            threshold = self._threshold()
+            scored = [each.score(threshold) for each in by_fold]
+            scores = {name: tuple(each[name] for each in scored) for name in scored[0]}
             score = sum(scores[workload.metric]) / len(by_fold)
-            if to_beat < score < math.inf:
-                self._keep(score)
+            response = self._keep(score).response if to_beat < score < math.inf else None
+            if response is not None:
+                record = partial(Responding, response=response)
             self.n_units += 1
         prefix = trained_step(candidate.estimator).setting_prefix
         sizes = [each.learner.trained_size() for each in by_fold]
         finished = self.n_units >= candidate.full_units
-        return UnitEvent(
+        return record(
             candidate=candidate.index,
             name=candidate.name,
             unit=self.n_units,
@@ -61,13 +73,14 @@ class Trainer:
             converged=not finished and all(each.learner.converged for each in by_fold),
             next_seconds=None if finished else float(sum(f.next_seconds() for f in by_fold)),
             refit_seconds=sum(each.refit_seconds() for each in by_fold) * workload.row_ratio,
+            threshold=threshold,
         )
 
     def replay(self, n_units: int, best_unit: int | None, best_score: float = math.inf) -> None:
         """Train up to `n_units` without scoring, and keep the model of `best_unit`."""
         while self.n_units < n_units:
             with self._training():
-                self._advance(scored=False)
+                self._advance()
                 if self.n_units + 1 == best_unit:
                     self._keep(best_score)
                 self.n_units += 1
@@ -91,7 +104,9 @@ class Trainer:
             return train_on(folds, candidate, n_units, self._restore(), self._by_fold[0].fold)
 
     def n_bytes(self) -> int:
-        return sum(each.n_bytes(self.n_units) for each in self._by_fold)
+        response = getattr(self.snapshot, "response", None)
+        held = 0 if response is None else response.nbytes
+        return held + sum(each.n_bytes(self.n_units) for each in self._by_fold)
 
     def seconds(self) -> float:
         """What a replay would take."""
@@ -128,20 +143,39 @@ class Trainer:
         if self.is_torn:
             raise RuntimeError("This candidate was cut short; replay it to go on.")
         self.is_torn = True
-        with guarded():
-            yield
+        try:
+            with guarded():
+                yield
+        finally:
+            for each in self._by_fold:
+                each.dismiss_judge()
         self.is_torn = False
 
-    def _advance(self, *, scored: bool) -> list[FoldTrainer]:
+    def _advance(self) -> list[FoldTrainer]:
         if not self._by_fold:
             splits = range(max(len(self.folds.workload.splits), 1))
             self._by_fold = [FoldTrainer(self.folds, self.candidate, split) for split in splits]
         for each in self._by_fold:
-            each.step(scored=scored)
+            each.step()
         return self._by_fold
 
-    def _keep(self, score: float) -> None:
-        self.snapshot = Snapshot(self.n_units + 1, score, self._by_fold[0].learner.keep_model())
+    def _threshold(self) -> float | None:
+        """One for all folds, as the refitted model will have."""
+        if not self.folds.workload.tunes_threshold:
+            return None
+        scores: list[Any] = [each.ask_judge(Judge.cut_scores) for each in self._by_fold]
+        if any(each is None for each in scores):
+            return None
+        return best_threshold(self.folds.validation, np.concatenate(scores))
+
+    def _keep(self, score: float) -> Snapshot:
+        response = None
+        if self.folds.workload.ensemble and self.candidate.blends:
+            respond = methodcaller("response", self.folds.validation.classes)
+            response = np.concatenate([each.ask_judge(respond) for each in self._by_fold])
+        restore = self._by_fold[0].learner.keep_model()
+        self.snapshot = Snapshot(self.n_units + 1, score, restore, response)
+        return self.snapshot
 
     def _restore(self) -> Any:
         if self.snapshot is None:

@@ -37,6 +37,9 @@ class Workload:
     #: The one that shapes the units. A resumed race keeps that of its first fit.
     time_budget: float | None = None
     seed: int = 0
+    #: Whether every candidate keeps its best model, and sends its validation predictions.
+    ensemble: bool = False
+    tunes_threshold: bool = False
     #: Whether a failed unit raises, or is reported.
     raise_errors: bool = False
     #: What candidates and models refer to as they travel: fit parameters and the user's code.

@@ -1,6 +1,7 @@
 """Checking the data of one fit before anything trains on it."""
 
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -91,18 +92,29 @@ def _aligned(**arrays: Any) -> tuple[dict[str, Any], int]:
 
 
 def _check_target(name: str, y: Any) -> None:
-    if sparse.issparse(y) or (isinstance(y, list) and y and np.ndim(y[0])):
+    if sparse.issparse(y) or _is_ragged(y):
         return
     values = np.asarray(y)
+    if values.dtype.kind in "SU" and not isinstance(y, np.ndarray):
+        values = np.asarray(y, dtype=object)  # or NaN among strings would be "nan"
     if values.dtype.kind == "f":
         assert_all_finite(values, input_name=name)
-    elif values.dtype == object and any(map(_is_missing, values.flat)):
+    has_none = values.dtype == object and any(map(_is_missing, values.flat))
+    if has_none or np.ma.is_masked(y) or (values.dtype.kind in "mM" and np.isnat(values).any()):
         raise ValueError(f"Input {name} contains NaN or None. Drop the rows without a label.")
 
 
+def _is_ragged(y: Any) -> bool:
+    return isinstance(y, list | tuple) and len({np.shape(row) for row in y if _is_row(row)}) > 1
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray)
+
+
 def _is_missing(value: Any) -> bool:
-    nan = isinstance(value, float) and value != value
-    return nan or value is None or type(value).__name__ == "NAType"
+    nan = isinstance(value, Number) and value != value
+    return nan or value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _weights(name: str, weights: Any) -> np.ndarray:

@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 
 from rising_select._utils._pipeline import unwrap
-from rising_select.estimators._space import SearchSpace, swaps_in, with_settings
+from rising_select.estimators._space import (
+    Origin,
+    PortfolioSpace,
+    SearchSpace,
+    swaps_in,
+    with_settings,
+)
 from rising_select.estimators.inputs._candidates import Named, changed_params, family_name
 from rising_select.samplers._ranges import warn_of_ranges
 from rising_select.samplers._space import Point, Space, branches_of
 
 Settings = dict[str, Any]
+#: Without a budget, a space is worth this many candidates; one of the portfolio's is worth fewer.
+DEFAULT_CANDIDATES = 30
+_IN_PORTFOLIO = 1
 
 
 @dataclass(frozen=True)
@@ -37,12 +46,14 @@ class Tuned:
         self.own_settings = given.estimator.get_params(deep=True)
         self.space = Space(given.param_distributions, self.own_settings)
         warn_of_ranges(given.param_distributions)
+        self.origin = given.origin if isinstance(given, PortfolioSpace) else None
+        self.worth = min(self.space.size, _IN_PORTFOLIO if self.origin else DEFAULT_CANDIDATES)
 
     def entry(self, index: int, number: int, point: Point) -> Entry:
         """Candidate `number` of this space, which is space `index` of the race."""
         tuned = self.space.settings(point)
         estimator = with_settings(self.given.estimator, tuned)
-        params = tuned if self.name is None else changed_params(estimator) | tuned
+        params = tuned if self.name is None else self._describe(estimator, tuned)
         name = f"{self.name or family_name(estimator)}-{number}"
         return Entry(name, estimator, params, tuned, (index, point))
 
@@ -54,7 +65,7 @@ class Tuned:
         branches = branches_of(self.given.param_distributions)
         tuned = {name: own[name] for branch in branches for name in branch if name in own}
         origin = index, self.space.locate(own)
-        return Entry(f"{self.name}-0", estimator, changed_params(estimator), tuned, origin)
+        return Entry(f"{self.name}-0", estimator, self._describe(estimator, {}), tuned, origin)
 
     def examples(self) -> Named:
         """An estimator for each branch and swap of steps, on which mistakes show early."""
@@ -65,6 +76,14 @@ class Tuned:
             found += [with_settings(self.given.estimator, middle | s) for s in swaps_in(branch)]
         return [(self.name or family_name(each), each) for each in found]
 
+    def _describe(self, estimator: Any, tuned: Settings) -> Settings:
+        return model_params(estimator) if self.origin else changed_params(estimator) | tuned
+
+
+def model_params(pipeline: Any) -> Settings:
+    """Of a candidate of the portfolio, whose other steps would bury them."""
+    return changed_params(unwrap(pipeline, targets=True).last)
+
 
 @dataclass
 class Lineup:
@@ -74,6 +93,12 @@ class Lineup:
     spaces: list[Tuned] = field(default_factory=list)
     limit: float = math.inf
     sampler: str = "model"
+    #: Whether this is the present portfolio, and the user gave no candidates.
+    is_built_in: bool = False
+
+    @property
+    def origin(self) -> Origin | None:
+        return next((each.origin for each in self.spaces if each.origin), None)
 
     @classmethod
     def of(cls, named: Named, describe: Callable[[Any], Settings] = changed_params) -> "Lineup":

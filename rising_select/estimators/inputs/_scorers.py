@@ -5,14 +5,18 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 
-from rising_select._utils._compat import metric_of
+from rising_select._utils._compat import METRIC_SCORER, metric_of
 from rising_select._utils._inspect import takes
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._candidates import Named
 
 Scorers = dict[str, Callable[..., Any] | None]
+_TASKS_BY_MODULE: dict[Any, str] = {
+    accuracy_score.__module__: "classifier",
+    r2_score.__module__: "regressor",
+}
 
 
 def resolve_scorers(scoring: Any) -> Scorers:
@@ -53,6 +57,30 @@ def metric_name(scoring: Any, metric: str, task: str | None) -> str | None:
     if is_multimetric(scoring):
         scoring = scoring[metric] if isinstance(scoring, Mapping) else metric
     return scoring if isinstance(scoring, str) else None
+
+
+def is_on_labels(scorer: Any) -> bool:
+    """Whether it is a scorer object that calls nothing but `predict`."""
+    return isinstance(scorer, METRIC_SCORER) and "response_method='predict'" in repr(scorer)
+
+
+def sees_only_predictions(scoring: Any) -> bool:
+    return all(s is None or isinstance(s, METRIC_SCORER) for s in resolve_scorers(scoring).values())
+
+
+def task_of_scoring(scoring: Any) -> str | None:
+    """The task that all known metrics of `scoring` are for. A bad one is refused in `fit`."""
+    try:
+        scorers = resolve_scorers(scoring).values()
+    except ValueError:
+        return None
+    tasks = set()
+    for scorer in (each for each in scorers if isinstance(each, METRIC_SCORER)):
+        module = getattr(metric_of(scorer), "__module__", None)
+        tasks.add(_TASKS_BY_MODULE.get(module) if is_on_labels(scorer) else "classifier")
+    tasks.discard(None)
+    # Errors in numbers also make sense for ordered classes, but not the other way round.
+    return "classifier" if "classifier" in tasks else next(iter(tasks), None)
 
 
 def check_own_scores(named: Named) -> None:

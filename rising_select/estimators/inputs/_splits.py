@@ -15,12 +15,13 @@ from rising_select.estimators.inputs._data import Data
 
 Split = tuple[np.ndarray, np.ndarray]
 HOLDOUT = 0.2
+_FEWEST_VALIDATION_ROWS = 5
 
 
 def make_splits(
-    cv: Any, data: Data, *, task: str | None, seed: int, split_params: dict[str, Any]
+    cv: Any, data: Data, task: str | None, seed: int, split_params: dict[str, Any], n_folds: int
 ) -> list[Split]:
-    """The training and validation rows of each fold."""
+    """The training and validation rows of each fold. `n_folds` are made if there is no `cv`."""
     X, y, n_rows, classifier = data.X, data.y, data.n_rows, task == "classifier"
     if n_rows < 2:
         raise ValueError(
@@ -29,6 +30,9 @@ def make_splits(
     labels = _labels(y, n_rows) if classifier else None
     stratified = labels is not None and labels.shape[1] == 1
     grouped = split_params.get("groups") is not None
+    if cv is None and n_folds > 1 and not grouped and (labels is None or stratified):
+        if folds := _folds(n_rows, n_folds, labels, np.random.default_rng(seed)):
+            return folds
     cv = HOLDOUT if cv is None else cv
     if isinstance(cv, Real) and not (isinstance(cv, Integral) and int(cv) >= 2):
         if not 0 < float(cv) < 1:
@@ -78,6 +82,27 @@ def _holdout(
             "or X_val, or use regressors if y is a quantity."
         )
     return np.sort(order[:-n_val]), np.sort(order[-n_val:])
+
+
+def _folds(
+    n_rows: int, n_folds: int, labels: np.ndarray | None, rng: np.random.Generator
+) -> list[Split]:
+    """Shuffled, stratified folds of a fifth at most; none if they would be too small to score.
+
+    Every fold trains on every class.
+    """
+    rows = rng.permutation(n_rows)
+    parts = max(n_folds, round(1 / HOLDOUT))
+    if labels is not None:
+        sizes = np.bincount(labels[:, 0])
+        if np.count_nonzero(sizes >= parts) < 2:
+            return []
+        rows = rows[np.argsort(labels[rows, 0], kind="stable")]
+        rows = rows[sizes[labels[rows, 0]] > 1]
+    if len(rows) < _FEWEST_VALIDATION_ROWS * parts:
+        return []
+    held = (np.sort(rows[fold::parts]) for fold in range(n_folds))
+    return [(np.setdiff1d(np.arange(n_rows), each), each) for each in held]
 
 
 def _seeded(splitter: Any, seed: int) -> Any:

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 
 from rising_select._record import UnitEvent
 from rising_select.execution._fit import Outcome
+from rising_select.execution._ledger import Ledger
 
 Columns = dict[str, Any]
 
@@ -40,16 +41,14 @@ def candidate_table(
 ) -> Columns:
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
-    names, curves = ledger.names, [list[UnitEvent]() for _ in ledger.names]
-    for event in ledger.history:
-        curves[event.candidate].append(event)
-    peaks = map(ledger.race.best_of, range(len(names)))
-    best = [curve[peak[0] - 1] if peak else None for curve, peak in zip(curves, peaks, strict=True)]
+    names, curves, best = ledger.names, _curves(ledger), best_events(ledger)
     table: Columns = {"name": np.array(names, dtype=object), "params": params}
     failed = np.array([status == "failed" for status in ledger.statuses])
     for metric in metrics_of(outcome):
         winner = ledger.race.best_arm if metric == steering else None
         table |= _metric_columns(metric, best, failed, winner, error_score)
+    if any(event and event.threshold is not None for event in best):
+        table["threshold"] = np.array([event and event.threshold for event in best], float)
     return table | {
         "n_units": np.array(ledger.done),
         "max_units": np.array(ledger.max_units),
@@ -59,6 +58,20 @@ def candidate_table(
         "status": np.array(ledger.statuses, dtype=object),
         "error": np.array([errors.get(i) for i in range(len(names))], dtype=object),
     }
+
+
+def best_events(ledger: Ledger) -> list[Any]:
+    """Each candidate's best unit, or None."""
+    peaks = map(ledger.race.best_of, range(len(ledger.names)))
+    curves = _curves(ledger)
+    return [curve[peak[0] - 1] if peak else None for curve, peak in zip(curves, peaks, strict=True)]
+
+
+def _curves(ledger: Ledger) -> list[list[UnitEvent]]:
+    curves = [list[UnitEvent]() for _ in ledger.names]
+    for event in ledger.history:
+        curves[event.candidate].append(event)
+    return curves
 
 
 def _metric_columns(

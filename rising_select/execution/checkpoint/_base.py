@@ -21,12 +21,14 @@ class Stored:
     n_candidates: int
     #: The one by which its training was cut into units.
     time_budget: float | None
+    has_spaces: bool
 
     @classmethod
     def of(cls, header: Header | None) -> Self | None:
         if header is None:
             return None
-        return cls(header["seed"], len(header["candidates"]), header["time_budget"])
+        count = len(header["candidates"])
+        return cls(header["seed"], count, header["time_budget"], "spaces" in header)
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ def make_header(
         },
         "candidates": [_candidate(each, fit_params) for each in candidates],
     }
+    header |= {"tune_threshold": True} if workload.tunes_threshold else {}
     return header | ({"spaces": [_space(*each) for each in spaces]} if spaces else {})
 
 
@@ -82,6 +83,8 @@ def _differences(stored: Header, given: Header) -> Iterator[str]:
     for name, was in stored["inputs"].items():
         if was != (now := given["inputs"][name]):
             yield f"{name} differs (stored {was}, now {now})"
+    if (was := "tune_threshold" in stored) != ("tune_threshold" in given):
+        yield f"tune_threshold differs (stored {was}, now {not was})"
     sides = [[*side["candidates"], *side.get("spaces", ())] for side in (stored, given)]
     names = [[each["name"] for each in side] for side in sides]
     if names[0] != names[1]:

@@ -208,6 +208,7 @@ def _event_line(event: UnitEvent, joined: list[Proposal]) -> bytes:
     score = event.score if event.error is None else None
     row = {"candidate": event.candidate, "score": score, "scores": event.scores, "size": event.size}
     row |= {name: getattr(event, name) for name in _DETAILS}
+    row |= {} if event.threshold is None else {"threshold": event.threshold}
     return _line(row | ({"joined": joined} if joined else {}))
 
 
@@ -231,6 +232,7 @@ def _read_line(
             score=math.nan if row["score"] is None else float(row["score"]),
             scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
             size=dict(row.get("size", {})),
+            threshold=row.get("threshold"),
             **details,
         )
     except (AttributeError, KeyError, TypeError, ValueError):

@@ -9,13 +9,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from rising_select._record import UnitEvent
 from rising_select._utils._pickling import picklable
 from rising_select._utils._text import describe
 from rising_select.execution._job import Job, Saved
-from rising_select.execution._pool import Load, Sink, WorkerPool
+from rising_select.execution._pool import Fetch, Load, Sink, WorkerPool
 from rising_select.execution._worker import failed
 from rising_select.execution.parallel._placement import Placement
 from rising_select.execution.parallel._relay import Reply
@@ -98,7 +98,7 @@ class ParallelPool(WorkerPool):
             self._waiting.clear()
             self._wait(self._all_saved)
 
-    def deliver(self, how: Literal["refit", "snapshot"], job: Job) -> tuple[Any, float | None]:
+    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
         self._waiting.clear()
         for _ in range(MOST_CRASHES):
             if (reply := self._attempt(how, job)) is not None:

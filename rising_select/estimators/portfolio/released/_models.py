@@ -1,4 +1,4 @@
-"""The candidates that race when the user gives none."""
+"""The models of 0.1.0's portfolio."""
 
 import importlib
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._routing import fit_takes_weights, routing_enabled
 from rising_select.estimators.inputs._task import task_of_labels
-from rising_select.estimators.portfolio._preprocessing import Preprocessing
+from rising_select.estimators.portfolio.released._preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Target:
         return "binary" if len(counts) == 2 and counts.min() >= 20 else None
 
 
-def build_portfolio(data: Data, task: str | None) -> Named:
+def released_portfolio(data: Data, task: str | None) -> Named:
     """Pipelines from the raw table to a model, those most likely to win quickly first."""
     if data.y is None:
         raise ValueError(

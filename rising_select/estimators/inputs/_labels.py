@@ -1,0 +1,66 @@
+"""What the labels mean for the metric: which class is positive, and whether a threshold is tuned."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from rising_select._utils._compat import METRIC_SCORER, metric_of, with_option
+from rising_select._utils._rows import count_columns, encode, find_classes
+from rising_select.estimators.inputs._candidates import Named
+from rising_select.estimators.inputs._scorers import Scorers, is_on_labels
+
+#: The first needs no other threshold, and the others are best at one that ignores a class.
+_NOT_WORTH_TUNING = (metrics.accuracy_score, metrics.precision_score, metrics.recall_score)
+
+
+def two_classes(y: Any, task: str | None) -> np.ndarray | None:
+    classes = find_classes(y) if task == "classifier" else None
+    return classes if isinstance(classes, np.ndarray) and len(classes) == 2 else None
+
+
+def with_positive_label(scorers: Scorers, y: Any, task: str | None) -> tuple[Scorers, Any]:
+    """Scorers that would look for the label 1 in vain get the rarer class, which is returned too."""
+    lacking = [name for name, scorer in scorers.items() if _needs_positive_label(scorer)]
+    if not lacking or (classes := two_classes(y, task)) is None or 1 in classes.tolist():
+        return scorers, None
+    positive = classes.tolist()[int(encode(y, classes).mean() <= 0.5)]
+    told = {name: with_option(scorers[name], pos_label=positive) for name in lacking}
+    return scorers | told, positive
+
+
+def tunes_threshold(asked: Any, scorer: Any, y: Any, task: str | None, *, portfolio: bool) -> bool:
+    """What `tune_threshold` comes to for the steering scorer."""
+    if isinstance(asked, str) and asked == "auto":
+        is_worth = is_on_labels(scorer) and metric_of(scorer) not in _NOT_WORTH_TUNING
+        return portfolio and is_worth and two_classes(y, task) is not None
+    if not isinstance(asked, bool | np.bool_):
+        raise ValueError(f"tune_threshold must be True, False or 'auto', got {asked!r}.")
+    if asked and two_classes(y, task) is None:
+        raise ValueError("tune_threshold=True needs classifiers, and a y with two classes.")
+    if asked and scorer is not None and not is_on_labels(scorer):
+        raise ValueError(
+            f"tune_threshold=True needs a metric on labels, such as 'f1' or one from make_scorer, "
+            f"but the race is steered by {scorer!r}."
+        )
+    return bool(asked)
+
+
+def check_can_blend(named: Named, y: Any, task: str | None) -> None:
+    if task not in ("classifier", "regressor") or count_columns(y) > 1:
+        raise ValueError("ensemble=True needs classifiers or regressors, and a y with one column.")
+    if task == "classifier" and not any(hasattr(each, "predict_proba") for _, each in named):
+        raise ValueError(
+            "ensemble=True averages probabilities, but no candidate has predict_proba. Choose "
+            "settings that have it, or wrap them in CalibratedClassifierCV."
+        )
+
+
+def _needs_positive_label(scorer: Any) -> bool:
+    if not isinstance(scorer, METRIC_SCORER) or "pos_label=" in (shown := repr(scorer)).replace(
+        "pos_label=None", ""
+    ):
+        return False
+    averages = "average=" in shown and "average=binary" not in shown
+    return not averages and "pos_label" in inspect.signature(metric_of(scorer)).parameters

@@ -1,0 +1,127 @@
+"""The spaces that race when the user gives no candidates."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from rising_select._utils._checks import check_choice
+from rising_select._utils._inspect import tags_of
+from rising_select.estimators._space import Origin, PortfolioSpace
+from rising_select.estimators.inputs._data import Data, check_data
+from rising_select.estimators.inputs._routing import fit_takes_weights, routing_enabled
+from rising_select.estimators.inputs._task import DECLARED
+from rising_select.estimators.portfolio._families import families
+from rising_select.estimators.portfolio._features import (
+    ArrayFeatures,
+    SparseFeatures,
+    TableFeatures,
+)
+from rising_select.estimators.portfolio._shape import Shape
+from rising_select.estimators.portfolio._target import read_target
+from rising_select.estimators.portfolio.reading._table import Table
+
+
+def make_portfolio(
+    X: Any, y: Any, *, task: str = "auto", column_kinds: Any = None
+) -> dict[str, Any]:
+    """The candidates that `RisingModelSelector()` would race on this table, to read or edit.
+
+    Parameters
+    ----------
+    X, y
+        As `fit` takes them. Nothing is trained.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" goes by `y` alone, where a selector also goes by its `scoring`.
+    column_kinds : dict, optional
+        As in `RisingModelSelector`.
+
+    Returns
+    -------
+    dict of SearchSpace
+        By name. Each `estimator` is a Pipeline from the raw table to its step "model".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from rising_select import RisingModelSelector
+    >>> X, y = load_iris(return_X_y=True)
+    >>> portfolio = make_portfolio(X, y)
+    >>> portfolio["linear"].estimator[-1]
+    LogisticRegression(max_iter=200)
+    >>> chosen = {name: portfolio[name] for name in ("linear", "extra-trees")}
+    >>> RisingModelSelector(chosen, budget=10, random_state=0).fit(X, y).score(X, y) > 0.9
+    True
+    """
+    declared = DECLARED[check_choice("task", task, DECLARED)]
+    return build_portfolio(check_data(X, y, None, None, None, {}), declared, column_kinds)[0]
+
+
+def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str, Any], Data]:
+    """The spaces, and the data with its numbers and dates read once for all of them."""
+    task, y = read_target(data.y, task)
+    y_val = None if data.y_val is None else read_target(data.y_val, task, "y_val")[1]
+    data, labels, table = replace(data, y=y, y_val=y_val), np.asarray(y), None
+    shape = Shape(task, labels, 1, is_weighted="sample_weight" in data.params)
+    if sparse.issparse(data.X):
+        if kinds:
+            raise ValueError("column_kinds needs a table, but X is a sparse matrix.")
+        per_row = max(round(data.X.nnz / data.n_rows), 1)
+        shape = replace(shape, n_columns=max(per_row, data.X.shape[1] // 20), is_sparse=True)
+        features: ArrayFeatures = SparseFeatures(shape)
+    elif not kinds and (width := _width_if_numeric(data.X)):
+        features = ArrayFeatures(shape := replace(shape, n_columns=width))
+    else:
+        table, X = Table.of(data.X, labels, kinds)
+        data = replace(data, X=X, X_val=None if data.X_val is None else table.read(data.X_val))
+        features = TableFeatures(shape := replace(shape, n_columns=len(table.used())), table)
+    spaces = {}
+    for family in families(shape, features):
+        if _suits(family.model, shape):
+            pipeline = Pipeline([*family.steps, ("model", family.model)])
+            if routing_enabled():
+                _request_weights(pipeline)
+            space = {f"model__{name}": values for name, values in family.space.items()}
+            spaces[family.name] = PortfolioSpace(
+                pipeline, space, Origin(table, shape.folds_per_second)
+            )
+    return spaces, data
+
+
+def _width_if_numeric(X: Any) -> int:
+    if hasattr(X, "columns") or (array := np.asarray(X)).ndim != 2:
+        return 0
+    if not array.shape[1]:
+        raise ValueError(
+            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported. Give the real and imaginary parts.")
+    return array.shape[1] if array.dtype.kind in "biuf" else 0
+
+
+def _suits(model: Any, shape: Shape) -> bool:
+    tags = tags_of(model)
+    if shape.is_multi_output and not tags.target_tags.multi_output:
+        return False
+    if shape.is_sparse and not tags.input_tags.sparse:
+        return False
+    if not shape.is_weighted:
+        return True
+    inner = getattr(model, "regressor", model)
+    return fit_takes_weights(inner) and (hasattr(inner, "set_fit_request") or not routing_enabled())
+
+
+def _request_weights(pipeline: Pipeline) -> None:
+    """Under metadata routing, send weights to the model alone, as happens without it."""
+    model = pipeline[-1]
+    model = getattr(model, "regressor", model)
+    trained = [model, *model.get_params().values()]
+    for part in pipeline.get_params().values():
+        if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
+            part.set_fit_request(sample_weight=any(part is each for each in trained))
+    if hasattr(pipeline[-1], "set_score_request"):
+        pipeline[-1].set_score_request(sample_weight=True)

@@ -1,0 +1,66 @@
+"""The few facts about a table and its labels from which the portfolio follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+#: Folds take rows of a narrow table at about this pace, and leave time to tune.
+_ROWS_PER_SECOND = 700
+_NARROW = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    task: str
+    y: np.ndarray
+    n_columns: int
+    is_sparse: bool = False
+    is_weighted: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def classifies(self) -> bool:
+        return self.task == "classifier"
+
+    @property
+    def is_multi_output(self) -> bool:
+        return self.y.ndim > 1 and self.y.shape[1] > 1
+
+    @property
+    def is_wide(self) -> bool:
+        """Most columns are then likely to be noise, and all of them are dear."""
+        return not self.is_sparse and self.n_columns > max(500, self.n_rows / 10)
+
+    @cached_property
+    def class_sizes(self) -> np.ndarray:
+        return np.unique(self.y, return_counts=True)[1] if self.classifies else np.array([])
+
+    @property
+    def n_trees(self) -> int:
+        """In a round of boosting."""
+        return len(self.class_sizes) if len(self.class_sizes) > 2 else 1
+
+    @property
+    def work(self) -> float:
+        """What a round of boosting costs, in rows of a narrow table."""
+        return self.n_rows * self.n_trees * max(self.n_columns / _NARROW, 1)
+
+    @property
+    def target_type(self) -> str | None:
+        """How categories can be encoded by the target: it takes enough rows for inner folds."""
+        if self.is_multi_output or self.n_rows < 200:
+            return None
+        if not self.classifies:
+            return "continuous"
+        if self.class_sizes.min() < 15 or not 2 <= len(self.class_sizes) <= 12:
+            return None
+        return "binary" if self.n_trees == 1 else "multiclass"
+
+    @property
+    def folds_per_second(self) -> float:
+        """Of a time budget."""
+        return _ROWS_PER_SECOND / max(self.work, 1000)

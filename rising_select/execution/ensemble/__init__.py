@@ -1,0 +1,1 @@
+"""A race that ends in a weighted average of its best models."""
