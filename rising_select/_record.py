@@ -65,7 +65,7 @@ class UnitEvent:
 class Responding(UnitEvent):
     """A candidate's best unit on its way to an ensemble, with its validation predictions."""
 
-    response: Any = _detail(None)
+    response: Any = field(repr=False, compare=False)
 
     def plain(self) -> UnitEvent:
         return UnitEvent(**{each.name: getattr(self, each.name) for each in fields(UnitEvent)})

@@ -57,10 +57,12 @@ class WinnerMixin(BaseEstimator):
         return None
 
     def _possible_winners(self) -> list[Any]:
-        return [self._predictor()] if hasattr(self, "best_estimator_") else self._entrants()
+        if not hasattr(self, "best_estimator_"):
+            return self._entrants()
+        return [getattr(self, "ensemble_", self.best_estimator_)]
 
     def _predictor(self) -> Any:
-        return self.ensemble_ if hasattr(self, "ensemble_") else self._winner()
+        return getattr(self, "ensemble_", self._winner())
 
     def _read(self, X: Any) -> Any:
         """X as the predictor is to get it."""

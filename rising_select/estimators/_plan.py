@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from rising_select._utils._pickling import References
@@ -14,7 +13,7 @@ from rising_select.estimators.inputs._splits import make_splits
 from rising_select.execution._fit import Plan
 from rising_select.execution._proposals import Candidates, Proposal
 from rising_select.samplers._registry import SAMPLERS
-from rising_select.training._candidate import Candidate
+from rising_select.training._candidate import Candidate, with_shared_steps
 from rising_select.training._workload import Workload
 
 
@@ -73,11 +72,9 @@ class Planner:
             Candidate.plan(workload, index, name, estimators[index], routed.fit[index])
             for index, (name, _) in enumerate(named)
         ]
-        starting = sized[: len(lineup.entries)]
-        alike = Counter(each.preprocessing for each in starting)
         self.plan = Plan(
             workload=workload,
-            starting=[replace(each, n_alike=alike[each.preprocessing]) for each in starting],
+            starting=with_shared_steps(sized[: len(lineup.entries)]),
             examples=sized[len(lineup.entries) :],
             spaces=[
                 (each.name, each.given.estimator, each.given.param_distributions)

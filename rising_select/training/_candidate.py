@@ -1,8 +1,9 @@
 """A candidate as it travels to its worker: sized up, and not yet trained."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rising_select._utils._digest import digest
 from rising_select._utils._inspect import is_pairwise, may_draw_globally, task_of
@@ -12,6 +13,13 @@ from rising_select.learners._registry import learner_for
 from rising_select.learners._slices import CONTINUED_SHARE, count_epoch_units, warm_up_shares
 from rising_select.training._preprocessing import take_apart
 from rising_select.training._workload import Workload
+
+
+class Opening(NamedTuple):
+    key: str
+    n_steps: int
+    #: The preprocessings that begin this way.
+    n_users: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +43,8 @@ class Candidate:
     refit_ratio: float
     #: How many of the starting candidates have its preprocessing; None if it joined later.
     n_alike: int | None = None
+    #: The first steps that its preprocessing has in common with others.
+    opening: Opening | None = None
 
     @classmethod
     def plan(
@@ -75,6 +85,38 @@ class Candidate:
     @cached_property
     def may_draw_globally(self) -> bool:
         return may_draw_globally(self.estimator)
+
+
+def with_shared_steps(starting: list[Candidate]) -> list[Candidate]:
+    """The starting candidates, each knowing what it can share with the others."""
+    alike = Counter(each.preprocessing for each in starting)
+    distinct = {each.preprocessing: each for each in starting}
+    starts = {key: _starts(each) for key, each in distinct.items()} if len(distinct) > 1 else {}
+    users = Counter(start for own in starts.values() for start in own)
+    most = {key: max((users[start] for start in own), default=0) for key, own in starts.items()}
+    # The longest start that all of its relatives have, so that they agree on one.
+    longest = {
+        key: [start for start in own if users[start] == most[key]][-1]
+        for key, own in starts.items()
+        if most[key] > 1
+    }
+    openings = {key: Opening(*start, most[key]) for key, start in longest.items()}
+    return [
+        replace(each, n_alike=alike[each.preprocessing], opening=openings.get(each.preprocessing))
+        for each in starting
+    ]
+
+
+def _starts(candidate: Candidate) -> list[tuple[str, int]]:
+    """A key for its first step, its first two and so on, with their number."""
+    try:
+        steps = take_apart(candidate.estimator, candidate.fit_params).transformers
+    except Exception:
+        return []
+    keys = [digest(is_pairwise(candidate.estimator))]
+    for step in steps:
+        keys.append(digest((keys[-1], step), exact=True))
+    return [(key, n_steps) for n_steps, key in enumerate(keys) if n_steps]
 
 
 def plan_warm_up(learner: type[Learner], sizing: Sizing) -> tuple[tuple[float, ...], Sizing]:

@@ -3,9 +3,9 @@
 import copy
 import time
 from collections.abc import Callable, Container, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from rising_select.learners._base import Fold
 from rising_select.training._candidate import Candidate
 from rising_select.training._preprocessing import (
     Parts,
+    Routed,
     fit_transformers,
     take_apart,
     transform,
@@ -91,6 +92,8 @@ class Folds:
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
         self._prepared: dict[str, dict[int | None, Prepared]] = {}
+        #: By opening and split: its result, and how many preprocessings have yet to go on from it.
+        self._openings: dict[tuple[str, int | None], tuple[_Begun, int]] = {}
         #: By preprocessing: the starting candidates that have yet to come here.
         self._awaited: dict[str, int] = {}
         self._may_recur: set[str] = set()
@@ -124,6 +127,8 @@ class Folds:
     def free(self, in_use: Container[str], *, for_good: bool = False) -> None:
         """Let go of the preprocessings that are not in use, and not likely to be."""
         spare_bytes = 0
+        if for_good:
+            self._openings.clear()
         for key in [key for key in reversed(self._prepared) if key not in in_use]:
             if not for_good and self._awaited.get(key):
                 continue
@@ -213,27 +218,55 @@ class Folds:
         return X.iloc[:, train].to_numpy() if hasattr(X, "iloc") else X[:, train]
 
     def _prepare(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
-        started = time.perf_counter()
-        workload = self.workload
+        opening = candidate.opening if split is not None or self.workload.ensemble else None
+        if opening is None:
+            return self._go_on(self._raw(candidate, parts, split), parts.transformers).prepared
+        key, steps = (opening.key, split), parts.transformers
+        begun, n_waiting = self._openings.pop(key, (None, opening.n_users))
+        begun = begun or self._go_on(self._raw(candidate, parts, split), steps[: opening.n_steps])
+        if n_waiting > 1:
+            self._openings[key] = begun, n_waiting - 1
+        return self._go_on(begun.copy(), steps[opening.n_steps :]).prepared
+
+    def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> "_Begun":
+        started, workload = time.perf_counter(), self.workload
         train, validation = self._rows(split)
         X, y = workload.X, workload.y
         # Transformers may write to their input, so they always get a copy.
         if train is not None or parts.transformers:
             X, y = self._take_X(candidate, train, train), take(y, train)
-        X_val = y_val = y_true = None
-        with self.randomness(candidate):
-            transformers, X, y = fit_transformers(parts, X, y, train, self.workload.n_rows)
-            if split is not None:
-                X_val = transform(transformers, self.raw_validation(candidate, split))
-                y_true = workload.y_val if validation is None else take(workload.y, validation)
-                y_val = transform_targets(transformers, y_true)
+        X_val = y_true = None
+        if split is not None:
+            X_val = self.raw_validation(candidate, split)
+            y_true = workload.y_val if validation is None else take(workload.y, validation)
         seconds = time.perf_counter() - started
-        return Prepared(
-            transformers=transformers,
-            X=X,
-            y=y,
-            X_val=X_val,
-            y_val=y_val,
-            y_true=y_true,
-            seconds=seconds,
+        raw = Prepared(
+            transformers=[], X=X, y=y, X_val=X_val, y_val=y_true, y_true=y_true, seconds=seconds
         )
+        return _Begun(raw, train, self.randomness(candidate))
+
+    def _go_on(self, begun: "_Begun", steps: list[tuple[Any, Routed]]) -> "_Begun":
+        started, data = time.perf_counter(), begun.prepared
+        with begun.randomness:
+            n_rows = self.workload.n_rows
+            fitted, data.X, data.y = fit_transformers(steps, data.X, data.y, begun.rows, n_rows)
+            if data.X_val is not None:
+                data.X_val = transform(fitted, data.X_val)
+                data.y_val = transform_targets(fitted, data.y_val)
+        data.transformers = [*data.transformers, *fitted]
+        data.seconds += time.perf_counter() - started
+        return begun
+
+
+class _Begun(NamedTuple):
+    """A split on its way through transformers."""
+
+    prepared: Prepared
+    rows: np.ndarray | None
+    randomness: GlobalRandomness
+
+    def copy(self) -> "_Begun":
+        data = self.prepared
+        arrays = {name: take(getattr(data, name), None) for name in ("X", "y", "X_val")}
+        own = replace(data, **arrays, cache={}, build_seconds={})
+        return _Begun(own, self.rows, copy.copy(self.randomness))

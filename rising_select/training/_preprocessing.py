@@ -61,11 +61,11 @@ def _route(pipeline: Pipeline, params: dict[str, Any]) -> dict[str, Routed]:
 
 
 def fit_transformers(
-    parts: Parts, X: Any, y: Any, rows: Any, n_rows: int
+    steps: list[tuple[Any, Routed]], X: Any, y: Any, rows: Any, n_rows: int
 ) -> tuple[list[Any], Any, Any]:
     """Fitted clones of the transformers, and X and y after them. X is `rows` of `n_rows`."""
     fitted = []
-    for template, routed in parts.transformers:
+    for template, routed in steps:
         step = clone(template)
         params = {method: take_params(given, rows, n_rows) for method, given in routed.items()}
         if isinstance(step, TargetStep):

@@ -13,7 +13,7 @@ from rising_select.training._validation import Validation
 
 #: The first of these that a model has is cut, as in `FixedThresholdClassifier`.
 CUT_METHODS = ("predict_proba", "decision_function")
-#: A metric without a formula here is called for so many cuts, and again around the best.
+#: A metric without a formula here is called for so many cuts, and so on around the best.
 _TRIED_CUTS = 12
 
 
@@ -72,13 +72,14 @@ def _by_formula(validation: Validation, tp: Any, fp: Any, fn: Any, tn: Any) -> n
 
 def _by_trial(validation: Validation, scores: np.ndarray, cuts: np.ndarray) -> float:
     low, high = 0, len(cuts) - 1
-    for _ in range(2):
+    while True:
         tried = np.unique(np.linspace(low, high, _TRIED_CUTS).round().astype(int))
         with guarded(Warning):  # about a cut that leaves one class, say
             values = [validation.score(scores[:, None], cut) for cut in cuts[tried]]
         best = int(np.nan_to_num(values, nan=-np.inf).argmax())
+        if high - low < _TRIED_CUTS:
+            return float(cuts[tried[best]])
         low, high = tried[max(best - 1, 0)], tried[min(best + 1, len(tried) - 1)]
-    return float(cuts[tried[best]])
 
 
 def _for_one_score(validation: Validation, scores: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""What the labels mean for the metric: which class is positive, and whether a threshold is tuned."""
+"""What the labels mean for the metric: the positive class, a tuned threshold, a mean of models."""
 
 import inspect
 from typing import Any
@@ -21,7 +21,7 @@ def two_classes(y: Any, task: str | None) -> np.ndarray | None:
 
 
 def with_positive_label(scorers: Scorers, y: Any, task: str | None) -> tuple[Scorers, Any]:
-    """Scorers that would look for the label 1 in vain get the rarer class, which is returned too."""
+    """Scorers that would look for the label 1 in vain get the rarer class; and that class."""
     lacking = [name for name, scorer in scorers.items() if _needs_positive_label(scorer)]
     if not lacking or (classes := two_classes(y, task)) is None or 1 in classes.tolist():
         return scorers, None

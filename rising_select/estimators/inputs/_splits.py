@@ -30,9 +30,9 @@ def make_splits(
     labels = _labels(y, n_rows) if classifier else None
     stratified = labels is not None and labels.shape[1] == 1
     grouped = split_params.get("groups") is not None
-    if cv is None and n_folds > 1 and not grouped and (labels is None or stratified):
-        if folds := _folds(n_rows, n_folds, labels, np.random.default_rng(seed)):
-            return folds
+    may_fold = cv is None and n_folds > 1 and not grouped and (labels is None or stratified)
+    if may_fold and (folds := _folds(n_rows, n_folds, labels, np.random.default_rng(seed))):
+        return folds
     cv = HOLDOUT if cv is None else cv
     if isinstance(cv, Real) and not (isinstance(cv, Integral) and int(cv) >= 2):
         if not 0 < float(cv) < 1:

@@ -36,6 +36,8 @@ _MOST_KNOTS_EACH = 10
 #: A category with more values than this also gets its frequency as a feature.
 _MANY_VALUES = 30
 _TEXT_COMPONENTS = 12
+#: With fewer rows, trees overfit frequencies and components of texts more than they gain.
+_ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
 
 
@@ -62,11 +64,14 @@ class ArrayFeatures:
 
 class SparseFeatures(ArrayFeatures):
     def for_trees(self) -> Steps:
-        return [("read", _function(partial(sparse.csr_matrix, dtype=np.float32)))]
+        impute = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
+        return [
+            ("read", _function(partial(sparse.csr_matrix, dtype=np.float32))),
+            ("impute", impute),
+        ]
 
     def for_network(self) -> Steps:
-        impute = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
-        return [*self.for_trees(), ("impute", impute), ("encode", MaxAbsScaler())]
+        return [*self.for_trees(), ("encode", MaxAbsScaler())]
 
 
 class TableFeatures(ArrayFeatures):
@@ -82,9 +87,14 @@ class TableFeatures(ArrayFeatures):
         parts = [
             ("rank", self._ranks(), self._categories),
             ("is", _indicators(8, dense=True), self._categories),
-            *((f"frequency{i}", _frequency(name), [name]) for i, name in enumerate(self._many)),
-            *self._text_parts(_components),
         ]
+        if self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES:
+            parts += [(f"frequency{i}", _frequency(n), [n]) for i, n in enumerate(self._many)]
+        if (
+            self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES
+            or 2 * len(self._texts) >= self._shape.n_columns
+        ):
+            parts += self._text_parts(_components)
         return self._steps("passthrough", parts, dense=True)
 
     def with_indicators(self) -> Steps | None:

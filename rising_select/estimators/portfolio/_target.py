@@ -24,9 +24,9 @@ def read_target(y: Any, task: str | None, name: str = "y") -> tuple[str, Any]:
         y = values = values.ravel()
     is_category = getattr(getattr(y, "dtype", None), "name", "") == "category"
     may_be_text = values.dtype.kind in "OSU" and values.ndim == 1
-    if may_be_text and (task == "regressor" or not (task or is_category)):
-        if (numbers := _as_numbers(values, task, name)) is not None:
-            return "regressor", numbers
+    may_be_quantity = task == "regressor" or not (task or is_category)
+    if may_be_text and may_be_quantity and (numbers := _as_numbers(values, task, name)) is not None:
+        return "regressor", numbers
     task = task or task_of_labels(y)
     if task == "classifier":
         _check_classes(values, name)
@@ -40,13 +40,13 @@ def _as_numbers(texts: np.ndarray, task: str | None, name: str) -> np.ndarray | 
             return None
         raise ValueError(
             f"The task or the scoring asks for a regression, but {name} holds labels such as "
-            f"{texts[0]!r}. For classes, choose a metric such as 'accuracy'."
+            f"{str(texts[0])!r}. For classes, choose a metric such as 'accuracy'."
         )
     if task is None and task_of_labels(numbers.dropna().to_numpy()) != "regressor":
         return None
     if numbers.isna().any():
         raise ValueError(
-            f"Input {name} contains {texts[numbers.isna().argmax()]!r} among its numbers, which "
+            f"Input {name} contains {str(texts[numbers.isna().argmax()])!r} among its numbers, which "
             "is NaN. Drop the rows without a label."
         )
     warn_of_doubts(name, doubts)

@@ -6,14 +6,16 @@ from html import escape
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import FixedThresholdClassifier
 
 from rising_select._utils._text import count, format_score, one_line
 from rising_select.estimators.results._diagnosis import still_improving
 
 _TOP_ROWS = 20
 _EXTRA_FAILURES = 5
+_MOST_NAMES = 50
 _NOISE_WIDTH = 2  # In standard errors.
-_NUMERIC = {"rank", "score", "units", "best at", "seconds"}
+_NUMERIC = {"rank", "score", "units", "best at", "seconds", "weight"}
 _STOP_REASONS = {
     "budget": "the unit budget ran out",
     "time_budget": "the time budget ran out",
@@ -37,8 +39,19 @@ def summary_text(selector: Any) -> str:
         width = max(map(len, [title, *cells]))
         pad = str.rjust if title in _NUMERIC else str.ljust
         padded.append([pad(cell, width) for cell in [title, *cells]])
+    read = _columns(selector)
     table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    return "\n".join([*_headline(selector), "", *table, *notes, "", *_verdicts(selector)])
+    return "\n".join(
+        [
+            *_headline(selector),
+            "",
+            *table,
+            *notes,
+            "",
+            *_verdicts(selector),
+            *(["", *read] if read else []),
+        ]
+    )
 
 
 def leaderboard_html(selector: Any) -> str:
@@ -61,7 +74,7 @@ def leaderboard_html(selector: Any) -> str:
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{paragraph(_headline(selector))}'
         f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
-        f"{paragraph(notes)}{paragraph(_verdicts(selector))}</div>"
+        f"{paragraph(notes)}{paragraph(_verdicts(selector))}{paragraph(_columns(selector))}</div>"
     )
 
 
@@ -96,7 +109,42 @@ def _headline(selector: Any) -> list[str]:
         f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
         f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
+        *_how_it_predicts(selector),
     ]
+
+
+def _how_it_predicts(selector: Any) -> list[str]:
+    lines = []
+    if (weights := selector.cv_results_.get("weight")) is not None:
+        lines.append(
+            f"It predicts with an ensemble of {count(int(np.sum(weights > 0)), 'model')}, which "
+            f"scores {format_score(selector._ensemble_score)} on the rows that chose its weights."
+        )
+    if selector._positive_label is not None:
+        label = one_line(repr(selector._positive_label), 60)
+        lines.append(f"The positive class is {label}, the rarer one.")
+    model = getattr(selector, "ensemble_", getattr(selector, "best_estimator_", None))
+    if "threshold" in selector.cv_results_ and isinstance(model, FixedThresholdClassifier):
+        label = one_line(repr(selector.classes_.tolist()[1]), 60)
+        lines.append(f"It predicts {label} from a threshold of {model.threshold:.3g}.")
+    return lines
+
+
+def _columns(selector: Any) -> list[str]:
+    """How the portfolio read its table: a line for each kind."""
+    if selector._table is None:
+        return []
+    by_kind: dict[str, list[str]] = {}
+    for column in selector._table.columns:
+        remark = f" ({one_line(column.remark, 20)})" if column.remark else ""
+        by_kind.setdefault(column.kind, []).append(one_line(column.name, 60) + remark)
+    lines = ["How the columns were read (column_kinds changes it):"]
+    for kind, names in by_kind.items():
+        rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+        lines.append(
+            f"  {'dropped' if kind == 'drop' else kind}: {', '.join(names[:_MOST_NAMES])}{rest}"
+        )
+    return lines
 
 
 def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
@@ -104,7 +152,9 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
     results, order, scores = selector.cv_results_, ranking(selector), mean_scores(selector)
     # Failures rank last, and are what a reader most needs from the bottom of a long board.
     failed = [i for i in order[_TOP_ROWS:] if results["status"][i] == "failed"]
-    shown = order[:_TOP_ROWS] + failed[:_EXTRA_FAILURES]
+    members = [i for i in order[_TOP_ROWS:] if "weight" in results and results["weight"][i]]
+    failed = [i for i in failed if i not in members]
+    shown = order[:_TOP_ROWS] + members + failed[:_EXTRA_FAILURES]
     columns = {
         "rank": [str(results[f"rank_test_{selector._metric}"][i]) for i in shown],
         "candidate": [_name(selector, i) for i in shown],
@@ -112,8 +162,12 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
         "units": [_units(results["n_units"][i], results["max_units"][i]) for i in shown],
         "best at": [str(results["best_unit"][i]) if np.isfinite(scores[i]) else "-" for i in shown],
         "seconds": [f"{results['seconds'][i]:.2f}" for i in shown],
-        "why it stopped": [_why_stopped(selector, i) for i in shown],
     }
+    if "weight" in results:
+        columns["weight"] = [
+            f"{results['weight'][i]:.2f}" if results["weight"][i] else "-" for i in shown
+        ]
+    columns["why it stopped"] = [_why_stopped(selector, i) for i in shown]
     # A search's names say little; a selector's were chosen by the user.
     if any(column.startswith("param_") for column in results):
         columns["settings"] = [_settings(results["params"][i]) for i in shown]

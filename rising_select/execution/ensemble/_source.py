@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,8 @@ SHORTLIST = 24
 _SHARE = 0.5
 #: What a family's best model counts for while it is not in the blend.
 _BENEFIT_OF_DOUBT = 0.1
+#: It gets units while its gap to the leader is within so many times its latest gain.
+_REACH = 2
 #: Time is held back for refitting the members with this much weight.
 _WORTH_A_REFIT = 0.1
 #: Under a time budget, the weights are kept up to date with this share of the time.
@@ -32,12 +34,21 @@ class Standing:
 
     last: UnitEvent
     best: UnitEvent
-    #: Seconds, or units where there is no time budget.
+    #: Seconds, or units where there is no time budget, after a first unit that is mostly set-up.
     spent: float = 0.0
+    #: Its best score after each unit.
+    bests: list[float] = field(default_factory=list)
 
     @property
     def is_rising(self) -> bool:
         return self.last.unit - self.best.unit <= max(2, self.last.unit // 4)
+
+    def may_near(self, score: float) -> bool:
+        """Whether it closes in on `score`, going by what the later half of its units gained."""
+        if len(self.bests) < 2:
+            return True
+        gain = self.best.score - self.bests[len(self.bests) // 2 - 1]
+        return score - self.best.score <= _REACH * gain
 
 
 class Ensembling(Source):
@@ -81,10 +92,12 @@ class Ensembling(Source):
         if event.error is not None or not self._candidates.all[index].blends:
             return
         standing = self.standings.setdefault(index, Standing(event, event))
-        standing.last, standing.spent = event, standing.spent + cost
+        standing.last = event
+        standing.spent += cost if event.unit > 1 else 0.0
         if event.score > standing.best.score or event.unit == 1:
             standing.best = event
             self._shorten([*self.shortlist, index])
+        standing.bests.append(standing.best.score)
         if self._clock.timed:
             self._hold_time()
 
@@ -93,18 +106,20 @@ class Ensembling(Source):
         ledger = self._ledger
         if self._spent_on_asked >= _SHARE * self._spent or "untried" in ledger.statuses:
             return None
+        top = ledger.race.best_score or 0.0
+        hopeful = [index for index in self._family_bests if self.standings[index].may_near(top)]
         due = [
             index
-            for index in dict.fromkeys([*self._family_bests, *self._weights])
+            for index in dict.fromkeys([*hopeful, *self._weights])
             if ledger.statuses[index] == "paused"
-            and index not in ledger.open
+            and index not in (ledger.race.best_arm, *ledger.open)
             and self.standings[index].is_rising
             and self._clock.has_room_for(self.standings[index].last.next_seconds or 0.0)
         ]
         if not due:
             return None
         worth = {index: self._weights.get(index, 0.0) + _BENEFIT_OF_DOUBT for index in due}
-        self._asked.add(chosen := min(due, key=lambda i: self.standings[i].spent / worth[i]))
+        self._asked.add(chosen := min(due, key=lambda i: self.standings[i].spent / worth[i] ** 0.5))
         return chosen
 
     def known(self) -> dict[int, np.ndarray]:

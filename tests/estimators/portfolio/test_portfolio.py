@@ -1,5 +1,5 @@
-import datetime
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,18 +7,25 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import config_context
-from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.datasets import make_blobs
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
 
-from rising_select import RisingModelSelector
+from rising_select import RisingModelSelector, SearchSpace, make_portfolio
 from rising_select.estimators.inputs._task import task_of_labels
-from rising_select.estimators.portfolio._preprocessing import Preprocessing
+
+pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out")
 
 
-def fit(X, y, task="auto", **params):
-    """Every candidate trains one unit, and any failure is raised."""
-    options = {"max_units": 1, "n_slices": 200, "error_score": "raise", "random_state": 0}
-    return RisingModelSelector(task=task, **options).fit(X, y, **params)
+def fit(X, y, sample_weight=None, **options):
+    """Each family trains a unit, and any failure is raised."""
+    usual = {"budget": 9, "cv": 0.2, "error_score": "raise", "random_state": 0}
+    return RisingModelSelector(**usual | options).fit(X, y, sample_weight=sample_weight)
+
+
+def families(selector):
+    return {name.rpartition("-")[0] for name in selector.cv_results_["name"]}
 
 
 @pytest.fixture
@@ -49,29 +56,201 @@ def table():
 
 def test_a_raw_table_is_classified(table):
     y = np.where(table["text"] == "red", "yes", "no")
-    selector = fit(table, y)
+    selector = fit(table, y, column_kinds={"nullable": "category"})
     assert is_classifier(selector)
-    assert selector.score(table, y) == 1
+    assert selector.score(table, y) == selector.best_estimator_.score(table, y) == 1
     assert selector.feature_names_in_.tolist() == list(table)
-    assert {"lightgbm", "catboost", "mlp", "extra-trees"} <= set(selector.cv_results_["name"])
-    assert b"rising_select" not in pickle.dumps(selector.best_estimator_)
-
+    assert {"lightgbm", "catboost", "mlp", "extra-trees"} <= families(selector)
+    assert selector.summary().endswith(
+        "  number: number, flag\n"
+        "  category: nullable, text, mixed, category\n"
+        "  dropped: id (an identifier), empty (no values)\n"
+        "  date: date, zoned, written\n"
+        "  duration: wait"
+    )
     unseen = table.assign(text="purple", category=pd.Categorical([7] * len(table)), mixed=None)
     assert selector.predict_proba(unseen).shape == (len(table), 2)
 
 
-def test_dates_inform_a_regression(table):
-    table = table.dropna(subset="written")[["written", "text"]]
-    y = pd.to_datetime(table["written"]).dt.day_of_week + 0.5
-    selector = fit(table, y)
-    assert is_regressor(selector)
-    assert "xgboost" in selector.cv_results_["name"]
-    assert selector.best_score_ > 0.9
+@pytest.mark.parametrize("classes", [2, 3, None])
+def test_each_family_fits_plainly_and_names_its_features(table, classes):
+    words = np.random.default_rng(0).choice(["red", "fox", "old", "sea", "map"], (len(table), 4))
+    X = table.assign(my__note=[" ".join(row) + f" no{i % 20}" for i, row in enumerate(words)])
+    y = np.arange(len(X)) % (classes or 1000)
+    for name, space in make_portfolio(X, y).items():
+        steps = clone(space.estimator)[:-1]
+        width = steps.fit_transform(X, y).shape[1]
+        names = " ".join(steps.get_feature_names_out())
+        assert len(steps.get_feature_names_out()) == width, name
+        assert all(column in names for column in ("nullable", "text_red", "written_weekday")), name
+        assert b"rising_select" not in pickle.dumps(steps), name
+
+
+def test_a_table_saved_as_text_gives_the_same_race(table):
+    X = table[["number", "nullable", "flag", "text", "date"]].replace(np.inf, 0)
+    X["number"] = X["number"].round(3)
+    y = (X["number"].fillna(0) + X["date"].dt.day_of_week.fillna(0)).round(3)
+    saved = X.astype("string").assign(date=X["date"].dt.strftime("%d.%m.%Y")).fillna("?")
+    saved["text"] = saved["text"].str.upper()
+    clean, spelt = fit(X, y), fit(pl.from_pandas(saved), y.map("{:.3f}".format))
+    np.testing.assert_allclose(spelt.history_["score"], clean.history_["score"])
+    assert clean.best_score_ > 0.8
+    np.testing.assert_allclose(spelt.predict(X), clean.predict(saved))
+    assert spelt.score(saved, y.map(str)) == pytest.approx(clean.score(X, y))
+
+
+def test_free_text_informs():
+    rng = np.random.default_rng(0)
+    words = rng.choice([f"{a}{b}" for a in "abcdef" for b in "ghijkl"], (300, 8))
+    y = (words == "ag").any(axis=1) | (words == "bh").any(axis=1)
+    X = pd.DataFrame({"note": [" ".join(row) for row in words]})
+    assert fit(X[:200], y[:200], budget=25).score(X[200:], y[200:]) > 0.95
+
+
+def test_the_handed_out_portfolio_is_the_one_that_races(table):
+    X, y = table[["number", "text"]], table["flag"]
+    portfolio = make_portfolio(X, y)
+    assert all(isinstance(space, SearchSpace) for space in portfolio.values())
+    options = {"cv": None, "budget": 2}
+    built_in, given = fit(X, y, **options), fit(X, y, estimators=portfolio, **options)
+    assert built_in.history_["score"].tolist() == given.history_["score"].tolist()
+    assert built_in.n_splits_ == 5
+
+    edited = RisingModelSelector({"linear": portfolio["linear"]}, budget=1)
+    edited = clone(edited).set_params(linear__estimator__model__C=7).fit(X, y)
+    assert edited.best_params_["C"] == edited.best_estimator_[-1].C == 7
+    with pytest.raises(ValueError, match="give column_kinds to make_portfolio"):
+        fit(X, y, estimators=portfolio, column_kinds={"text": "drop"})
+
+
+def test_folds_train_on_every_class_and_leave_a_model():
+    X, y = make_blobs(100, centers=2, random_state=0)
+    y[:3] = 2, 3, 3
+    selector = fit(X, y, cv=None, budget=4, refit=False, scoring="neg_log_loss")
+    assert selector.n_splits_ == 5
+    assert selector.classes_.tolist() == [0, 1, 2, 3]
+
+
+def test_many_classes_get_no_boosters():
+    X, y = make_blobs(600, 20, centers=150, random_state=0)
+    selector = fit(X, y, budget=6, scoring="accuracy")
+    assert families(selector) == {"linear", "mlp", "extra-trees"}
+    assert selector.best_score_ > 0.95
+
+
+def test_a_wide_table_gets_models_of_a_few_columns():
+    X = np.random.default_rng(0).normal(size=(300, 1000))
+    y = X[:, 7] + X[:, 8] > 0
+    pipeline = make_portfolio(X, y)["linear-selected"].estimator.fit(X, y)
+    assert {"x7", "x8"} < set(names := pipeline[:-1].get_feature_names_out())
+    assert len(names) == 100
+
+
+def test_other_boosters_stand_in_for_lightgbm(data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    assert {"hist-boosting", "xgboost"} <= families(fit(*data))
+
+
+CODES = np.arange(120) % 4
+ONE_HOT = np.eye(4)[CODES]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        sparse.lil_matrix(ONE_HOT, dtype=np.float32),
+        sparse.csr_array(ONE_HOT, dtype=np.int64),
+        sparse.coo_array(ONE_HOT, dtype=bool),
+        sparse.csc_matrix(np.where(np.arange(120)[:, None] == 5, np.nan, ONE_HOT)),
+        pd.get_dummies(CODES, sparse=True),
+    ],
+    ids=["lil", "integers", "booleans", "missing", "frame"],
+)
+def test_sparse_input_of_any_sort(X):
+    assert fit(X, sparse.csr_matrix(CODES[:, None] % 2)).score(X, CODES % 2) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("scoring", "y", "is_kind"),
+    [
+        ("neg_mean_poisson_deviance", np.arange(80) % 4 + 1, is_regressor),
+        ("r2", (np.arange(80) % 4).astype(str), is_regressor),
+        ("f1_macro", np.arange(80) % 40, is_classifier),
+        ("neg_log_loss", np.arange(80) % 40, is_classifier),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The number of unique classes", "ignore:.* is ill-defined")
+def test_the_metric_decides_the_task(scoring, y, is_kind):
+    assert is_kind(RisingModelSelector(scoring=scoring))
+    assert is_kind(fit(np.arange(80.0)[:, None], y, scoring=scoring, budget=1).best_estimator_)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "y", "message"),
+    [
+        ("r2", ["a", "b"] * 20, "asks for a regression, but y holds labels"),
+        ("accuracy", np.arange(40) / 3, "asks for classes, but y is continuous"),
+        (None, ["?", *map(str, np.arange(39) / 3)], "contains '\\?' among its numbers"),
+    ],
+)
+def test_labels_that_do_not_suit_are_named(scoring, y, message):
+    with pytest.raises(ValueError, match=message):
+        fit(np.ones((40, 1)), y, scoring=scoring)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["a", float("nan"), "b"],
+        ("a", None, "b"),
+        [["a"], [float("nan")], ["b"]],
+        [1, np.float32("nan"), "b"],
+        pd.Categorical(["a", None, "b"]),
+        pd.array([1, None, 0], dtype="Int64"),
+        pd.array([True, None, False], dtype="boolean"),
+        pd.Series(["a", pd.NaT, "b"]),
+        pd.to_datetime(["2020", None, "2021"]),
+        pl.Series(["a", None, "b"]),
+        np.ma.masked_equal([1, 9, 0], 9),
+    ],
+    ids=lambda y: type(y).__name__,
+)
+def test_a_missing_label_is_refused(y):
+    for estimators in None, [GaussianNB()]:
+        with pytest.raises(ValueError, match="y contains NaN"):
+            RisingModelSelector(estimators).fit(np.ones((3, 1)), y)
+
+
+def test_rows_in_date_order_are_noticed():
+    days = pd.date_range("2020", periods=40).repeat(2)
+    X, y = pd.DataFrame({"x": np.arange(80) % 3, "day": days.strftime("%d/%m/%Y")}), CODES[:80]
+    with pytest.warns(UserWarning, match="order of the dates in 'day'.*TimeSeriesSplit"):
+        fit(X, y, budget=1)
+    with pytest.warns(UserWarning, match="from old to new"):
+        fit(X[::-1], y, budget=1, cv=None)
+    assert fit(X, y, budget=1, cv=TimeSeriesSplit(2)).n_splits_ == 2
+    assert fit(X.sample(frac=1, random_state=0), y, budget=1).n_splits_ == 1
+
+
+def test_an_own_scorer_sees_the_table_as_given():
+    X, seen = pd.DataFrame({"price": [f"${i}" for i in range(40)]}), []
+
+    def scoring(model, X, y):
+        seen.extend(X["price"])
+        return model.score(X, y)
+
+    assert fit(X, np.arange(40) > 20, scoring=scoring, budget=1).score(X, np.arange(40) > 20) > 0.9
+    assert set(seen) == set(X["price"])
+
+
+def test_column_names_stay_text_in_html():
+    selector = fit(pd.DataFrame({"<b>x</b>": np.arange(40)}), np.arange(40) % 2, budget=1)
+    assert "number: &lt;b&gt;x&lt;/b&gt;" in selector._repr_html_()
 
 
 def test_task_overrides_the_guess(data):
     assert is_classifier(RisingModelSelector(task="classification"))
-    selector = fit(*data, task="regression")
+    selector = fit(*data, task="regression", budget=1)
     assert is_regressor(selector)
     assert not hasattr(selector, "predict_proba")
 
@@ -103,20 +282,6 @@ def test_weights_reach_the_portfolio(routing):
     with config_context(enable_metadata_routing=routing):
         selector = fit(X, y, sample_weight=1 + 999 * y)
     assert selector.predict(X).mean() > 0.9 < selector.best_score_
-
-
-ROWS = [[1.5, "a", datetime.date(2020, 1, 31)], [None, None, None], [3.0, "b", None]]
-
-
-@pytest.mark.parametrize(
-    "X",
-    [ROWS, np.array(ROWS, dtype=object), pd.DataFrame(ROWS), pl.DataFrame(ROWS, orient="row")],
-    ids=["lists", "objects", "pandas", "polars"],
-)
-def test_every_container_is_encoded_alike(X):
-    encoded = Pipeline(Preprocessing(X, encode_by_target=None).for_trees()).fit_transform(X)
-    number, rank, indicators, date = [1.5], [1], [0, 1, 0], [18292, 1, 31, 4, 0]
-    assert encoded[0].tolist() == number + rank + indicators + date
 
 
 def test_the_portfolio_needs_a_target_and_a_table():

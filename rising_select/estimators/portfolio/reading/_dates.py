@@ -23,7 +23,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TRIPLE = r"^(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)(?![\d.])"
 #: What may be given to pandas, which would also make a date of "March" or "12".
 _WHOLE_DATE = (
-    r"(?i)^\d{4}([-/.]\d\d?[-/.]\d\d?(?![\d.])|-\d\d$|-?q[1-4]$|[01]\d[0-3]\d(t|$))"
+    r"(?i)^\d{4}([-/.]\d\d?[-/.]\d\d?(?![\d.])|-\d\d$|[01]\d[0-3]\d(t|$))"
     rf"|^(?=.*(?<![a-z]){_MONTH})(?=.*(?<!\d)[12]\d{{3}}(?!\d))"
 )
 _SHORT_YEAR = rf"(?i)^(\d\d?[- /]?{_MONTH}[- /]?|{_MONTH} \d\d?,? |{_MONTH}-)(\d\d)(?![\d:])"
@@ -94,6 +94,8 @@ class Dates(Spelling):
             (r"[-/]? '(?=[5-9]\d)", " 19"),
             (r"^(\d\d?)[-/](\d{4})$", r"\2-0\1"),
             (r"^(\d{4})-0?(\d\d)$", r"\1-\2"),
+            (r"(?i)^(q[1-4])[- ]?(\d{4})$", r"\2\1"),
+            *((rf"(?i)^(\d{{4}})[- ]?q{n + 1}$", rf"\1-{3 * n + 1:02}") for n in range(4)),
             # Spoil what pandas would complete by guessing, or mend by swapping month and day.
             (rf"(?i)^(?!{_WHOLE_DATE[4:]})|^(?=\d{{4}}[-/.](1[3-9]|[2-9]\d))", "?"),
         ]

@@ -85,7 +85,8 @@ class Table:
                 # Given a type by column, pandas names the one that it cannot convert.
                 floats = {each.name: float for each in block}
                 convert = methodcaller("astype", floats)
-                parts.append(compose_left(itemgetter([*floats]), *spelling.cleaners(), convert))
+                plain = compose_left(itemgetter([*floats]), methodcaller("apply", np.asarray))
+                parts.append(compose_left(plain, *spelling.cleaners(), convert))
             names += [str(each.name) for each in block]
         opening: list[Function] = [pd.DataFrame]
         if all(isinstance(each.name, str) for each in self.columns):
