@@ -223,6 +223,7 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             scheduler=resolve_scheduler(self.scheduler),
             deliver=deliver,
             n_jobs=self.n_jobs,
+            starts_alike=lineup.origin is not None,
         )
 
     def _keep_results(

@@ -47,7 +47,9 @@ class Planner:
         splits = []
         if data.X_val is None:
             n_folds = lineup.origin.n_folds(options["time_budget"]) if lineup.origin else 1
-            splits = make_splits(selector.cv, data, task, seed, routed.split, n_folds)
+            splits = make_splits(
+                selector.cv, data, task=task, seed=seed, split_params=routed.split, n_folds=n_folds
+            )
         self._workload = workload = Workload(
             X=data.X,
             y=data.y,

@@ -23,9 +23,18 @@ class Clock:
     """Shows the race the time that it may spend. Without a time budget it steers nothing."""
 
     def __init__(
-        self, ledger: Ledger, started: float, refit_ratio: Callable[[int], float] | None = None
+        self,
+        ledger: Ledger,
+        started: float,
+        refit_ratio: Callable[[int], float] | None = None,
+        *,
+        starts_alike: bool = False,
     ) -> None:
-        """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one."""
+        """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
+
+        With `starts_alike`, the first units so far tell what those of listed candidates will take.
+        """
+        self._starts_alike = starts_alike
         self.started = started
         self.timed = ledger.time_budget is not None
         #: What the leader's refit should take.
@@ -69,6 +78,8 @@ class Clock:
         elif not self._can_hold(self.refit_seconds):
             held[leader] = growth[leader] = self._held_for_leader = 0.0
         seconds = np.minimum(left - self._held_for_leader, (left - held) / (1 + growth))
+        if self._starts_alike and leader is not None and not self.can_start():
+            seconds[ledger.race.pulls == 0] = 0.0
         ledger.race.set_time_left(seconds, workers=workers)
         # A replay comes before the next unit, and takes as long as the units so far did.
         spare = self._before_refit()

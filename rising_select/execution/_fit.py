@@ -57,6 +57,8 @@ class Settings:
     #: "refit" trains the winner on all rows, "snapshot" returns it as it was at its best unit.
     deliver: Literal["refit", "snapshot", "nothing"]
     n_jobs: int | None
+    #: Whether a first unit is mostly preprocessing, which costs much the same for all candidates.
+    starts_alike: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ def _resume(
             ledger.add(candidate.name, candidate.max_units)
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
-        clock = Clock(ledger, settings.started, ratio)
+        clock = Clock(ledger, settings.started, ratio, starts_alike=settings.starts_alike)
         source: Source = candidates
         if plan.workload.ensemble:
             source = Ensembling(candidates, ledger, clock, Validation(plan.workload))

@@ -19,7 +19,13 @@ _FEWEST_VALIDATION_ROWS = 5
 
 
 def make_splits(
-    cv: Any, data: Data, task: str | None, seed: int, split_params: dict[str, Any], n_folds: int
+    cv: Any,
+    data: Data,
+    *,
+    task: str | None,
+    seed: int,
+    split_params: dict[str, Any],
+    n_folds: int = 1,
 ) -> list[Split]:
     """The training and validation rows of each fold. `n_folds` are made if there is no `cv`."""
     X, y, n_rows, classifier = data.X, data.y, data.n_rows, task == "classifier"

@@ -19,8 +19,6 @@ Space = dict[str, Any]
 _MOST_CLASSES_TO_BOOST = 100
 #: A kernel method takes time as the square of the rows.
 _MOST_KERNEL_ROWS = 5000
-#: On a wide table, most models get only so many columns.
-_SELECTED = 100
 _FOREST_BYTES = 2**27
 
 
@@ -36,26 +34,37 @@ def families(shape: Shape, features: ArrayFeatures) -> list[Family]:
     """Those most likely to win quickly first."""
     trees, scaled = features.for_trees(), features.for_network()
     plain = [Family("linear", features.for_linear(), *_linear(shape))]
-    if shape.is_wide and not shape.is_multi_output:
-        test = feature_selection.f_classif if shape.classifies else feature_selection.f_regression
-        trees = scaled = [*scaled, ("select", feature_selection.SelectKBest(test, k=_SELECTED))]
+    if shape.is_wide:
+        trees = scaled = [*scaled, *_selection(shape)]
         plain.append(Family("linear-selected", scaled, *_linear(shape)))
     plain.append(Family("mlp", scaled, *_network(shape)))
     boosters = (
         [] if shape.n_trees > _MOST_CLASSES_TO_BOOST else [*_boosters(shape, features, trees)]
     )
     rest = [Family("extra-trees", trees, *_forest(shape))]
-    if 100 <= shape.n_rows <= _MOST_KERNEL_ROWS and shape.class_sizes.min(initial=99) >= 15:
+    if (
+        100 <= shape.n_rows <= _MOST_KERNEL_ROWS
+        and shape.class_sizes.min(initial=99) >= 15
+        and shape.n_trees <= 30
+    ):
         rest.append(Family("kernel", scaled, *_kernel(shape)))
-    return [*boosters[:2], *plain, *boosters[2:], *rest]
+    n_first = 0 if shape.is_sparse else 1 if shape.is_wide else 2
+    return [*boosters[:n_first], *plain, *boosters[n_first:], *rest]
+
+
+def _selection(shape: Shape) -> Steps:
+    test = feature_selection.f_classif if shape.classifies else feature_selection.f_regression
+    percentile = 100 * shape.n_selected / shape.n_columns
+    return [
+        ("varying", feature_selection.VarianceThreshold()),
+        ("select", feature_selection.SelectPercentile(test, percentile=percentile)),
+    ]
 
 
 def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[Family]:
     if lightgbm := _installed("lightgbm"):
         yield Family("lightgbm", trees, *_lightgbm(lightgbm, shape))
-        if shape.is_wide:
-            yield Family("lightgbm-all", features.for_trees(), *_lightgbm(lightgbm, shape))
-        elif indicators := features.with_indicators():
+        if not shape.is_wide and (indicators := features.with_indicators()):
             yield Family("lightgbm-indicators", indicators, *_lightgbm(lightgbm, shape))
         yield Family("lightgbm-random", trees, *_lightgbm(lightgbm, shape, random_cuts=True))
     else:
@@ -66,6 +75,8 @@ def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[F
             yield Family("xgboost", trees, *_xgboost(xgboost, shape))
     if shape.n_trees <= 8 and not shape.is_sparse and (catboost := _installed("catboost")):
         yield Family("catboost", trees, *_catboost(catboost, shape))
+    if lightgbm and shape.is_wide and not shape.is_large:
+        yield Family("lightgbm-all", features.for_trees(), *_lightgbm(lightgbm, shape))
 
 
 def _rate(shape: Shape) -> float:

@@ -109,11 +109,12 @@ class TableFeatures(ArrayFeatures):
 
     def for_linear(self) -> Steps:
         words = partial(TfidfVectorizer, token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)
-        parts = [
-            ("is", _indicators(None, dense=False), self._categories),
-            *self._text_parts(partial(words, max_features=min(self._shape.n_rows, 50_000))),
-        ]
-        return self._steps(_scaled(self._shape), parts, dense=False)
+        texts = self._text_parts(partial(words, max_features=min(self._shape.n_rows, 50_000)))
+        parts = [("is", _indicators(None, dense=False), self._categories), *texts]
+        steps = self._steps(_scaled(self._shape), parts, dense=False)
+        # A text's weight is spread over its words, which the penalty would hold back too much.
+        steps[-1][1].set_params(transformer_weights={name: 2.0 for name, _, _ in texts})
+        return steps
 
     def for_network(self) -> Steps:
         parts = [("is", _indicators(32, dense=True), self._categories)]
@@ -147,6 +148,9 @@ class TableFeatures(ArrayFeatures):
 
 
 def _scaled(shape: Shape) -> Any:
+    if shape.is_large:
+        impute = SimpleImputer(keep_empty_features=True, add_indicator=True)
+        return make_pipeline(impute, StandardScaler(), _function(methodcaller("clip", -5, 5)))
     impute = SimpleImputer(strategy="median", keep_empty_features=True, add_indicator=True)
     plain = make_pipeline(impute, skrub.SquashingScaler())
     if (n_knots := min(_KNOTS // shape.n_columns, _MOST_KNOTS_EACH, shape.n_rows // 50)) < 3:

@@ -69,8 +69,7 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
     if sparse.issparse(data.X):
         if kinds:
             raise ValueError("column_kinds needs a table, but X is a sparse matrix.")
-        per_row = max(round(data.X.nnz / data.n_rows), 1)
-        shape = replace(shape, n_columns=max(per_row, data.X.shape[1] // 20), is_sparse=True)
+        shape = replace(shape, n_columns=data.X.shape[1], is_sparse=True)
         features: ArrayFeatures = SparseFeatures(shape)
     elif not kinds and (width := _width_if_numeric(data.X)):
         features = ArrayFeatures(shape := replace(shape, n_columns=width))
@@ -85,6 +84,8 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
             if routing_enabled():
                 _request_weights(pipeline)
             space = {f"model__{name}": values for name, values in family.space.items()}
+            if (select := dict(family.steps).get("select")) is not None:
+                space["select__percentile"] = [select.percentile * n for n in (0.25, 1, 4)]
             spaces[family.name] = PortfolioSpace(
                 pipeline, space, Origin(table, shape.folds_per_second)
             )

@@ -33,7 +33,19 @@ class Shape:
     @property
     def is_wide(self) -> bool:
         """Most columns are then likely to be noise, and all of them are dear."""
-        return not self.is_sparse and self.n_columns > max(500, self.n_rows / 10)
+        if self.is_multi_output:
+            return False  # Columns are selected for one output.
+        return self.n_columns > max(5 * self.n_selected, 0 if self.is_sparse else self.n_rows / 10)
+
+    @property
+    def n_selected(self) -> int:
+        """On a wide table, most models get only so many columns."""
+        return 1000 if self.is_sparse else 100
+
+    @property
+    def is_large(self) -> bool:
+        """Too large for features that take sorting each column."""
+        return self.n_rows * max(self.n_columns, _NARROW) > 3_000_000
 
     @cached_property
     def class_sizes(self) -> np.ndarray:
@@ -47,7 +59,8 @@ class Shape:
     @property
     def work(self) -> float:
         """What a round of boosting costs, in rows of a narrow table."""
-        return self.n_rows * self.n_trees * max(self.n_columns / _NARROW, 1)
+        width = self.n_selected if self.is_wide else self.n_columns
+        return self.n_rows * self.n_trees * max(width / _NARROW / (10 if self.is_sparse else 1), 1)
 
     @property
     def target_type(self) -> str | None:

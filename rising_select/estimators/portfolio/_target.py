@@ -46,8 +46,8 @@ def _as_numbers(texts: np.ndarray, task: str | None, name: str) -> np.ndarray | 
         return None
     if numbers.isna().any():
         raise ValueError(
-            f"Input {name} contains {str(texts[numbers.isna().argmax()])!r} among its numbers, which "
-            "is NaN. Drop the rows without a label."
+            f"Input {name} contains {str(texts[numbers.isna().argmax()])!r} among its numbers, "
+            "which is NaN. Drop the rows without a label."
         )
     warn_of_doubts(name, doubts)
     return numbers.to_numpy()

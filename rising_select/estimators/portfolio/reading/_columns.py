@@ -6,6 +6,7 @@ from functools import partial
 from operator import methodcaller
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from toolz import compose_left
 
@@ -100,7 +101,7 @@ def read_column(name: Any, values: pd.Series, kind: str | None) -> Reading:
         kind = "date"
     for spelling in [_SPELLINGS.get(kind)] if kind else (Numbers(), Dates(), Durations()):
         if spelling is not None and spelling.is_clean(values):
-            return Reading(Column(name, spelling.noun, spelling))
+            return Reading(Column(name, spelling.noun, spelling), (), as_plain_numbers(values))
     if (texts := distinct_texts(values)).empty:
         return Reading(Column(name, "drop", remark="no values"))
     if kind in ("category", "text"):
@@ -137,6 +138,14 @@ def read_spelt(name: Any, usual: Spelling, values: pd.Series, texts: pd.Series) 
     remark = f"in {spelling.mark}" if isinstance(spelling, Numbers) and spelling.mark else ""
     column = Column(name, spelling.noun, spelling, remark, is_strict=odd.empty)
     return Reading(column, tuple(doubts), converted)
+
+
+def as_plain_numbers(values: pd.Series) -> pd.Series | None:
+    """Booleans and pandas' own kinds of number as floats, which the steps take in one block."""
+    is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "b"
+    if is_plain or not Numbers().is_clean(values):
+        return None
+    return pd.Series(values.to_numpy(float, na_value=np.nan), index=values.index)
 
 
 def is_identifier(name: Any, numbers: pd.Series, *, labels_are_sorted: bool) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import methodcaller
+from functools import partial, reduce
+from operator import add, methodcaller, mul
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from toolz import compose_left
+from toolz import compose_left, identity, juxt
 
 from rising_select.estimators.portfolio.reading._spelling import (
     NO_VALUE,
@@ -23,6 +23,8 @@ _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|JPY|CHF"
 #: A currency before the digits, or any short unit after them.
 _MARK = rf"^[-+(−]?({_CURRENCY})|^[^a-zA-Z]*\d\s*({_CURRENCY}|%|°?[^\W\d_]{{1,8}}[²³]?)\)?$"
 _SAMPLE = 300
+#: Infinities count as missing: infinity times 0 is NaN.
+FINITE = compose_left(juxt(identity, partial(mul, 0)), partial(reduce, add))
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Numbers(Spelling):
 
     def parser(self, *, strict: bool) -> Function:
         convert = partial(pd.to_numeric, errors="raise" if strict else "coerce")
-        return compose_left(*self.cleaners(), convert, methodcaller("astype", float))
+        return compose_left(*self.cleaners(), convert, methodcaller("astype", float), FINITE)
 
     def cleaners(self) -> list[Function]:
         """They leave what `float` can read, in a column or in a table of them."""

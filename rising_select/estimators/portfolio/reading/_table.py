@@ -17,12 +17,15 @@ from rising_select._utils._warnings import warn
 from rising_select.estimators.portfolio.reading._columns import (
     KINDS,
     Column,
+    as_plain_numbers,
     is_identifier,
     read_column,
     read_spelt,
 )
-from rising_select.estimators.portfolio.reading._numbers import Numbers
+from rising_select.estimators.portfolio.reading._numbers import FINITE, Numbers
 from rising_select.estimators.portfolio.reading._spelling import Function, distinct_texts
+
+_MOST_NAMED = 300
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,8 @@ class Table:
                 )
                 spelling = now.spelling
                 warn_of_doubts(name, doubts)
+            elif (plain := as_plain_numbers(values)) is not None:
+                converted[name] = plain
             if (doubt := spelling.doubt_after(usual)) and converted.get(name, values).notna().any():
                 warn_of_doubts(name, [doubt])
         return _replaced(frame, converted)
@@ -82,11 +87,7 @@ class Table:
             if spelling is None:
                 parts += [compose_left(itemgetter(each.name), each.parser()) for each in block]
             else:
-                # Given a type by column, pandas names the one that it cannot convert.
-                floats = {each.name: float for each in block}
-                convert = methodcaller("astype", floats)
-                plain = compose_left(itemgetter([*floats]), methodcaller("apply", np.asarray))
-                parts.append(compose_left(plain, *spelling.cleaners(), convert))
+                parts.append(_block_parser(spelling, [each.name for each in block]))
             names += [str(each.name) for each in block]
         opening: list[Function] = [pd.DataFrame]
         if all(isinstance(each.name, str) for each in self.columns):
@@ -97,7 +98,6 @@ class Table:
             juxt(parts),
             partial(pd.concat, axis=1),
             methodcaller("set_axis", names, axis=1),
-            methodcaller("replace", [np.inf, -np.inf], np.nan),
         )
         return FunctionTransformer(read, feature_names_out=always(names))
 
@@ -125,6 +125,19 @@ def always(names: list[str]) -> Any:
 
 def _block(column: Column) -> Numbers | None:
     return column.spelling if isinstance(column.spelling, Numbers) and column.is_strict else None
+
+
+def _block_parser(spelling: Numbers, names: list[Any]) -> Function:
+    # Given a type by column, pandas names the one that it cannot convert, but takes its time.
+    floats = dict.fromkeys(names, float) if len(names) <= _MOST_NAMED else float
+    return compose_left(
+        itemgetter(names),
+        methodcaller("to_numpy", na_value=np.nan),
+        partial(pd.DataFrame, columns=names),
+        *spelling.cleaners(),
+        methodcaller("astype", floats),
+        FINITE,
+    )
 
 
 def _as_frame(X: Any) -> pd.DataFrame:
@@ -158,7 +171,7 @@ def _why_useless(column: Column, values: pd.Series, labels_are_sorted: bool) -> 
         return "one value" if values.astype("string").nunique(dropna=False) == 1 else None
     if values.iloc[:20].nunique(dropna=False) == 1 == values.nunique(dropna=False):
         return "one value"
-    if column.noun == "number" and values.dtype.kind != "b":
+    if column.noun == "number":
         is_id = is_identifier(column.name, values, labels_are_sorted=labels_are_sorted)
         return "an identifier" if is_id else None
     return None
@@ -175,10 +188,10 @@ def _keeping_something(frame: pd.DataFrame, columns: list[Column]) -> list[Colum
 
 
 def _replaced(frame: pd.DataFrame, converted: dict[Any, pd.Series]) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
-    for name, values in converted.items():
-        frame[name] = values.array
-    return frame
+    if not converted:
+        return frame
+    columns = {name: converted.get(name, values).array for name, values in frame.items()}
+    return pd.DataFrame(columns, index=frame.index, copy=False)
 
 
 def warn_of_doubts(name: Any, doubts: Iterable[str]) -> None:
