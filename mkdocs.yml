@@ -7,7 +7,9 @@ nav:
       - The selector: selector.md
       - Searching a space: searching.md
       - Budgets: budgets.md
-      - The built-in portfolio: portfolio.md
+      - From a raw table to a model: portfolio.md
+      - Reading columns: columns.md
+      - Ensembles and thresholds: ensembles.md
       - Supported learners: learners.md
       - Boosters and networks: boosters.md
       - Your own learners: custom-learners.md
@@ -27,6 +29,7 @@ nav:
       - How settings are proposed: samplers.md
       - All schedulers: schedulers.md
   - Benchmarks:
+      - Raw tables and AutoGluon: benchmarks/raw-tables.md
       - Live searches: benchmarks/search.md
       - Head to head: benchmarks/head-to-head.md
       - The portfolio and FLAML: benchmarks/portfolio.md

@@ -51,6 +51,16 @@ def take(data: Any, rows: np.ndarray | None) -> Any:
     return data[rows] if hasattr(data, "shape") else [data[row] for row in rows.tolist()]
 
 
+def stack_rows(parts: list[Any]) -> Any:
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts, format="csr")
+    if hasattr(parts[0], "columns"):
+        import narwhals
+
+        return narwhals.concat(map(narwhals.from_native, parts)).to_native()
+    return np.concatenate(parts)
+
+
 def _copy(data: Any) -> Any:
     return copy.copy(data) if isinstance(data, list | tuple) else copy.deepcopy(data)
 

@@ -7,7 +7,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -22,19 +21,17 @@ from rising_select.estimators._plan import Planner
 from rising_select.estimators.inputs import _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
-from rising_select.estimators.inputs._lineup import Entry, Lineup
+from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._order import warn_of_date_order
-from rising_select.estimators.results import _diagnosis, _report, _tables
-from rising_select.estimators.results._voting import vote
-from rising_select.execution._fit import Outcome, Plan, Settings, run_race
+from rising_select.estimators.results import _diagnosis, _report
+from rising_select.estimators.results._attributes import ResultsMixin
+from rising_select.execution._fit import Plan, Settings, run_race
 from rising_select.execution.checkpoint._base import Checkpoint, Stored
 from rising_select.execution.checkpoint._folder import FolderCheckpoint
 from rising_select.execution.checkpoint._memory import MemoryCheckpoint, StoppedRace
 from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
-from rising_select.training._threshold import with_threshold
-from rising_select.training._workload import Workload
 
 UNITS_PER_CANDIDATE = 10
 _OPTIONS = (
@@ -43,7 +40,9 @@ _OPTIONS = (
 )
 
 
-class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin, ABC):
+class BaseRisingSelector(
+    SklearnCallbackSupport, MetaEstimatorMixin, ResultsMixin, WinnerMixin, ABC
+):
     """Races the candidates that a subclass enters."""
 
     budget: int | None
@@ -66,11 +65,11 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
     warm_start: bool = False
     ensemble: bool = False
     tune_threshold: bool | str = "auto"
-    #: How the built-in portfolio read its table, and the class that a metric took as positive.
+    #: How the portfolio read its table, and whether `predict` reads later ones that way.
     _table: Any = None
     _reads_input = False
+    #: The class that a metric took as positive.
     _positive_label: Any = None
-    _ensemble_score: float | None = None
 
     @abstractmethod
     def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
@@ -225,63 +224,3 @@ class BaseRisingSelector(SklearnCallbackSupport, MetaEstimatorMixin, WinnerMixin
             n_jobs=self.n_jobs,
             starts_alike=lineup.origin is not None,
         )
-
-    def _keep_results(
-        self,
-        outcome: Outcome,
-        best: int,
-        entries: list[Entry],
-        workload: Workload,
-    ) -> None:
-        ledger, metric = outcome.ledger, workload.metric
-        entries = entries[: len(ledger.names)]  # Ctrl-C may fall between the two
-        self.history_ = _tables.history_table(outcome)
-        self.cv_results_ = table = _tables.candidate_table(
-            outcome,
-            params=[entry.params for entry in entries],
-            steering=metric,
-            error_score=np.nan if self.error_score == "raise" else float(self.error_score),
-        )
-        table |= _tables.param_columns([entry.tuned for entry in entries])
-        self.best_index_, self.best_name_ = best, ledger.names[best]
-        self.best_params_ = entries[best].params
-        self.best_size_ = table["best_size"][best]
-        self.best_score_ = float(table[f"mean_test_{metric}"][best])
-        self.n_units_, self.stop_reason_ = len(ledger.history), outcome.stop_reason
-        self.n_splits_ = max(len(workload.splits), 1)
-        several = _scorers.is_multimetric(self.scoring)
-        self.scorer_: Any = workload.scorers if several else workload.scorers["score"]
-        winner = outcome.best_estimator
-        if winner is not None and workload.tunes_threshold:
-            winner = with_threshold(winner, _tables.best_events(ledger)[best].threshold)
-        optional = {
-            "best_estimator_": winner,
-            "refit_time_": outcome.refit_seconds,
-            "ensemble_": self._keep_ensemble(outcome, winner) if workload.ensemble else None,
-        }
-        for name, value in optional.items():
-            self.__dict__.pop(name, None)  # an earlier fit's
-            if value is not None:
-                setattr(self, name, value)
-
-        self._metric, self._is_open = metric, outcome.is_open
-        self._score_noise = _diagnosis.score_noise(
-            np.array([table[f"split{k}_test_{metric}"][best] for k in range(self.n_splits_)]),
-            _scorers.metric_name(self.scoring, metric, workload.task),
-            workload.n_validation_rows,
-        )
-        curve = self.history_["score"][self.history_["candidate"] == best]
-        self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(
-            curve, self._score_noise
-        )
-
-    def _keep_ensemble(self, outcome: Outcome, winner: Any) -> Any:
-        names, ensemble = outcome.ledger.names, outcome.ensemble
-        self.cv_results_["weight"] = weights = np.zeros(len(names))
-        if ensemble is None:
-            weights[self.best_index_], self._ensemble_score = 1.0, self.best_score_
-            return winner
-        blend, self._ensemble_score = ensemble.blend, ensemble.blend.score
-        weights[list(blend.weights)] = shares = list(blend.weights.values())
-        models = {names[index]: model for index, model in ensemble.models.items()}
-        return with_threshold(vote(models, shares), blend.threshold)

@@ -3,87 +3,27 @@
 import copy
 import time
 from collections.abc import Callable, Container, Hashable, Iterable
-from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
-from rising_select._utils._pickling import count_bytes
-from rising_select._utils._rows import find_classes, take, take_params
-from rising_select.learners._base import Fold
+from rising_select._utils._rows import take, take_params
 from rising_select.training._candidate import Candidate
+from rising_select.training._prepared import Begun, Prepared, TimedFold
 from rising_select.training._preprocessing import (
     Parts,
-    Routed,
-    fit_transformers,
     take_apart,
-    transform,
-    transform_targets,
 )
 from rising_select.training._validation import Validation
 from rising_select.training._workload import Workload
-
-T = TypeVar("T")
 
 #: Candidates yet to be proposed may need a preprocessing again, so unused ones of this size stay.
 _SPARE_BYTES = 2**27
 #: So do about this many unused things that learners have built from one of them.
 _SPARE_SHARED = 64
-
-
-@dataclass(kw_only=True, eq=False)
-class Prepared:
-    """One split after one preprocessing."""
-
-    transformers: list[Any]
-    X: Any
-    y: Any
-    X_val: Any
-    y_val: Any
-    #: What scorers compare with: `y_val` before any transformation of the targets.
-    y_true: Any
-    seconds: float
-    cache: dict[Hashable, Any] = field(default_factory=dict)
-    #: How long each entry of `cache` took to build.
-    build_seconds: dict[Hashable, float] = field(default_factory=dict)
-
-    @cached_property
-    def n_bytes(self) -> int:
-        """Twice the rows, since learners keep converted copies, and some for small objects."""
-        return 2 * count_bytes((self.X, self.X_val)) + count_bytes(self.transformers) + 2**19
-
-    @cached_property
-    def classes(self) -> np.ndarray | list[np.ndarray] | None:
-        return find_classes(self.y)
-
-
-@dataclass(kw_only=True, eq=False)
-class TimedFold(Fold):
-    """A fold that tells one-off set-up from training, for estimates of what comes next."""
-
-    prepared: Prepared
-    #: Seconds that this fold's learner has spent building shared things.
-    building: float = 0.0
-    used: set[Hashable] = field(default_factory=set)
-
-    def shared(self, key: Hashable, build: Callable[[], T]) -> T:
-        self.used.add(key)
-        if key not in self.cache:
-            started, before = time.perf_counter(), self.building
-            self.cache[key] = build()
-            seconds = time.perf_counter() - started
-            self.prepared.build_seconds[key] = seconds - (self.building - before)
-            self.building = before + seconds
-        return self.cache[key]
-
-    @property
-    def setup_seconds(self) -> float:
-        """What it took, whoever paid, to prepare all that the learner uses."""
-        built = self.prepared.build_seconds
-        return self.prepared.seconds + sum(built.get(key, 0.0) for key in self.used)
 
 
 class Folds:
@@ -93,7 +33,7 @@ class Folds:
         self.workload = workload
         self._prepared: dict[str, dict[int | None, Prepared]] = {}
         #: By opening and split: its result, and how many preprocessings have yet to go on from it.
-        self._openings: dict[tuple[str, int | None], tuple[_Begun, int]] = {}
+        self._openings: dict[tuple[str, int | None], tuple[Begun, int]] = {}
         #: By preprocessing: the starting candidates that have yet to come here.
         self._awaited: dict[str, int] = {}
         self._may_recur: set[str] = set()
@@ -220,15 +160,15 @@ class Folds:
     def _prepare(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
         opening = candidate.opening if split is not None or self.workload.ensemble else None
         if opening is None:
-            return self._go_on(self._raw(candidate, parts, split), parts.transformers).prepared
+            return self._raw(candidate, parts, split).through(parts.transformers).prepared
         key, steps = (opening.key, split), parts.transformers
         begun, n_waiting = self._openings.pop(key, (None, opening.n_users))
-        begun = begun or self._go_on(self._raw(candidate, parts, split), steps[: opening.n_steps])
+        begun = begun or self._raw(candidate, parts, split).through(steps[: opening.n_steps])
         if n_waiting > 1:
             self._openings[key] = begun, n_waiting - 1
-        return self._go_on(begun.copy(), steps[opening.n_steps :]).prepared
+        return begun.copy().through(steps[opening.n_steps :]).prepared
 
-    def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> "_Begun":
+    def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> Begun:
         started, workload = time.perf_counter(), self.workload
         train, validation = self._rows(split)
         X, y = workload.X, workload.y
@@ -243,30 +183,4 @@ class Folds:
         raw = Prepared(
             transformers=[], X=X, y=y, X_val=X_val, y_val=y_true, y_true=y_true, seconds=seconds
         )
-        return _Begun(raw, train, self.randomness(candidate))
-
-    def _go_on(self, begun: "_Begun", steps: list[tuple[Any, Routed]]) -> "_Begun":
-        started, data = time.perf_counter(), begun.prepared
-        with begun.randomness:
-            n_rows = self.workload.n_rows
-            fitted, data.X, data.y = fit_transformers(steps, data.X, data.y, begun.rows, n_rows)
-            if data.X_val is not None:
-                data.X_val = transform(fitted, data.X_val)
-                data.y_val = transform_targets(fitted, data.y_val)
-        data.transformers = [*data.transformers, *fitted]
-        data.seconds += time.perf_counter() - started
-        return begun
-
-
-class _Begun(NamedTuple):
-    """A split on its way through transformers."""
-
-    prepared: Prepared
-    rows: np.ndarray | None
-    randomness: GlobalRandomness
-
-    def copy(self) -> "_Begun":
-        data = self.prepared
-        arrays = {name: take(getattr(data, name), None) for name in ("X", "y", "X_val")}
-        own = replace(data, **arrays, cache={}, build_seconds={})
-        return _Begun(own, self.rows, copy.copy(self.randomness))
+        return Begun(raw, train, workload.n_rows, self.randomness(candidate))

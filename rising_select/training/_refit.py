@@ -11,10 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from rising_select._utils._clone import clone
 from rising_select._utils._isolation import guarded
 from rising_select._utils._pipeline import trained_step
-from rising_select._utils._rows import take
+from rising_select._utils._rows import stack_rows, take
 from rising_select.learners.generic._samples import fit_rows
 from rising_select.training._candidate import Candidate, plan_warm_up
-from rising_select.training._folds import Folds, TimedFold
+from rising_select.training._folds import Folds
+from rising_select.training._prepared import TimedFold
 from rising_select.training._preprocessing import put_together, transform, transform_targets
 from rising_select.training._workload import Workload
 
@@ -53,10 +54,21 @@ def train_on(folds: Folds, candidate: Candidate, n_units: int, best: Any, raced:
         if workload.time_budget is None:
             return retrain(folds, candidate, n_units, fold)
         transformers = copy.deepcopy(before)
-        X, y = transform(transformers, take(workload.X, None)), workload.y
+        X, y = _as_raced(transformers, raced, workload), workload.y
         fold = replace(fold, X=X, y=transform_targets(transformers, y), cache={})
     last = candidate.learner.continue_on_all_rows(best, fold)
     return put_together(candidate.estimator, transformers, last)
+
+
+def _as_raced(transformers: list[Any], raced: TimedFold, workload: Workload) -> Any:
+    """All rows. A target encoder would leak the training rows' labels if it transformed them."""
+    train = workload.splits[0][0]
+    others = np.setdiff1d(np.arange(workload.n_rows), train)
+    parts = (
+        [raced.X, transform(transformers, take(workload.X, others))] if others.size else [raced.X]
+    )
+    first = np.unique(np.concatenate([train, others]), return_index=True)[1]
+    return take(stack_rows(parts), first)
 
 
 def _same_classes(ours: Any, theirs: Any) -> bool:

@@ -19,8 +19,8 @@ from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
 from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import encode, find_classes, take
 from rising_select.learners._base import Fold, Learner
-from rising_select.training._folds import Prepared
 from rising_select.training._metrics import BY_CODE, BY_VALUE
+from rising_select.training._prepared import Prepared
 from rising_select.training._targets import TargetStep
 from rising_select.training._threshold import CUT_METHODS, with_threshold
 

@@ -18,7 +18,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
-from rising_select import RisingSearchCV
+from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select.execution._job import Job
 from rising_select.execution._worker import Worker
 from tests.learners.support import (
@@ -206,3 +206,27 @@ def test_a_network_is_not_continued_on_features_that_changed(time_budget, n_feat
 def test_a_network_is_continued_behind_a_scaler_refitted_on_all_rows():
     model = trainer(make_pipeline(StandardScaler(), MLPClassifier((3,))), *classes()).refit(5)
     assert (model[0].n_samples_seen_, model[1].t_) == (200, 5 * 160 + 2 * 200)
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_continued_network_gets_no_target_encodings_that_leak(output):
+    ids, y = np.arange(N_ROWS)[:, None], classes()[1] > 0
+    encoder = TargetEncoder().set_output(transform=output)
+    network = MLPClassifier((8,), learning_rate_init=0.1, batch_size=8, random_state=0)
+    pipeline = make_pipeline(encoder, network)
+    model = trainer(pipeline, ids, y, time_budget=60).refit(10)
+    assert len(model[0].categories_[0]) == len(TRAIN)
+    assert model[-1].loss_ > 0.5
+
+
+def test_pipelines_that_begin_alike_share_their_first_steps():
+    def scores(lasts):
+        pipelines = [make_pipeline(CountingScaler(), *last, Ridge()) for last in lasts]
+        selector = RisingModelSelector(pipelines, n_slices=1, refit=False, random_state=0)
+        return selector.fit(*numbers()).cv_results_["mean_test_score"].tolist()
+
+    lasts = [[FunctionTransformer(lambda X: np.square(X, out=X))], [PCA(1)], []]
+    alone = [scores([last])[0] for last in lasts]
+    CountingScaler.fits.clear()
+    assert scores(lasts) == alone
+    assert CountingScaler.fits == [160]

@@ -6,14 +6,13 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import FixedThresholdClassifier
 
 from rising_select._utils._text import count, format_score, one_line
 from rising_select.estimators.results._diagnosis import still_improving
+from rising_select.estimators.results._notes import how_it_predicts, how_it_read
 
 _TOP_ROWS = 20
 _EXTRA_FAILURES = 5
-_MOST_NAMES = 50
 _NOISE_WIDTH = 2  # In standard errors.
 _NUMERIC = {"rank", "score", "units", "best at", "seconds", "weight"}
 _STOP_REASONS = {
@@ -39,7 +38,7 @@ def summary_text(selector: Any) -> str:
         width = max(map(len, [title, *cells]))
         pad = str.rjust if title in _NUMERIC else str.ljust
         padded.append([pad(cell, width) for cell in [title, *cells]])
-    read = _columns(selector)
+    read = how_it_read(selector)
     table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     return "\n".join(
         [
@@ -74,7 +73,7 @@ def leaderboard_html(selector: Any) -> str:
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{paragraph(_headline(selector))}'
         f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
-        f"{paragraph(notes)}{paragraph(_verdicts(selector))}{paragraph(_columns(selector))}</div>"
+        f"{paragraph(notes)}{paragraph(_verdicts(selector))}{paragraph(how_it_read(selector))}</div>"
     )
 
 
@@ -109,42 +108,8 @@ def _headline(selector: Any) -> list[str]:
         f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
         f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
-        *_how_it_predicts(selector),
+        *how_it_predicts(selector),
     ]
-
-
-def _how_it_predicts(selector: Any) -> list[str]:
-    lines = []
-    if (weights := selector.cv_results_.get("weight")) is not None:
-        lines.append(
-            f"It predicts with an ensemble of {count(int(np.sum(weights > 0)), 'model')}, which "
-            f"scores {format_score(selector._ensemble_score)} on the rows that chose its weights."
-        )
-    if selector._positive_label is not None:
-        label = one_line(repr(selector._positive_label), 60)
-        lines.append(f"The positive class is {label}, the rarer one.")
-    model = getattr(selector, "ensemble_", getattr(selector, "best_estimator_", None))
-    if "threshold" in selector.cv_results_ and isinstance(model, FixedThresholdClassifier):
-        label = one_line(repr(selector.classes_.tolist()[1]), 60)
-        lines.append(f"It predicts {label} from a threshold of {model.threshold:.3g}.")
-    return lines
-
-
-def _columns(selector: Any) -> list[str]:
-    """How the portfolio read its table: a line for each kind."""
-    if selector._table is None:
-        return []
-    by_kind: dict[str, list[str]] = {}
-    for column in selector._table.columns:
-        remark = f" ({one_line(column.remark, 20)})" if column.remark else ""
-        by_kind.setdefault(column.kind, []).append(one_line(column.name, 60) + remark)
-    lines = ["How the columns were read (column_kinds changes it):"]
-    for kind, names in by_kind.items():
-        rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        lines.append(
-            f"  {'dropped' if kind == 'drop' else kind}: {', '.join(names[:_MOST_NAMES])}{rest}"
-        )
-    return lines
 
 
 def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
