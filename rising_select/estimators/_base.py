@@ -16,7 +16,7 @@ from rising_select._utils._checks import check_choice, check_options, draw_seed
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
-from rising_select.estimators._delegation import WinnerMixin
+from rising_select.estimators._delegation import WinnerMixin, own_outputs
 from rising_select.estimators._plan import Planner
 from rising_select.estimators.inputs import _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
@@ -65,9 +65,8 @@ class BaseRisingSelector(
     warm_start: bool = False
     ensemble: bool = False
     tune_threshold: bool | str = "auto"
-    #: How the portfolio read its table, and whether `predict` reads later ones that way.
+    #: How the portfolio read its table.
     _table: Any = None
-    _reads_input = False
     #: The class that a metric took as positive.
     _positive_label: Any = None
 
@@ -117,7 +116,8 @@ class BaseRisingSelector(
         settings = self._settings(planner.plan, lineup, started)
 
         try:
-            outcome = run_race(planner.plan, settings, checkpoint, monitor)
+            with own_outputs(lineup.reads_alike):
+                outcome = run_race(planner.plan, settings, checkpoint, monitor)
         finally:
             self._stopped: StoppedRace | None = (
                 checkpoint.state if isinstance(checkpoint, MemoryCheckpoint) else None
@@ -126,7 +126,7 @@ class BaseRisingSelector(
         if (winner := outcome.ledger.race.best_arm) is not None:
             self._keep_results(outcome, winner, planner.entries, planner.plan.workload)
             self._columns, self._table = data.columns, lineup.origin and lineup.origin.table
-            self._reads_input = lineup.is_built_in
+            self._is_portfolio = lineup.reads_alike
             self._positive_label = planner.positive_label
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt

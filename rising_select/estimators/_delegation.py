@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TransformerTags
 from sklearn.utils.metaestimators import available_if
@@ -24,10 +26,16 @@ def winner_has(method: str) -> Callable[[Any], bool]:
     return check
 
 
+def own_outputs(is_portfolio: bool) -> AbstractContextManager[None]:
+    """The portfolio's steps hand on sparse matrices, whatever output the user has set."""
+    return config_context(transform_output="default" if is_portfolio else None)
+
+
 def _forward(method: str) -> Any:
     def call(self: "WinnerMixin", X: Any, **params: Any) -> Any:
         model = self._predictor()
-        return getattr(model, method)(self._read(X), **params)
+        with own_outputs(self._is_portfolio):
+            return getattr(model, method)(self._read(X), **params)
 
     call.__name__ = call.__qualname__ = method
     call.__doc__ = f"Call `{method}` of `ensemble_` if there is one, and else of `best_estimator_`."
@@ -40,6 +48,7 @@ class WinnerMixin(BaseEstimator):
     best_estimator_: Any
     #: What X said of its columns. A winner may keep no record of them, or lose it in a pickle.
     _columns: Mapping[str, Any] = {}
+    _is_portfolio = False
 
     def _entrants(self) -> list[Any]:
         """The unfitted candidates; none if they are not known, or not valid, before fit."""

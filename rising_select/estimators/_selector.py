@@ -9,6 +9,7 @@ from sklearn.utils import ClassifierTags, Tags
 
 from rising_select._utils._inspect import task_of
 from rising_select.estimators._base import BaseRisingSelector
+from rising_select.estimators._delegation import own_outputs
 from rising_select.estimators.inputs import _routing
 from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
@@ -179,7 +180,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
                     "column_kinds is for the built-in portfolio. To edit that as well, give "
                     "column_kinds to make_portfolio."
                 )
-            return Lineup.of(self._named()), data
+            lineup = Lineup.of(self._named())
+            table = lineup.origin.table if lineup.origin and lineup.reads_alike else None
+            return lineup, data if table is None else self._to_race(data, data.read_by(table.read))
         # These import pandas and skrub, which own candidates may not need.
         from rising_select.estimators.portfolio._portfolio import build_portfolio
         from rising_select.estimators.portfolio.released._models import released_portfolio
@@ -189,26 +192,30 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
             return Lineup.of(named, model_params), data
         spaces, read = build_portfolio(data, self._declared_task(), self.column_kinds)
         lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
-        if not sees_only_predictions(self.scoring):  # It may look at X as the user gave it.
-            read = replace(read, X=data.X, X_val=data.X_val)
-        return lineup, read
+        return lineup, self._to_race(data, read)
+
+    def _to_race(self, given: Data, read: Data) -> Data:
+        """Columns that are converted once save time, but a user's scorer may look at X as given."""
+        if sees_only_predictions(self.scoring):
+            return read
+        return replace(read, X=given.X, X_val=given.X_val, converted=read.X)
 
     def _declared_task(self) -> str | None:
         by_metric = task_of_scoring(self.scoring) if self.estimators is None else None
         return declared_task(self.task) or by_metric
 
     def _read(self, X: Any) -> Any:
-        return self._table.read(X) if self._reads_input and self._table else X
+        return self._table.read(X) if self._is_portfolio and self._table else X
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Score the selector's predictions by the metric that steered the race."""
-        if self._reads_input and y is not None:
+        if self._is_portfolio and y is not None:
             from rising_select.estimators.portfolio._target import read_target
 
             y = read_target(y, task_of(self._predictor()))[1]
-        return super().score(
-            self._read(X) if sees_only_predictions(self.scoring) else X, y, **params
-        )
+        X = self._read(X) if sees_only_predictions(self.scoring) else X
+        with own_outputs(self._is_portfolio):
+            return super().score(X, y, **params)
 
     def _route(self, named: Named, scorers: Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data, by_name=self.estimators is None)

@@ -80,6 +80,9 @@ class Worker:
     def response(self, job: Job, saved: Saved | None = None) -> tuple[Any, None]:
         """A candidate's validation predictions at its best unit."""
         trainer = self._bring_up(job, saved)
+        if trainer.snapshot is None or trainer.snapshot.response is None:  # raced without ensemble
+            self._trainers.drop(job.candidate)
+            trainer = self._bring_up(job, None)
         self._trainers.make_room(trainer, keep=set())
         return trainer.snapshot and trainer.snapshot.response, None
 

@@ -13,6 +13,8 @@ from scipy.special import xlogy
 from sklearn import metrics
 
 Metric = Callable[[np.ndarray, np.ndarray, Any], Any]
+#: They refuse rows that lack one of the model's classes, unless they are told the labels.
+NEED_LABELS = ("log_loss", "d2_log_loss_score", "top_k_accuracy_score")
 
 
 def _accuracy(y: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:

@@ -19,7 +19,7 @@ from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
 from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import encode, find_classes, take
 from rising_select.learners._base import Fold, Learner
-from rising_select.training._metrics import BY_CODE, BY_VALUE
+from rising_select.training._metrics import BY_CODE, BY_VALUE, NEED_LABELS
 from rising_select.training._prepared import Prepared
 from rising_select.training._targets import TargetStep
 from rising_select.training._threshold import CUT_METHODS, with_threshold
@@ -29,8 +29,6 @@ INHERITED_SCORES = {
     ClassifierMixin.score: metrics.get_scorer("accuracy"),
     RegressorMixin.score: metrics.get_scorer("r2"),
 }
-#: They refuse rows that lack one of the model's classes, unless they are told the labels.
-NEED_LABELS = ("log_loss", "d2_log_loss_score", "top_k_accuracy_score")
 
 _named_scorer = cache(metrics.get_scorer)  # It makes a deep copy at each call.
 

@@ -7,7 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
+from rising_select._utils._compat import metric_of, with_option
 from rising_select._utils._rows import encode, find_classes, take, take_params
+from rising_select.training._metrics import NEED_LABELS
 from rising_select.training._workload import Workload
 
 
@@ -56,7 +58,9 @@ class Validation:
     def scorer(self) -> Any:
         """The one that steers."""
         own = "r2" if self.classes is None else "accuracy"
-        return self._workload.scorers[self._scorer_name] or get_scorer(own)
+        scorer = self._workload.scorers[self._scorer_name] or get_scorer(own)
+        needs_labels = getattr(metric_of(scorer), "__name__", None) in NEED_LABELS
+        return with_option(scorer, labels=self.classes) if needs_labels else scorer
 
     @cached_property
     def truth(self) -> np.ndarray:

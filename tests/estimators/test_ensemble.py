@@ -93,8 +93,18 @@ def test_a_resumed_race_ends_in_the_same_ensemble(where, tmp_path):
 
 
 def test_a_finished_race_can_be_given_an_ensemble():
-    selector = varied(warm_start=True).set_params(ensemble=False).fit(X, Y)
+    candidates = [GaussianNB(), ExtraTreesClassifier(10, max_depth=5)]
+    selector = RisingModelSelector(
+        candidates, scoring="neg_log_loss", warm_start=True, random_state=0
+    )
+    selector.set_params(budget=100).fit(X, Y)
     assert len(selector.set_params(ensemble=True).fit(X, Y).ensemble_.estimators_) > 1
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_a_fold_may_lack_a_class():
+    y = np.where(np.arange(400) < 2, "d", Y)
+    assert varied(cv=3, budget=15).fit(X, y).ensemble_.classes_.tolist() == ["a", "b", "c", "d"]
 
 
 def test_processes_and_threads_agree():

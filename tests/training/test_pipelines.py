@@ -210,7 +210,7 @@ def test_a_network_is_continued_behind_a_scaler_refitted_on_all_rows():
 
 @pytest.mark.parametrize("output", ["default", "pandas"])
 def test_a_continued_network_gets_no_target_encodings_that_leak(output):
-    ids, y = np.arange(N_ROWS)[:, None], classes()[1] > 0
+    ids, y = np.arange(N_ROWS)[:, None], np.random.default_rng(0).random(N_ROWS) > 0.5
     encoder = TargetEncoder().set_output(transform=output)
     network = MLPClassifier((8,), learning_rate_init=0.1, batch_size=8, random_state=0)
     pipeline = make_pipeline(encoder, network)

@@ -1,6 +1,7 @@
 """Checking the data of one fit before anything trains on it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
 
@@ -24,6 +25,11 @@ class Data:
     n_rows: int
     #: `n_features_in_` and `feature_names_in_`, as far as X has them.
     columns: dict[str, Any]
+    #: X with its dates and numbers converted, if X is not.
+    converted: Any = None
+
+    def read_by(self, read: Callable[[Any], Any]) -> "Data":
+        return replace(self, X=read(self.X), X_val=None if self.X_val is None else read(self.X_val))
 
 
 def check_data(

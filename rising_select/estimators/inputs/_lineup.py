@@ -100,6 +100,15 @@ class Lineup:
     def origin(self) -> Origin | None:
         return next((each.origin for each in self.spaces if each.origin), None)
 
+    @property
+    def reads_alike(self) -> bool:
+        """Whether all candidates open with the portfolio's reading of one table."""
+        origins = [each.origin for each in self.spaces]
+        if None in origins or not origins or len(self.entries) > len(origins):
+            return False
+        opens = (getattr(each.estimator, "steps", [("",)])[0][0] == "read" for each in self.entries)
+        return all(opens) and all(each == origins[0] for each in origins)
+
     @classmethod
     def of(cls, named: Named, describe: Callable[[Any], Settings] = changed_params) -> "Lineup":
         lineup = cls([])

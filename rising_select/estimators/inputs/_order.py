@@ -18,8 +18,8 @@ _ONE_WAY = 0.95
 def warn_of_date_order(cv: Any, data: Data) -> None:
     if data.X_val is not None or "groups" in data.params or not _is_random(cv):
         return
-    for name, dates in _date_columns(data.X):
-        steps = np.diff(dates[~np.isnat(dates)]).astype(np.int64)
+    for name, dates in _date_columns(data.X if data.converted is None else data.converted):
+        steps = np.diff(dates).astype(np.int64)
         forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         if max(forward, back) >= max(_ONE_WAY * (forward + back), _FEWEST_STEPS):
             order = "" if forward > back else "sort the rows from old to new and "
@@ -46,4 +46,7 @@ def _date_columns(X: Any) -> list[tuple[Any, np.ndarray]]:
     dated = [
         name for name, kind in frame.schema.items() if kind in (narwhals.Datetime, narwhals.Date)
     ]
-    return [(name, frame.get_column(name).to_numpy().astype("datetime64[ms]")) for name in dated]
+    return [
+        (name, frame.get_column(name).drop_nulls().to_numpy().astype("datetime64[ms]"))
+        for name in dated
+    ]

@@ -17,9 +17,13 @@ def declared_task(task: Any) -> str | None:
     return DECLARED.get(task) if isinstance(task, str) else None
 
 
+def is_categorical(y: Any) -> bool:
+    return str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+
+
 def task_of_labels(y: Any) -> str:
     """Labels and a few whole numbers are classes. Other numbers are quantities."""
-    if getattr(getattr(y, "dtype", None), "name", "") == "category":
+    if is_categorical(y):
         return "classifier"
     y = np.asarray(y)
     if y.dtype.kind not in "iuf":

@@ -25,7 +25,7 @@ from sklearn.preprocessing import (
 from toolz import compose_left
 
 from rising_select.estimators.portfolio._shape import Shape
-from rising_select.estimators.portfolio.reading._columns import WORD
+from rising_select.estimators.portfolio.reading._columns import WORD, Column
 from rising_select.estimators.portfolio.reading._table import Table, always
 
 Steps = list[tuple[str, Any]]
@@ -74,6 +74,17 @@ class SparseFeatures(ArrayFeatures):
         return [*self.for_trees(), ("encode", MaxAbsScaler())]
 
 
+class NumberTableFeatures(ArrayFeatures):
+    """Without a ColumnTransformer, which is slow on thousands of columns."""
+
+    def __init__(self, shape: Shape, table: Table) -> None:
+        super().__init__(shape)
+        self._table = table
+
+    def for_trees(self) -> Steps:
+        return [("read", self._table.step()), ("array", _function(np.asarray))]
+
+
 class TableFeatures(ArrayFeatures):
     def __init__(self, shape: Shape, table: Table) -> None:
         super().__init__(shape)
@@ -103,13 +114,13 @@ class TableFeatures(ArrayFeatures):
         words = partial(CountVectorizer, token_pattern=WORD, binary=True, dtype=np.float32)
         parts = [
             ("is", _indicators(None, dense=False), self._categories),
-            *self._text_parts(partial(words, max_features=_WORDS_FOR_TREES)),
+            *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
         ]
         return self._steps("passthrough", parts, dense=False)
 
     def for_linear(self) -> Steps:
         words = partial(TfidfVectorizer, token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)
-        texts = self._text_parts(partial(words, max_features=min(self._shape.n_rows, 50_000)))
+        texts = self._text_parts(lambda _: words(max_features=min(self._shape.n_rows, 50_000)))
         parts = [("is", _indicators(None, dense=False), self._categories), *texts]
         steps = self._steps(_scaled(self._shape), parts, dense=False)
         # A text's weight is spread over its words, which the penalty would hold back too much.
@@ -132,7 +143,8 @@ class TableFeatures(ArrayFeatures):
     def _text_parts(self, encoder: Any) -> Parts:
         """The name of a part begins those of its features, and may not hold "__"."""
         plain = [re.sub("_+", "_", name).strip("_") for name in self._texts]
-        return [(f"text{i} {plain[i]}", encoder(), name) for i, name in enumerate(self._texts)]
+        columns = enumerate(self._table.used("text"))
+        return [(f"text{i} {plain[i]}", encoder(each), str(each.name)) for i, each in columns]
 
     def _steps(self, numbers: Any, parts: Parts, *, dense: bool) -> Steps:
         steps = [("read", self._table.step())]
@@ -188,9 +200,11 @@ def _frequency(name: str) -> Any:
     )
 
 
-def _components() -> Any:
+def _components(text: Column) -> Any:
     return skrub.StringEncoder(
-        _TEXT_COMPONENTS, analyzer=re.compile(WORD).findall, ngram_range=(1, 1)
+        min(_TEXT_COMPONENTS, max(text.n_words // 2, 1)),
+        analyzer=re.compile(WORD).findall,
+        ngram_range=(1, 1),
     )
 
 

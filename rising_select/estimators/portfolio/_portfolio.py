@@ -17,6 +17,7 @@ from rising_select.estimators.inputs._task import DECLARED
 from rising_select.estimators.portfolio._families import families
 from rising_select.estimators.portfolio._features import (
     ArrayFeatures,
+    NumberTableFeatures,
     SparseFeatures,
     TableFeatures,
 )
@@ -76,7 +77,8 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
     else:
         table, X = Table.of(data.X, labels, kinds)
         data = replace(data, X=X, X_val=None if data.X_val is None else table.read(data.X_val))
-        features = TableFeatures(shape := replace(shape, n_columns=len(table.used())), table)
+        kind = NumberTableFeatures if table.used() == table.used("number") else TableFeatures
+        features = kind(shape := replace(shape, n_columns=len(table.used())), table)
     spaces = {}
     for family in families(shape, features):
         if _suits(family.model, shape):

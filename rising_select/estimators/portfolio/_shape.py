@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from rising_select.estimators.inputs._routing import routing_enabled
+
 #: Folds take rows of a narrow table at about this pace, and leave time to tune.
 _ROWS_PER_SECOND = 700
 _NARROW = 30
@@ -65,7 +67,8 @@ class Shape:
     @property
     def target_type(self) -> str | None:
         """How categories can be encoded by the target: it takes enough rows for inner folds."""
-        if self.is_multi_output or self.n_rows < 200:
+        # With metadata routing on, scikit-learn 1.9's TargetEncoder fails unless it gets groups.
+        if self.is_multi_output or self.n_rows < 200 or routing_enabled():
             return None
         if not self.classifies:
             return "continuous"

@@ -7,9 +7,16 @@ import pandas as pd
 from scipy import sparse
 
 from rising_select._utils._warnings import warn
-from rising_select.estimators.inputs._task import task_of_labels
+from rising_select.estimators.inputs._task import (
+    MOST_WHOLE_NUMBER_CLASSES,
+    is_categorical,
+    task_of_labels,
+)
 from rising_select.estimators.portfolio.reading._columns import read_column
 from rising_select.estimators.portfolio.reading._table import warn_of_doubts
+
+#: Labels that each occur this often may be classes, however many they are.
+_RECURRING = 5
 
 
 def read_target(y: Any, task: str | None, name: str = "y") -> tuple[str, Any]:
@@ -22,12 +29,16 @@ def read_target(y: Any, task: str | None, name: str = "y") -> tuple[str, Any]:
     y = y.toarray() if sparse.issparse(y) else y
     if (values := np.asarray(y)).ndim == 2 and values.shape[1] == 1:
         y = values = values.ravel()
-    is_category = getattr(getattr(y, "dtype", None), "name", "") == "category"
     may_be_text = values.dtype.kind in "OSU" and values.ndim == 1
-    may_be_quantity = task == "regressor" or not (task or is_category)
+    may_be_quantity = task == "regressor" or not (task or is_categorical(y))
     if may_be_text and may_be_quantity and (numbers := _as_numbers(values, task, name)) is not None:
         return "regressor", numbers
-    task = task or task_of_labels(y)
+    if task is None:
+        task = task_of_labels(y)
+        if task == "regressor" and _are_codes(values):
+            _warn_of_guess(name)
+    if values.dtype == object and values.ndim == 1 and pd.api.types.infer_dtype(values) != "string":
+        y = values = _plain(values, name)
     if task == "classifier":
         _check_classes(values, name)
     return task, y
@@ -42,8 +53,12 @@ def _as_numbers(texts: np.ndarray, task: str | None, name: str) -> np.ndarray | 
             f"The task or the scoring asks for a regression, but {name} holds labels such as "
             f"{str(texts[0])!r}. For classes, choose a metric such as 'accuracy'."
         )
-    if task is None and task_of_labels(numbers.dropna().to_numpy()) != "regressor":
-        return None
+    if task is None:
+        distinct = pd.Series(pd.unique(texts), dtype=object).astype(str)
+        if len(distinct) <= MOST_WHOLE_NUMBER_CLASSES or distinct.str.match(r"0\d").any():
+            return None
+        if isinstance(texts[0], str) and len(texts) >= _RECURRING * len(distinct):
+            _warn_of_guess(name)
     if numbers.isna().any():
         raise ValueError(
             f"Input {name} contains {str(texts[numbers.isna().argmax()])!r} among its numbers, "
@@ -51,6 +66,30 @@ def _as_numbers(texts: np.ndarray, task: str | None, name: str) -> np.ndarray | 
         )
     warn_of_doubts(name, doubts)
     return numbers.to_numpy()
+
+
+def _plain(values: np.ndarray, name: str) -> np.ndarray:
+    """Numbers or booleans that are held as objects, which scikit-learn refuses."""
+    if (plain := pd.Series(values).infer_objects().to_numpy()).dtype.kind not in "biuf":
+        raise ValueError(
+            f"Unknown label type: {name} holds {values[0]!r}, but labels must be all strings, all "
+            "numbers or all booleans. Convert them, as with astype(str)."
+        )
+    return plain
+
+
+def _are_codes(values: np.ndarray) -> bool:
+    """Whether they are 0, 1, 2, ... or 1, 2, ..., all about as common. Counts would thin out."""
+    distinct, sizes = np.unique(values, return_counts=True)
+    is_range = distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
+    return is_range and sizes.mean() >= _RECURRING and 8 * sizes.min() >= sizes.mean()
+
+
+def _warn_of_guess(name: str) -> None:
+    warn(
+        f"{name} is regressed, though its values may be the codes of many classes. Say which it "
+        "is with task='classification' or task='regression'."
+    )
 
 
 def _check_classes(labels: np.ndarray, name: str) -> None:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
+from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
@@ -69,7 +70,8 @@ def test_a_raw_table_is_classified(table):
         "  duration: wait"
     )
     unseen = table.assign(text="purple", category=pd.Categorical([7] * len(table)), mixed=None)
-    assert selector.predict_proba(unseen).shape == (len(table), 2)
+    with pytest.warns(UserWarning, match="Column '(text|category)': .* all new"):
+        assert selector.predict_proba(unseen).shape == (len(table), 2)
 
 
 @pytest.mark.parametrize("classes", [2, 3, None])
@@ -115,6 +117,8 @@ def test_the_handed_out_portfolio_is_the_one_that_races(table):
     built_in, given = fit(X, y, **options), fit(X, y, estimators=portfolio, **options)
     assert built_in.history_["score"].tolist() == given.history_["score"].tolist()
     assert built_in.n_splits_ == 5
+    spelt = X.assign(number=X["number"].map("${}".format).mask(~np.isfinite(X["number"])))
+    np.testing.assert_allclose(given.predict_proba(spelt), built_in.predict_proba(X))
 
     edited = RisingModelSelector({"linear": portfolio["linear"]}, budget=1)
     edited = clone(edited).set_params(linear__estimator__model__C=7).fit(X, y)
@@ -221,6 +225,43 @@ def test_a_missing_label_is_refused(y):
             RisingModelSelector(estimators).fit(np.ones((3, 1)), y)
 
 
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["250.01", "401.9"] * 40,
+        [f"{i % 40:03}" for i in range(80)],
+        pl.Series([f"{i % 40}.5" for i in range(80)], dtype=pl.Categorical),
+        np.array([True, False] * 40, dtype=object),
+    ],
+    ids=["few", "padded", "categorical", "objects"],
+)
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_codes_that_look_like_numbers_are_classes(y):
+    assert set(fit(np.arange(80.0)[:, None], y, budget=1).classes_) == set(y)
+
+
+def test_many_codes_are_not_regressed_silently():
+    with pytest.warns(UserWarning, match="y is regressed, though"):
+        fit(np.arange(200.0)[:, None], np.arange(200) % 40, budget=1)
+
+
+def test_categories_are_encoded_under_metadata_routing(table):
+    with config_context(enable_metadata_routing=True):
+        selector = fit(table[["text"]], table["text"] == "red", sample_weight=np.ones(len(table)))
+    assert selector.best_score_ == 1
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_the_global_output_setting_changes_nothing(table, output):
+    X = table[["number", "text", "date"]].rename(columns={"number": 0})
+    X["note"] = [f"a note on thing {i % 50}" for i in range(len(X))]
+    usual = fit(X, table["flag"], scoring="neg_log_loss")
+    with config_context(transform_output=output):
+        other = fit(X, table["flag"], scoring="neg_log_loss")
+        np.testing.assert_allclose(other.predict_proba(X), usual.predict_proba(X))
+    np.testing.assert_allclose(other.history_["score"], usual.history_["score"])
+
+
 def test_rows_in_date_order_are_noticed():
     days = pd.date_range("2020", periods=40).repeat(2)
     X, y = pd.DataFrame({"x": np.arange(80) % 3, "day": days.strftime("%d/%m/%Y")}), CODES[:80]
@@ -228,6 +269,9 @@ def test_rows_in_date_order_are_noticed():
         fit(X, y, budget=1)
     with pytest.warns(UserWarning, match="from old to new"):
         fit(X[::-1], y, budget=1, cv=None)
+    own = X.assign(day=pd.array([None, *days.date[1:]], dtype="date32[pyarrow]"))
+    with pytest.warns(UserWarning, match="order of the dates in 'day'"):
+        fit(own, y, estimators=[DummyClassifier()])
     assert fit(X, y, budget=1, cv=TimeSeriesSplit(2)).n_splits_ == 2
     assert fit(X.sample(frac=1, random_state=0), y, budget=1).n_splits_ == 1
 

@@ -1,20 +1,17 @@
 """What a column holds: numbers, dates, durations, categories, free text, or nothing of use."""
 
 import re
-from dataclasses import dataclass, replace
-from functools import partial
-from operator import methodcaller
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from toolz import compose_left
 
 from rising_select._utils._text import one_line
 from rising_select.estimators.portfolio.reading._dates import Dates, Durations
+from rising_select.estimators.portfolio.reading._labels import FEW_VALUES, Labels
 from rising_select.estimators.portfolio.reading._numbers import Numbers
 from rising_select.estimators.portfolio.reading._spelling import (
-    NO_VALUE,
     Function,
     Spelling,
     distinct_texts,
@@ -34,12 +31,14 @@ _SPELLINGS: dict[str, Spelling] = {
 KINDS = (*_SPELLINGS, "category", "text", "drop")
 #: A spelling must read this share of the distinct values. From half of them on, the user is told.
 _READABLE = 0.9
-#: With no more distinct values than this, categories lose little, whatever the values are.
-_FEW_VALUES = 30
 _MOSTLY_DISTINCT = 0.95
 _WORDS_OF_TEXT = 1.8
 _SAMPLE = 100
-_ID_NAME = r"(?i:(^|[\W_])(id|idx|index|key|uid|row|serial)$|^unnamed: 0$)|[a-z](Id|ID)$"
+_ID_NAME = r"(?i:(^|[\W_])(id|uid)$|^(idx|index|key|row|serial|unnamed: 0)$)|[a-z](Id|ID)$"
+#: A short value with one decimal number, a time of day, or a year beside a day.
+_MAY_BE_SPELT = (
+    r"^(\D{0,12}\d[\d.,]*[.,]\d+\D{0,12}|.{0,24}\d:\d\d.{0,16}|\d\d?\W+\D{3,12}(19|20)\d\d)$"
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,9 @@ class Column:
     n_distinct: int = 0
     #: Whether its strings recur, so that a text also serves as a category.
     recurs: bool = False
-    keeps_case: bool = False
+    labels: Labels = field(default_factory=Labels)
+    #: Distinct words in a sample of a text.
+    n_words: int = 0
 
     @property
     def kind(self) -> str:
@@ -66,21 +67,7 @@ class Column:
     def parser(self) -> Function:
         if self.spelling is not None:
             return self.spelling.parser(strict=self.is_strict)
-        tidy = compose_left(
-            partial(re.compile(r"\s+").sub, " "),
-            str.strip,
-            partial(re.compile(NO_VALUE.replace("|missing|unknown", "")).sub, ""),
-            # One missing code makes pandas load 1 as 1.0, and "007" as 7.
-            partial(re.compile(r"^0*(\d+)(\.0+)?$").sub, r"\1"),
-            *([] if self.keeps_case else [str.casefold]),
-        )
-        return compose_left(
-            methodcaller("astype", "string"),
-            methodcaller("fillna", ""),
-            methodcaller("astype", "category"),  # so that each distinct value is tidied once
-            methodcaller("map", tidy),
-            methodcaller("astype", object),
-        )
+        return self.labels.parser()
 
 
 class Reading(NamedTuple):
@@ -95,26 +82,35 @@ def read_column(name: Any, values: pd.Series, kind: str | None) -> Reading:
     """Read a column as `kind`, or as what it seems to be."""
     if kind == "drop":
         return Reading(Column(name, "drop", remark="as asked"))
-    if values.isna().all():
+    if not values.count():
         return Reading(Column(name, "drop", remark="no values"))
     if kind is None and Numbers().is_clean(values) and _may_be_days(values):
         kind = "date"
     for spelling in [_SPELLINGS.get(kind)] if kind else (Numbers(), Dates(), Durations()):
         if spelling is not None and spelling.is_clean(values):
-            return Reading(Column(name, spelling.noun, spelling), (), as_plain_numbers(values))
+            return Reading(
+                Column(name, spelling.noun, spelling.of_clean(values)), (), as_plain_numbers(values)
+            )
     if (texts := distinct_texts(values)).empty:
-        return Reading(Column(name, "drop", remark="no values"))
+        is_blank = values.astype("string").nunique() == 1
+        blank = Column(name, "drop", remark="no values")
+        return Reading(blank if is_blank else _strings(name, values, texts, None))
     if kind in ("category", "text"):
         return Reading(_strings(name, values, texts, kind))
     spelling, share = (_SPELLINGS[kind], 1.0) if kind else _likeliest(values, texts)
     if share >= _READABLE:
         return read_spelt(name, spelling, values, texts)
     doubts: tuple[str, ...] = ()
-    if share >= 0.5 and len(texts) > _FEW_VALUES:
+    if share >= 0.5 and len(texts) > FEW_VALUES:
         odd = _examples(spelling.fitted_to(texts)[0].unreadable(_sample(texts)))
         doubts = (
             f"it is not read as {spelling.noun}s, because of values such as {odd}. To count "
             f"those as missing, give it the kind {spelling.noun!r}",
+        )
+    elif len(texts) > FEW_VALUES and _sample(texts).str.match(_MAY_BE_SPELT).mean() >= _READABLE:
+        doubts = (
+            f"values such as {_examples(texts)} are in no known spelling of numbers or dates. If "
+            "they are such, convert the column",
         )
     return Reading(_strings(name, values, texts, None), doubts)
 
@@ -151,10 +147,10 @@ def as_plain_numbers(values: pd.Series) -> pd.Series | None:
 def is_identifier(name: Any, numbers: pd.Series, *, labels_are_sorted: bool) -> bool:
     """Whole numbers that only tell rows apart: by their name, or since they count sorted rows."""
     is_named = isinstance(name, str) and re.search(_ID_NAME, name) is not None
-    if len(numbers) <= _FEW_VALUES or not (is_named or labels_are_sorted):
+    if len(numbers) <= FEW_VALUES or not (is_named or labels_are_sorted):
         return False
     if not is_named:
-        return bool((numbers.diff().iloc[1:] == 1).all())
+        return bool((numbers.diff().iloc[1:] == 1).all()) and not 1700 < numbers.iloc[0] < 2100
     return numbers.is_unique and bool((numbers % 1 == 0).all())
 
 
@@ -169,29 +165,30 @@ def _likeliest(values: pd.Series, texts: pd.Series) -> tuple[Spelling, float]:
     """The spelling that reads most of the values, and that share of them."""
     sample = _sample(texts)
     # Whoever makes categories of numbers means codes.
-    spellings = (Dates(), Durations(), *([] if values.dtype == "category" else [Numbers()]))
-    if 2 * sample.str.count(r"(?i)\d.*|^(true|false|yes|no)$").sum() < len(sample):
+    are_codes = values.dtype == "category" and _recurs(values, texts)
+    spellings = (Dates(), Durations(), *([] if are_codes else [Numbers()]))
+    if 2 * sample.str.count(r"(?i)\d.*|^(true|false|yes|no|y|n)$").sum() < len(sample):
         return spellings[0], 0.0
     lost = [len(each.fitted_to(sample)[0].unreadable(sample)) for each in spellings]
     return spellings[lost.index(min(lost))], 1 - min(lost) / len(sample)
 
 
 def _strings(name: Any, values: pd.Series, texts: pd.Series, kind: str | None) -> Column:
-    twins = texts[texts.str.casefold().duplicated(keep=False)]
+    labels, sample = Labels.of(values, texts), _sample(texts)
     column = Column(
-        name,
-        "category",
-        n_distinct=len(texts),
-        recurs=len(texts) <= max(_MOSTLY_DISTINCT * values.count(), _FEW_VALUES),
-        # "Aa" and "aa" are rather two codes than two ways to write one.
-        keeps_case=not twins.empty and twins.str.len().max() <= 2,
+        name, "category", n_distinct=len(texts), labels=labels, recurs=_recurs(values, texts)
     )
-    words = _sample(texts).str.count(r"[\u3040-\u9fff]|\b[^\W\d_]{2,}\b")
-    if kind == "text" or (not kind and len(texts) > _FEW_VALUES and words.mean() >= _WORDS_OF_TEXT):
-        return replace(column, noun="text")
+    words = sample.str.count(r"[\u3040-\u9fff]|\b[^\W\d_]{2,}\b")
+    if kind == "text" or (not kind and len(texts) > FEW_VALUES and words.mean() >= _WORDS_OF_TEXT):
+        n_words = len(set(re.findall(WORD, " ".join(sample).casefold())))
+        return replace(column, noun="text", n_words=n_words)
     if kind or column.recurs:
         return replace(column, recurs=True)
     return Column(name, "drop", remark="an identifier")
+
+
+def _recurs(values: pd.Series, texts: pd.Series) -> bool:
+    return len(texts) <= max(_MOSTLY_DISTINCT * values.count(), FEW_VALUES)
 
 
 def _sample(texts: pd.Series) -> pd.Series:

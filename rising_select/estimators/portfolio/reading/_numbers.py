@@ -19,9 +19,14 @@ from rising_select.estimators.portfolio.reading._spelling import (
     rewriting,
 )
 
-_CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽]|USD|EUR|GBP|JPY|CHF"
-#: A currency before the digits, or any short unit after them.
-_MARK = rf"^[-+(−]?({_CURRENCY})|^[^a-zA-Z]*\d\s*({_CURRENCY}|%|°?[^\W\d_]{{1,8}}[²³]?)\)?$"
+_SIGN = r"[A-Z]{0,2}\$|[€£¥₹₩₽]"
+_MAGNITUDES = {"[kK]": 3, "M": 6, "B|bn": 9}
+#: A currency before the digits, or a short unit after them.
+_MARK = (
+    rf"^[-+(−]?({_SIGN}|[A-Za-z]{{1,3}}\.?(?= [-\d]))"
+    rf"|^[^a-zA-Z]*\d\s*(?!(?:{'|'.join(_MAGNITUDES)})$)"
+    rf"({_SIGN}|%|(?:°|[^\W\d_])(?:[^\W\d_]|[/. ]){{0,9}}[23²³]?)\)?$"
+)
 _SAMPLE = 300
 #: Infinities count as missing: infinity times 0 is NaN.
 FINITE = compose_left(juxt(identity, partial(mul, 0)), partial(reduce, add))
@@ -83,12 +88,14 @@ class Numbers(Spelling):
     def _rewrites(self) -> list[Rewrite]:
         decimal = re.escape(self.decimal)
         group = rf"[{',.'[self.decimal == ',']}'’\s]"
-        grouped = rf"[-+]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}({decimal}\d*)?"
+        grouped = rf"[-+]?[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}({decimal}\d*)?(e\d)?"
         return [
             TRIM,
             *([(rf"\s*{re.escape(self.mark)}\s*", "")] if self.mark else []),
-            (r"(?i)^(true|yes)$", "1"),
-            (r"(?i)^(false|no)$", "0"),
+            (r"(?i)^(true|yes|y)$", "1"),
+            (r"(?i)^(false|no|n)$", "0"),
+            (r"(?<=\d)[.,]-$", ""),
+            *((rf"(?<=\d) ?({word})$", f"e{power}") for word, power in _MAGNITUDES.items()),
             (r"^\((.+)\)$|^−(.+)$|^([^-]+)-$", r"-\1\2\3"),
             # A separator out of place spoils the value, or "12,5" would come out as 125.
             (rf"^(?=.*{group}\d)(?!{grouped}$).*", r"\g<0>?"),

@@ -50,17 +50,24 @@ class Spelling(ABC):
     def parser(self, *, strict: bool) -> Function:
         """Converts a column. What it cannot read is an error if `strict`, and else missing."""
 
+    def of_clean(self, column: pd.Series) -> Self:
+        """What is left to say of a clean column."""
+        return self
+
     def doubt_after(self, earlier: Self) -> str | None:
         """Why values in this spelling may not mean what those in the earlier one did."""
         return None
 
     def unreadable(self, texts: pd.Series) -> pd.Series:
-        return texts[self.parser(strict=False)(texts).isna()]
+        return texts[self._parse(texts).isna()]
+
+    def _parse(self, texts: pd.Series) -> pd.Series:
+        return self.parser(strict=False)(texts)
 
     def convert(self, column: pd.Series) -> tuple[pd.Series, pd.Series]:
         """The converted column, and its unreadable texts. Each distinct value is parsed once."""
         codes, distinct = pd.factorize(column.astype("string"))
         texts = pd.Series(distinct, dtype=object)
-        parsed = self.parser(strict=False)(texts)
+        parsed = self._parse(texts)
         converted = pd.Series(parsed.array.take(codes, allow_fill=True), index=column.index)
         return converted, distinct_texts(texts[parsed.isna()])

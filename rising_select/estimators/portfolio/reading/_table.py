@@ -39,6 +39,8 @@ class Table:
         """The reading of X, and X with its numbers and dates converted."""
         frame = _as_frame(X)
         kinds = _checked_kinds(kinds, frame)
+        if len({isinstance(name, str) for name in frame}) > 1:  # which scikit-learn refuses
+            frame, kinds = frame.rename(columns=str), {str(k): v for k, v in kinds.items()}
         # Few changes of label from one row to the next, where chance would give many.
         changes = int(np.sum(y[1:] != y[:-1])) if y.ndim == 1 else len(y)
         is_sorted = 10 * changes < len(y) and changes < len(pd.unique(y)) and frame.shape[1] > 1
@@ -61,16 +63,18 @@ class Table:
         for column in self.used():
             name, usual, values = column.name, column.spelling, frame[column.name]
             if usual is None:
+                warn_of_doubts(name, filter(None, [column.labels.doubt_about(values)]))
                 continue
-            spelling: Any = type(usual)()
             if not usual.is_clean(values):
                 now, doubts, converted[name] = read_spelt(
                     name, usual, values, distinct_texts(values)
                 )
-                spelling = now.spelling
+                spelling: Any = now.spelling
                 warn_of_doubts(name, doubts)
-            elif (plain := as_plain_numbers(values)) is not None:
-                converted[name] = plain
+            else:
+                spelling = type(usual)().of_clean(values)
+                if (plain := as_plain_numbers(values)) is not None:
+                    converted[name] = plain
             if (doubt := spelling.doubt_after(usual)) and converted.get(name, values).notna().any():
                 warn_of_doubts(name, [doubt])
         return _replaced(frame, converted)

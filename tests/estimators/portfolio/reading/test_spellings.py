@@ -51,6 +51,10 @@ NUMBERS = {
     "accounting": lambda x: f"(${-x:,.1f})" if x < 0 else f"${x:,.1f}",
     "minus sign": lambda x: str(x).replace("-", "−"),
     "unit": "{} kg".format,
+    "compound unit": "{} mg/dL".format,
+    "area": "{} m2".format,
+    "degrees": "{}°".format,
+    "currency code": "Rs. {:,.1f}".format,
     "decimals": lambda x: decimal.Decimal(str(x)),
     "some as text": lambda x: f"{x:,.1f}" if x > 1e6 else x,
 }
@@ -85,11 +89,20 @@ def test_a_sign_for_no_value_is_missing(hole):
     assert pd.isna(by_winner(learn(holed), holed)).tolist() == [True] + [False] * 59
 
 
-@pytest.mark.parametrize("words", [("False", "True"), ("no", "YES"), (False, True)])
+@pytest.mark.parametrize("words", [("False", "True"), ("no", "YES"), ("N", "Y"), (False, True)])
 def test_truth_values_are_numbers(words):
     spelt = pd.Series([*words, None], dtype=object)
     np.testing.assert_equal(by_winner(learn(spelt), spelt), [0, 1, np.nan])
     np.testing.assert_equal(by_selector(learn([True, False]), spelt), [0, 1, np.nan])
+
+
+def test_magnitudes_are_no_units():
+    assert by_winner(learn(spelt := ["90", "3.3K", "4K", "1,200M"]), spelt) == [
+        90,
+        3300,
+        4e3,
+        1.2e9,
+    ]
 
 
 def test_whole_thousands_are_plain_beside_smaller_numbers():
@@ -125,6 +138,38 @@ def test_the_winner_refuses_what_it_would_misread():
         by_winner(learn(DAYS.dt.strftime("%m/%d/%Y")), ["25/01/2020"])
 
 
+def test_the_winner_takes_no_numbers_for_dates():
+    with pytest.raises(ValueError, match="a number"):
+        by_winner(learn(DAYS), [20200302])
+    assert pd.isna(by_winner(learn(DAYS), [np.nan])[0])
+
+
+def test_a_time_zone_on_one_side_is_named():
+    zoned = MOMENTS.dt.tz_localize("Asia/Tokyo")
+    assert by_selector(learn(zoned), zoned.astype(str)) == by_winner(learn(zoned), zoned)
+    for before, now in (zoned, MOMENTS), (MOMENTS, zoned.astype(str)):
+        with pytest.warns(UserWarning, match="Column 'c': it has a time zone in only one"):
+            by_selector(learn(before), now)
+
+
+@pytest.mark.parametrize(
+    "spelt", [AMOUNTS.abs().map("about {}".format), DAYS.dt.strftime("%d. Mai %Y")]
+)
+def test_an_unknown_spelling_is_named(spelt):
+    with pytest.warns(UserWarning, match="Column 'c': .* in no known spelling"):
+        learn(spelt)
+
+
+def test_another_coding_of_a_category_is_named():
+    with pytest.warns(UserWarning, match="Column 'c': .* all new"):
+        by_selector(learn(["male", "female"]), ["m", "f"] * 10)
+
+
+@pytest.mark.parametrize("values", [["*", "**", "***"], ["--", "-", "+"], ["None", None, "Some"]])
+def test_labels_that_look_like_no_value_stay_apart(values):
+    assert len(set(by_winner(learn(values), values))) == 3
+
+
 def test_odd_values_are_named():
     odd = pd.Series(["12 to 15", *AMOUNTS[1:].map(str)])
     with pytest.warns(UserWarning, match="Column 'c': values such as '12 to 15'"):
@@ -151,7 +196,16 @@ DATES = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"),
     *("%m/%d/%y", "%d.%m.%y", "%b %d %Y", "%B %d, %Y", "%d %B %Y", "%d-%b-%y", "%d%b%Y"),
     *("%A, %B %d, %Y", "%Y-%m-%d %I:%M %p", "%Y-%m-%dT%H:%M:%S.%fZ", "%d/%m/%Y %H:%M"),
-    *("%m/%d/%y %I:%M:%S %p", "%a, %d %b %Y %H:%M:%S +0000", " %Y-%m-%d %H:%M:%S+00:00 "),
+    *(
+        "%m/%d/%y %I:%M:%S %p",
+        "%Y%m%d %H:%M",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%Y年%m月%d日",
+        "%d. %m. %Y",
+        "%Y-%m-%d %H:%M:%S PDT",
+        "%a, %d %b %Y %H:%M:%S +0000",
+        " %Y-%m-%d %H:%M:%S+00:00 ",
+    ),
 ]
 
 
@@ -173,7 +227,10 @@ def test_dates_as_text_are_the_clean_ones(form):
         (lambda days: days.dt.strftime("%Y%m%d").astype(float), "D"),
         (lambda days: days.dt.strftime("%Y-%m-%d").astype("category"), "D"),
         *((lambda days, unit=unit: days.dt.to_period(unit), unit) for unit in "DWMQ"),
-        *((lambda d, f=f: d.dt.strftime(f), "M") for f in ("%Y-%m", "%m/%Y", "%b %Y", "%b-%y")),
+        *(
+            (lambda d, f=f: d.dt.strftime(f), "M")
+            for f in ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%b-%y")
+        ),
     ],
 )
 def test_other_kinds_of_date(spell, unit):
@@ -182,9 +239,21 @@ def test_other_kinds_of_date(spell, unit):
     assert by_selector(learn(DAYS), spell(DAYS)) == starts
 
 
+@pytest.mark.parametrize("form", ["%m/%d/%Y %I:%M %p", "%a, %d %b %Y %H:%M:%S +0000"])
+def test_many_dates_are_read_by_one_format_or_one_by_one(form):
+    dates = pd.Series(pd.date_range("2005-08-08 08:08", periods=600, freq="1517min", tz="UTC"))
+    spelt = dates.dt.strftime(form).mask(dates.index == 7, str(dates[7]))
+    assert by_selector(learn(spelt), spelt) == dates.tolist()
+
+
 def test_durations_and_times_of_day():
     waits = MOMENTS - DAYS
-    for spelt in waits, waits.astype(str), MOMENTS.dt.strftime("%H:%M"), MOMENTS.dt.time:
+    for spelt in (
+        waits,
+        waits.astype(str),
+        *map(MOMENTS.dt.strftime, ["%H:%M", "%I:%M %p"]),
+        MOMENTS.dt.time,
+    ):
         assert by_winner(learn(spelt), spelt) == by_selector(learn(waits), spelt) == waits.tolist()
 
 
@@ -206,6 +275,7 @@ def test_codes_stay_categories(values):
 def test_categories_are_the_same_however_they_were_loaded():
     table = learn(pd.Categorical([1, 2, 7]))
     assert by_winner(table, [1.0, np.nan, 7.0]) == by_winner(table, ["1", "?", "007"])
+    assert by_winner(table, [-2.0, 1.5, True]) == by_winner(table, ["-2", "1.50", 1])
     table = learn(["New York", "Oslo", "OSLO"])
     assert by_winner(table, [" new  york", "Oslo", datetime.date(2020, 1, 2)])[:2] == [
         "new york",

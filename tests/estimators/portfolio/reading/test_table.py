@@ -30,12 +30,14 @@ def test_what_is_of_no_use_is_dropped():
         "customerId": np.arange(N)[::-1] * 3,
         "shop_id": np.arange(N) % 5,
         "day": np.arange(N),
+        "price_index": np.arange(N)[::-1],
+        "size": pd.Categorical(np.arange(N) / 7),
         "note": [" ".join(row) for row in WORDS],
     }
     assert kinds(X) == {
         **dict.fromkeys(["empty", "blank"], "no values"),
         **dict.fromkeys(["code", "token", "customerId"], "an identifier"),
-        **dict.fromkeys(["sometimes", "shop_id", "day"], "number"),
+        **dict.fromkeys(["sometimes", "shop_id", "day", "price_index", "size"], "number"),
         "same": "one value",
         "note": "text",
     }
