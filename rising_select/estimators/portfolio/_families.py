@@ -109,6 +109,7 @@ def _lightgbm(module: Any, shape: Shape, *, random_cuts: bool = False) -> tuple[
         extra_trees=random_cuts,
         max_bin=63 if shape.n_columns > 100 else 255,
         feature_pre_filter=False,  # so that all leaf sizes share one binning
+        force_row_wise=not shape.is_large,  # quicker, but each candidate holds its own bins
         verbose=-1,
     )
     return model, {

@@ -113,7 +113,7 @@ class TableFeatures(ArrayFeatures):
             return None
         words = partial(CountVectorizer, token_pattern=WORD, binary=True, dtype=np.float32)
         parts = [
-            ("is", _indicators(None, dense=False), self._categories),
+            ("is", _indicators(None, dense=False, rarest=4), self._categories),
             *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
         ]
         return self._steps("passthrough", parts, dense=False)
@@ -175,10 +175,10 @@ def _scaled(shape: Shape) -> Any:
     return make_union(plain, bends)
 
 
-def _indicators(most: int | None, *, dense: bool) -> OneHotEncoder:
+def _indicators(most: int | None, *, dense: bool, rarest: int = 2) -> OneHotEncoder:
     return OneHotEncoder(
         handle_unknown="infrequent_if_exist",
-        min_frequency=2,
+        min_frequency=rarest,
         max_categories=most,
         sparse_output=not dense,
         dtype=np.float32,

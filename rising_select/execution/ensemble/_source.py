@@ -20,7 +20,9 @@ SHORTLIST = 24
 _SHARE = 0.5
 #: What a family's best model counts for while it is not in the blend.
 _BENEFIT_OF_DOUBT = 0.1
-#: It gets units while its gap to the leader is within so many times its latest gain.
+#: It gets this share of the race whatever its curve, since first units on small samples say little.
+_FAIR_TRIAL = 0.03
+#: Then it gets units while its gap to the leader is within so many times its latest gain.
 _REACH = 2
 #: Time is held back for refitting the members with this much weight.
 _WORTH_A_REFIT = 0.1
@@ -106,14 +108,12 @@ class Ensembling(Source):
         ledger = self._ledger
         if self._spent_on_asked >= _SHARE * self._spent or "untried" in ledger.statuses:
             return None
-        top = ledger.race.best_score or 0.0
-        hopeful = [index for index in self._family_bests if self.standings[index].may_near(top)]
         due = [
             index
-            for index in dict.fromkeys([*hopeful, *self._weights])
+            for index in dict.fromkeys([*self._family_bests, *self._weights])
             if ledger.statuses[index] == "paused"
             and index not in (ledger.race.best_arm, *ledger.open)
-            and self.standings[index].is_rising
+            and self._is_hopeful(index)
             and self._clock.has_room_for(self.standings[index].last.next_seconds or 0.0)
         ]
         if not due:
@@ -126,6 +126,13 @@ class Ensembling(Source):
         """The responses of the shortlist, as far as they are at hand; the best model's first."""
         ranked = sorted(self.shortlist, key=lambda index: index != self._ledger.race.best_arm)
         return {index: self.responses[index] for index in ranked if index in self.responses}
+
+    def _is_hopeful(self, index: int) -> bool:
+        standing = self.standings[index]
+        if standing.spent < _FAIR_TRIAL * self._spent:
+            return True
+        top = self._ledger.race.best_score or 0.0
+        return standing.is_rising and (index in self._weights or standing.may_near(top))
 
     def _shorten(self, contenders: list[int]) -> None:
         """One that drops out can come back only by a better score, which brings its response."""

@@ -89,7 +89,8 @@ class LightGBMLearner(BoostingLearner):
             self._booster.add_valid(valid, "valid")
         # Bins, sums, gradients and row indices, and a histogram for each leaf.
         n_trees, n_rows = self._booster.num_model_per_iteration(), train.num_data()
-        per_row = 40 + 24 * n_trees + 2 * train.num_feature()
+        n_values = getattr(self.fold.X, "nnz", n_rows * train.num_feature())
+        per_row = 40 + 24 * n_trees + 2 * n_values // n_rows
         n_leaves = min(resolved["num_leaves"], n_rows)
         histograms = n_leaves * (16 * sum(_bin_counts(train)) + 80 * train.num_feature() + 400)
         self._working_bytes = per_row * n_rows + histograms
