@@ -48,7 +48,7 @@ def families(shape: Shape, features: ArrayFeatures) -> list[Family]:
         and shape.n_trees <= 30
     ):
         rest.append(Family("kernel", scaled, *_kernel(shape)))
-    n_first = 0 if shape.is_sparse else 1 if shape.is_wide else 2
+    n_first = 0 if shape.is_sparse else 1 if shape.is_wide else 3 if shape.n_trees == 1 else 2
     return [*boosters[:n_first], *plain, *boosters[n_first:], *rest]
 
 
@@ -62,18 +62,20 @@ def _selection(shape: Shape) -> Steps:
 
 
 def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[Family]:
-    if lightgbm := _installed("lightgbm"):
+    if lightgbm := installed("lightgbm"):
         yield Family("lightgbm", trees, *_lightgbm(lightgbm, shape))
-        if not shape.is_wide and (indicators := features.with_indicators()):
-            yield Family("lightgbm-indicators", indicators, *_lightgbm(lightgbm, shape))
+        views = {"indicators": features.with_indicators, "pairs": features.with_pairs}
+        for name, view in views.items():
+            if not shape.is_wide and (steps := view()):
+                yield Family(f"lightgbm-{name}", steps, *_lightgbm(lightgbm, shape))
         yield Family("lightgbm-random", trees, *_lightgbm(lightgbm, shape, random_cuts=True))
     else:
         yield Family("hist-boosting", trees, *_hist_boosting(shape))
         labels = np.unique(shape.y)  # XGBoost takes none but 0, 1, 2, ...
         is_numbered = labels.dtype.kind in "iu" and np.array_equal(labels, range(len(labels)))
-        if (is_numbered or not shape.classifies) and (xgboost := _installed("xgboost")):
+        if (is_numbered or not shape.classifies) and (xgboost := installed("xgboost")):
             yield Family("xgboost", trees, *_xgboost(xgboost, shape))
-    if shape.n_trees <= 8 and not shape.is_sparse and (catboost := _installed("catboost")):
+    if shape.n_trees <= 8 and not shape.is_sparse and (catboost := installed("catboost")):
         yield Family("catboost", trees, *_catboost(catboost, shape))
     if lightgbm and shape.is_wide and not shape.is_large:
         yield Family("lightgbm-all", features.for_trees(), *_lightgbm(lightgbm, shape))
@@ -235,7 +237,7 @@ def _make(module: Any, stem: str, shape: Shape, **settings: Any) -> Any:
     return getattr(module, stem + shape.task.title())(**settings)
 
 
-def _installed(name: str) -> Any:
+def installed(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except (ImportError, OSError):  # OSError: its compiled library does not load

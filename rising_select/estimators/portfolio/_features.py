@@ -24,6 +24,7 @@ from sklearn.preprocessing import (
 )
 from toolz import compose_left
 
+from rising_select.estimators.portfolio._pairs import columns_to_pair, pair_encoder
 from rising_select.estimators.portfolio._shape import Shape
 from rising_select.estimators.portfolio.reading._columns import WORD, Column
 from rising_select.estimators.portfolio.reading._table import Table, always
@@ -39,6 +40,8 @@ _TEXT_COMPONENTS = 12
 #: With fewer rows, trees overfit frequencies and components of texts more than they gain.
 _ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
+#: Each class adds a feature for each pair.
+_MOST_CLASSES_FOR_PAIRS = 3
 
 
 class ArrayFeatures:
@@ -53,6 +56,10 @@ class ArrayFeatures:
 
     def with_indicators(self) -> Steps | None:
         """A second view for boosters, with a column for each category and frequent word."""
+        return None
+
+    def with_pairs(self) -> Steps | None:
+        """A third, with target encodings of pairs of categories."""
         return None
 
     def for_linear(self) -> Steps:
@@ -86,9 +93,9 @@ class NumberTableFeatures(ArrayFeatures):
 
 
 class TableFeatures(ArrayFeatures):
-    def __init__(self, shape: Shape, table: Table) -> None:
+    def __init__(self, shape: Shape, table: Table, X: Any) -> None:
         super().__init__(shape)
-        self._table = table
+        self._table, self._X = table, X
         strings = table.used("category", "text")
         self._categories = [str(each.name) for each in strings if each.recurs]
         self._many = [str(c.name) for c in strings if c.recurs and c.n_distinct > _MANY_VALUES]
@@ -117,6 +124,18 @@ class TableFeatures(ArrayFeatures):
             *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
         ]
         return self._steps("passthrough", parts, dense=False)
+
+    def with_pairs(self) -> Steps | None:
+        target_type = self._shape.target_type
+        if target_type is None or self._shape.n_trees > _MOST_CLASSES_FOR_PAIRS:
+            return None
+        if len(names := columns_to_pair(self._table, self._X)) < 2:
+            return None
+        parts = [
+            ("rank", self._ranks(), self._categories),
+            ("pair", pair_encoder(names, target_type), names),
+        ]
+        return self._steps("passthrough", parts, dense=True)
 
     def for_linear(self) -> Steps:
         words = partial(TfidfVectorizer, token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)

@@ -77,14 +77,17 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
     else:
         table, X = Table.of(data.X, labels, kinds)
         data = replace(data, X=X, X_val=None if data.X_val is None else table.read(data.X_val))
-        kind = NumberTableFeatures if table.used() == table.used("number") else TableFeatures
-        features = kind(shape := replace(shape, n_columns=len(table.used())), table)
+        shape = replace(shape, n_columns=len(table.used()))
+        if table.used() == table.used("number"):
+            features = NumberTableFeatures(shape, table)
+        else:
+            features = TableFeatures(shape, table, X)
     spaces = {}
     for family in families(shape, features):
         if _suits(family.model, shape):
             pipeline = Pipeline([*family.steps, ("model", family.model)])
             if routing_enabled():
-                _request_weights(pipeline)
+                request_weights(pipeline)
             space = {f"model__{name}": values for name, values in family.space.items()}
             if (select := dict(family.steps).get("select")) is not None:
                 space["select__percentile"] = [select.percentile * n for n in (0.25, 1, 4)]
@@ -118,7 +121,7 @@ def _suits(model: Any, shape: Shape) -> bool:
     return fit_takes_weights(inner) and (hasattr(inner, "set_fit_request") or not routing_enabled())
 
 
-def _request_weights(pipeline: Pipeline) -> None:
+def request_weights(pipeline: Pipeline) -> None:
     """Under metadata routing, send weights to the model alone, as happens without it."""
     model = pipeline[-1]
     model = getattr(model, "regressor", model)

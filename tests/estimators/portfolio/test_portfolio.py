@@ -1,4 +1,6 @@
+import json
 import pickle
+import subprocess
 import sys
 
 import numpy as np
@@ -21,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out")
 
 def fit(X, y, sample_weight=None, **options):
     """Each family trains a unit, and any failure is raised."""
-    usual = {"budget": 9, "cv": 0.2, "error_score": "raise", "random_state": 0}
+    usual = {"budget": 10, "cv": 0.2, "error_score": "raise", "random_state": 0}
     return RisingModelSelector(**usual | options).fit(X, y, sample_weight=sample_weight)
 
 
@@ -84,7 +86,7 @@ def test_each_family_fits_plainly_and_names_its_features(table, classes):
         width = steps.fit_transform(X, y).shape[1]
         names = " ".join(steps.get_feature_names_out())
         assert len(steps.get_feature_names_out()) == width, name
-        assert all(column in names for column in ("nullable", "text_red", "written_weekday")), name
+        assert all(column in names for column in ("nullable", "__text", "written_weekday")), name
         assert b"rising_select" not in pickle.dumps(steps), name
 
 
@@ -107,6 +109,32 @@ def test_free_text_informs():
     y = (words == "ag").any(axis=1) | (words == "bh").any(axis=1)
     X = pd.DataFrame({"note": [" ".join(row) for row in words]})
     assert fit(X[:200], y[:200], budget=25).score(X[200:], y[200:]) > 0.95
+
+
+def test_pairs_of_categories_inform():
+    rng = np.random.default_rng(0)
+    shop, day = rng.integers(0, 12, (2, 1500))
+    X, y = (
+        pd.DataFrame({"shop": [f"s{n}" for n in shop], "day": day}),
+        rng.random((12, 12))[shop, day] > 0.5,
+    )
+    selector = fit(X, y, budget=3, scoring="roc_auc")
+    assert (selector.best_name_, selector.best_score_ > 0.99) == ("lightgbm-pairs-0", True)
+    assert len(selector.predict(pd.DataFrame({"shop": ["new", None], "day": [np.nan, 77]}))) == 2
+
+
+def test_a_checkpoint_of_another_process_resumes_on_workers(table, tmp_path):
+    X, y = table[["number", "text", "written", "category"]], table["flag"]
+    selector = RisingModelSelector(budget=9, cv=0.2, ensemble=True, checkpoint=tmp_path / "race")
+    script = (
+        "import pickle, sys; selector, *data = pickle.load(sys.stdin.buffer); selector.fit(*data)"
+    )
+    subprocess.run([sys.executable, "-c", script], input=pickle.dumps([selector, X, y]), check=True)
+    stored = (tmp_path / "race" / "rising-select.history.jsonl").read_text().splitlines()[1:]
+    selector.set_params(budget=11, n_jobs=2).fit(X, y)
+    assert selector.history_["seconds"][:-2].tolist() == [
+        json.loads(line)["seconds"] for line in stored
+    ]
 
 
 def test_the_handed_out_portfolio_is_the_one_that_races(table):

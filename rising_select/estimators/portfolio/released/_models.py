@@ -1,6 +1,5 @@
 """The models of 0.1.0's portfolio."""
 
-import importlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +8,14 @@ from sklearn import ensemble, linear_model, neural_network
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 from rising_select._utils._inspect import tags_of
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._routing import fit_takes_weights, routing_enabled
 from rising_select.estimators.inputs._task import task_of_labels
+from rising_select.estimators.portfolio._families import installed
+from rising_select.estimators.portfolio._portfolio import request_weights
 from rising_select.estimators.portfolio.released._preprocessing import Preprocessing
 
 
@@ -71,7 +71,7 @@ def released_portfolio(data: Data, task: str | None) -> Named:
     ]
     if routing_enabled():
         for _, pipeline in named:
-            _request_weights(pipeline)
+            request_weights(pipeline)
     return named
 
 
@@ -79,7 +79,7 @@ def _trees(target: _Target) -> dict[str, Any]:
     models = {}
     small = len(target.values) < 2000
     leaf = 5 if small else 20
-    if lightgbm := _installed("lightgbm"):
+    if lightgbm := installed("lightgbm"):
         for name, leaves, rate, columns in [
             ("lightgbm", 31, 0.1, 0.7),
             ("lightgbm-shallow", 8, 0.1, 0.5),
@@ -100,11 +100,11 @@ def _trees(target: _Target) -> dict[str, Any]:
     models["hist-boosting"] = target.pick(
         ensemble, "HistGradientBoosting", max_iter=500, max_features=0.5, min_samples_leaf=leaf
     )
-    if target.suits_xgboost and (xgboost := _installed("xgboost")):
+    if target.suits_xgboost and (xgboost := installed("xgboost")):
         models["xgboost"] = target.pick(
             xgboost, "XGB", n_estimators=1000, max_depth=5, learning_rate=0.1, colsample_bytree=0.7
         )
-    if catboost := _installed("catboost"):
+    if catboost := installed("catboost"):
         models["catboost"] = target.pick(
             catboost,
             "CatBoost",
@@ -137,21 +137,3 @@ def _suits(model: Any, data: Data, y: np.ndarray, sparse: bool) -> bool:
         return True
     inner = getattr(model, "regressor", model)
     return fit_takes_weights(inner) and (hasattr(inner, "set_fit_request") or not routing_enabled())
-
-
-def _request_weights(pipeline: Pipeline) -> None:
-    """Under metadata routing, send weights to the model alone, as happens without it."""
-    model = pipeline[-1]
-    model = getattr(model, "regressor", model)
-    for part in pipeline.get_params().values():
-        if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
-            part.set_fit_request(sample_weight=part is model)
-    if hasattr(pipeline[-1], "set_score_request"):
-        pipeline[-1].set_score_request(sample_weight=True)
-
-
-def _installed(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except (ImportError, OSError):  # OSError: its compiled library does not load
-        return None
