@@ -101,7 +101,8 @@ def may_draw_globally(estimator: Any) -> bool:
     """Whether it holds code or settings that might use a global random generator."""
     for name, value in {"": estimator, **settings_of(estimator, deep=True)}.items():
         library = type(value).__module__.partition(".")[0]
-        unseeded = name.endswith("random_state") and value is None
+        # TargetEncoder shuffles without a seed while its own is "deprecated".
+        unseeded = name.endswith("random_state") and (value is None or isinstance(value, str))
         unknown = hasattr(value, "fit") and library not in SEEDED_LIBRARIES
         if unseeded or unknown or inspect.isfunction(value) or hasattr(value, "get_n_splits"):
             return True

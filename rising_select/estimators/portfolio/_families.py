@@ -70,7 +70,10 @@ def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[F
                 yield Family(f"lightgbm-{name}", steps, *_lightgbm(lightgbm, shape))
         yield Family("lightgbm-random", trees, *_lightgbm(lightgbm, shape, random_cuts=True))
     else:
-        yield Family("hist-boosting", trees, *_hist_boosting(shape))
+        if not shape.is_sparse:
+            yield Family("hist-boosting", trees, *_hist_boosting(shape))
+        if not shape.is_wide and (steps := features.with_pairs()):
+            yield Family("hist-boosting-pairs", steps, *_hist_boosting(shape))
         labels = np.unique(shape.y)  # XGBoost takes none but 0, 1, 2, ...
         is_numbered = labels.dtype.kind in "iu" and np.array_equal(labels, range(len(labels)))
         if (is_numbered or not shape.classifies) and (xgboost := installed("xgboost")):

@@ -110,10 +110,7 @@ def _width_if_numeric(X: Any) -> int:
 
 
 def _suits(model: Any, shape: Shape) -> bool:
-    tags = tags_of(model)
-    if shape.is_multi_output and not tags.target_tags.multi_output:
-        return False
-    if shape.is_sparse and not tags.input_tags.sparse:
+    if shape.is_multi_output and not tags_of(model).target_tags.multi_output:
         return False
     if not shape.is_weighted:
         return True

@@ -178,9 +178,10 @@ def test_a_wide_table_gets_models_of_a_few_columns():
     assert len(names) == 100
 
 
-def test_other_boosters_stand_in_for_lightgbm(data, monkeypatch):
+def test_other_boosters_stand_in_for_lightgbm(table, monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    assert {"hist-boosting", "xgboost"} <= families(fit(*data))
+    selector = fit(table[["number", "text", "category"]], table["flag"].astype(int))
+    assert {"hist-boosting", "hist-boosting-pairs", "xgboost"} <= families(selector)
 
 
 CODES = np.arange(120) % 4
