@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 SEEDED_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
+_RANKERS = {"lightgbm": "LGBMRanker", "xgboost": "XGBRanker", "catboost": "CatBoostRanker"}
 
 
 def tags_of(estimator: Any) -> Tags:
@@ -28,6 +29,22 @@ def task_of(estimator: Any) -> str | None:
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether it is its own clone, as a FrozenEstimator is, and so still the user's object."""
+    method = getattr(type(estimator), "__sklearn_clone__", BaseEstimator.__sklearn_clone__)
+    return method is not BaseEstimator.__sklearn_clone__ and method(estimator) is estimator
+
+
+def is_skorch(value: Any) -> bool:
+    return any(cls.__module__ == "skorch.net" for cls in type(value).__mro__)
+
+
+def ranker_library(estimator: Any) -> str | None:
+    """The library whose ranker it is or extends, if any."""
+    names = ((cls.__module__.partition(".")[0], cls.__name__) for cls in type(estimator).__mro__)
+    return next((library for library, name in names if _RANKERS.get(library) == name), None)
 
 
 def is_pairwise(estimator: Any) -> bool:

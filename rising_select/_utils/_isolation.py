@@ -1,6 +1,8 @@
 """Keeping a candidate's training apart from the process's global state."""
 
 import random
+import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -9,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._turns import end_turn, take_turn
+from rising_select._utils._warnings import filters_kept
+
 INTERRUPTED = "Training interrupted by user"
-_TURN = threading.RLock()
+_TORCH_ACCELERATORS = ("cuda", "mps", "xpu")
 
 
 class GlobalRandomness:
-    """A private state of numpy's and Python's global generators, swapped in by `with`.
+    """A private state of numpy's, Python's and PyTorch's generators, swapped in by `with`.
 
     Threads take turns at it. Work that is not expected to draw from them (`needed=False`) would
     wait for nothing, so off the main thread it runs without a swap.
@@ -22,6 +27,10 @@ class GlobalRandomness:
 
     def __init__(self, seed: int, *, needed: bool = True) -> None:
         self.needed = needed
+        #: PyTorch has a generator for each, beside that of the CPU.
+        self.devices: frozenset[str] = frozenset()
+        self._seed = seed
+        self._by_device: dict[str, Any] = {}
         self._states: tuple[Any, Any] = (
             np.random.RandomState(seed % 2**32).get_state(),
             random.Random(seed).getstate(),
@@ -32,27 +41,72 @@ class GlobalRandomness:
 
     def __enter__(self) -> None:
         if self._applies():
-            _TURN.acquire()
-            self._swap()
+            self._swapped = self._torch_devices()
+            take_turn(self._swap)
 
     def __exit__(self, *_: object) -> None:
         if self._applies():
-            try:
-                self._swap()
-            finally:
-                _TURN.release()
+            end_turn()
+
+    def _torch_devices(self) -> set[str]:
+        if not self.needed or "torch" not in sys.modules:
+            return set()
+        torch = sys.modules["torch"]
+        # "cuda" and "cuda:0" may be one generator, and a tensor knows its device in full.
+        named = (name for name in self.devices if name.partition(":")[0] in _TORCH_ACCELERATORS)
+        return {"cpu", *(str(torch.empty(0, device=name).device) for name in named)}
 
     def _swap(self) -> None:
+        self._by_device = self._by_device | {
+            device: _swap_torch(device, self._by_device.get(device), self._seed)
+            for device in self._swapped
+        }
         outer = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.set_state(self._states[0])  # noqa: NPY002
         random.setstate(self._states[1])
         self._states = outer
 
 
+def _swap_torch(device: str, state: Any, seed: int) -> Any:
+    """Give a device's generator `state`, or a seeded one, and return the state that it had."""
+    torch = sys.modules["torch"]
+    if state is None:
+        state = torch.Generator(device).manual_seed(seed).get_state()
+    module, where = (torch, ()) if device == "cpu" else (torch.get_device_module(device), (device,))
+    outer = module.get_rng_state(*where)
+    module.set_rng_state(state, *where)
+    return outer
+
+
+@contextmanager
+def ctrl_c_raised() -> Iterator[None]:
+    """Raise a Ctrl-C that `fit` swallows. skorch does, and stops early by that exception too."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    raised = []
+
+    def note(number: int, frame: Any) -> None:
+        try:
+            handler(number, frame)
+        except KeyboardInterrupt:
+            raised.append(number)
+            raise
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if raised:
+        raise KeyboardInterrupt
+
+
 @contextmanager
 def guarded(*hidden: type[Warning]) -> Iterator[None]:
     """Hide some kinds of warning, and raise the Ctrl-C that an MLP would turn into one."""
-    with warnings.catch_warnings():
+    with filters_kept(), warnings.catch_warnings():
         for category in hidden:
             warnings.simplefilter("ignore", category)
         warnings.filterwarnings("error", INTERRUPTED, UserWarning)

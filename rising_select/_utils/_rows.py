@@ -13,11 +13,11 @@ ROWS_PER_CLASS = 5
 
 def count_rows(data: Any) -> int:
     """The number of rows; 0 for what has none, such as a number, a string or a dict."""
+    shape = None if isinstance(data, type) else getattr(data, "shape", None)
+    if shape is not None:  # also of skorch's SliceDict
+        return int(shape[0]) if len(shape) else 0
     if isinstance(data, str | bytes | Mapping | set | frozenset | type):
         return 0
-    shape = getattr(data, "shape", None)
-    if shape is not None:
-        return int(shape[0]) if len(shape) else 0
     if hasattr(data, "__len__") and not hasattr(data, "fit"):
         return len(data)
     return len(np.asarray(data)) if hasattr(data, "__array__") else 0
@@ -62,6 +62,10 @@ def stack_rows(parts: list[Any]) -> Any:
 
 
 def _copy(data: Any) -> Any:
+    if isinstance(data, dict) and hasattr(data, "shape"):
+        return type(data)(**{name: _copy(value) for name, value in data.items()})
+    if type(data).__name__ == "SliceDataset":
+        return data  # It reads from a dataset, which may be large or hold open files.
     return copy.copy(data) if isinstance(data, list | tuple) else copy.deepcopy(data)
 
 

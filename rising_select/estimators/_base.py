@@ -3,6 +3,7 @@
 import os
 import time
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,12 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._checks import check_choice, check_options, draw_seed
-from rising_select._utils._warnings import warn
+from rising_select._utils._warnings import filters_kept, warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
 from rising_select.estimators._delegation import WinnerMixin, own_outputs
 from rising_select.estimators._plan import Planner
-from rising_select.estimators.inputs import _routing, _scorers, _task
+from rising_select.estimators.inputs import _queries, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.inputs._lineup import Lineup
@@ -32,6 +33,7 @@ from rising_select.execution.checkpoint._memory import MemoryCheckpoint, Stopped
 from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
+from rising_select.training._ndcg import ndcg
 
 UNITS_PER_CANDIDATE = 10
 _OPTIONS = (
@@ -97,14 +99,28 @@ class BaseRisingSelector(
         **params
             `sample_weight` reaches the candidates and the scorer, `groups` the splitter, and
             the rest the candidates. With metadata routing on, each goes where it is requested.
+            Rankers take their queries as `group`, `qid` or `group_id`, and with `X_val` as
+            `group_val`, `qid_val` or `group_id_val` too.
         """
+        with filters_kept():
+            return self._fit(X, y, X_val, y_val, sample_weight_val, params)
+
+    def _fit(
+        self, X: Any, y: Any, X_val: Any, y_val: Any, sample_weight_val: Any, params: dict[str, Any]
+    ) -> Self:
         started = time.monotonic()
         options = check_options(**{name: getattr(self, name) for name in _OPTIONS})
         check_choice("task", self.task, _task.DECLARED)
         monitor = Monitor(self.callbacks, verbose=self.verbose, estimator=self)
-        data = check_data(X, y, X_val, y_val, sample_weight_val, params)
         checkpoint = self._checkpoint()
         stored, seed = checkpoint.recall(), draw_seed(self.random_state)
+        options["began_earlier"] = bool(stored and stored.began_earlier)
+        queries, params = _queries.take_queries(
+            [] if options["began_earlier"] else self._entrants(), X, X_val, params
+        )
+        if queries:
+            sample_weight_val = _queries.by_row(sample_weight_val, queries.of_X_val)
+        data = replace(check_data(X, y, X_val, y_val, sample_weight_val, params), queries=queries)
         if stored:
             # A time budget shapes the units, and a resumed race must keep its own.
             options["time_budget"] = stored.time_budget
@@ -146,7 +162,7 @@ class BaseRisingSelector(
         winner = self._predictor()
         name = self._metric if isinstance(self.scorer_, dict) else "score"
         scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
-        params = _routing.route_score(self, name, params)
+        params = params if scorer is ndcg else _routing.route_score(self, name, params)
         if scorer is None and "sample_weight" in params:
             scorer = _scorers.weighted_stand_in(winner)
         data = (X,) if y is None else (X, y)

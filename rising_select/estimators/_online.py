@@ -8,7 +8,7 @@ from typing import Any, Self
 from sklearn.base import MetaEstimatorMixin
 
 from rising_select._utils._checks import check_options, draw_seed
-from rising_select._utils._warnings import warn
+from rising_select._utils._warnings import filters_kept, warn
 from rising_select.estimators._space import SearchSpace
 from rising_select.estimators.inputs._candidates import (
     NamedCandidatesMixin,
@@ -184,7 +184,8 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
                 continue
             stream = stream or self._start(batch, classes, length)
             check_fits_stream(batch, stream)
-            stream.learn(batch)
+            with filters_kept():
+                stream.learn(batch)
             # Only now, so that a refused first batch leaves an earlier fit as it was.
             self._stream, taken = stream, True
         return taken

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from rising_select._utils._pickling import References
-from rising_select.estimators.inputs import _labels, _scorers, _task
+from rising_select.estimators.inputs import _labels, _rare, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
-from rising_select.estimators.inputs._splits import make_splits
+from rising_select.estimators.inputs._splits import Split, make_splits
 from rising_select.execution._fit import Plan
 from rising_select.execution._proposals import Candidates, Proposal
 from rising_select.samplers._registry import SAMPLERS
 from rising_select.training._candidate import Candidate, with_shared_steps
+from rising_select.training._ndcg import ndcg
 from rising_select.training._workload import Workload
 
 
@@ -28,7 +29,9 @@ class Planner:
         task = _task.check_task(selector, named, has_labels=data.y is not None)
         scorers = _scorers.resolve_scorers(selector.scoring)
         metric = _scorers.steering_metric(selector.scoring, selector.refit)
-        if selector.scoring is None:
+        if selector.scoring is None and data.queries:
+            scorers = {"score": ndcg}
+        elif selector.scoring is None:
             _scorers.check_own_scores(named)
         scorers, self.positive_label = _labels.with_positive_label(scorers, data.y, task)
         steering = scorers.get(metric, scorers.get("score"))
@@ -39,17 +42,15 @@ class Planner:
             scorers = _scorers.resolve_scorers("accuracy")  # an own `score` knows no threshold
         if options["ensemble"]:
             _labels.check_can_blend(named, data.y, task)
-        self._routed = routed = selector._route(named, scorers, data)
+        routed = selector._route(named, scorers, data)
+        if data.queries:
+            routed = data.queries.added_to(routed, [each for _, each in named], scorers)
+        self._routed = routed
         if data.X_val is not None and selector.cv is not None:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
         estimators = [seeded_clone(estimator, seed) for _, estimator in named]
         spaces = [each.given.param_distributions for each in lineup.spaces]
-        splits = []
-        if data.X_val is None:
-            n_folds = lineup.origin.n_folds(options["time_budget"]) if lineup.origin else 1
-            splits = make_splits(
-                selector.cv, data, task=task, seed=seed, split_params=routed.split, n_folds=n_folds
-            )
+        splits = self._split(selector.cv, data, task, seed, steering, options)
         self._workload = workload = Workload(
             X=data.X,
             y=data.y,
@@ -67,6 +68,7 @@ class Planner:
             seed=seed,
             ensemble=options["ensemble"],
             tunes_threshold=cuts,
+            began_earlier=options["began_earlier"],
             raise_errors=options["error_score"] == "raise",
             references=References([*estimators, *spaces, scorers], data.params),
         )
@@ -87,6 +89,22 @@ class Planner:
         #: Of every candidate so far.
         self.entries: list[Entry] = []
         self._numbers: Counter[int | None] = Counter()
+
+    def _split(
+        self, cv: Any, data: Data, task: str | None, seed: int, scorer: Any, options: dict[str, Any]
+    ) -> list[Split]:
+        if data.X_val is not None:
+            _rare.check_validation_classes(data.y_val, scorer)
+            return []
+        origin, params = self._lineup.origin, self._routed.split
+        n_folds = origin.n_folds(options["time_budget"]) if origin else 1
+        splits = make_splits(cv, data, task=task, seed=seed, split_params=params, n_folds=n_folds)
+        if data.queries:
+            data.queries.check_whole(splits)
+        if task != "classifier" or options["began_earlier"]:
+            return splits
+        is_own = (cv is None or isinstance(cv, float)) and params.get("groups") is None
+        return _rare.scorable(splits, data.y, scorer, may_move=is_own)
 
     def _make_candidates(self, stored: Sequence[Proposal]) -> Candidates:
         lineup = self._lineup

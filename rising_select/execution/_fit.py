@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from rising_select._utils._pipeline import trained_step
 from rising_select._utils._text import describe
+from rising_select._utils._thread_limits import blas_limited
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
@@ -84,8 +86,8 @@ def run_race(plan: Plan, settings: Settings, checkpoint: Checkpoint, monitor: Mo
     """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
     workload, kinds = plan.workload, [*plan.starting, *plan.examples]
     with ExitStack() as stack:
-        for learner in {candidate.learner for candidate in kinds}:
-            stack.enter_context(global_state_kept(learner))
+        stack.enter_context(global_state_kept(trained_step(each.estimator).last for each in kinds))
+        stack.enter_context(blas_limited())
         stack.callback(checkpoint.close)
         if checkpoint.keeps:  # hashing the data takes time
             header = make_header(workload, plan.starting, plan.spaces)

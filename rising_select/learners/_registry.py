@@ -1,13 +1,17 @@
 """Which learner trains which estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from inspect import isabstract
 from typing import Any, TypeVar
 
-from rising_select.learners._base import Learner
+from rising_select._utils._inspect import is_frozen
+from rising_select.learners._base import Learner, Sizing
+from rising_select.learners._safe import ContinuingLearner
 from rising_select.learners.boosters._lightgbm_log import log_level_kept
+from rising_select.learners.boosters._rankers import RankerLearner
+from rising_select.learners.generic._samples import SampleLearner, SingleFitLearner
 
 L = TypeVar("L", bound=type[Learner])
 
@@ -24,6 +28,7 @@ BUILT_IN: list[tuple[str | None, str, str]] = [
     ("sklearn", "scikit_learn._forests", "ForestLearner"),
     ("sklearn", "scikit_learn._forests", "BaggingLearner"),
     ("sklearn", "scikit_learn._gradient_boosting", "GradientBoostingLearner"),
+    (None, "boosters._rankers", "RankerLearner"),
     (None, "generic._partial_fit", "PartialFitLearner"),
     (None, "generic._ensembles", "EnsembleLearner"),
     (None, "generic._iterations", "IterationLearner"),
@@ -32,6 +37,7 @@ BUILT_IN: list[tuple[str | None, str, str]] = [
 ]
 
 _registered: list[type[Learner]] = []
+_WHOLE_EPOCHS = Sizing(n_rows=1, n_columns=1, batch_size=None, n_slices=1, time_budget=None)
 
 
 def register_learner(learner: L) -> L:
@@ -58,21 +64,37 @@ def register_learner(learner: L) -> L:
     return learner
 
 
-def learner_for(estimator: Any, fit_params: dict[str, Any]) -> type[Learner]:
-    """The first learner that can train `estimator`, which is a candidate's last step."""
+def learner_for(
+    estimator: Any, fit_params: dict[str, Any], sizing: Sizing | None = _WHOLE_EPOCHS
+) -> type[Learner]:
+    """The first learner that can train `estimator`, which is a candidate's last step.
+
+    Without `sizing`, it is the one that 0.1.0 chose, whose stored units must keep their meaning.
+    """
+    if is_frozen(estimator):
+        return SingleFitLearner
     for learner in _registered:
         if learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params):
             return learner
-    return next(each for each in _built_in(estimator) if _fits(each, estimator, fit_params))
+    asked = (each for each in _built_in(estimator) if sizing or each is not RankerLearner)
+    learner = next(each for each in asked if _fits(each, estimator, fit_params))
+    if sizing and issubclass(learner, ContinuingLearner) and not learner.is_safe(estimator, sizing):
+        return learner.restarting() if learner.restarting().supports(estimator) else SampleLearner
+    return learner
 
 
-def global_state_kept(learner: type[Learner]) -> AbstractContextManager[None]:
-    """Surrounds a whole race, to put back what a library's training leaves changed."""
-    return log_level_kept() if getattr(learner, "library", None) == "lightgbm" else nullcontext()
+def global_state_kept(estimators: Iterable[Any]) -> AbstractContextManager[None]:
+    """Surrounds a whole race, to put back what these last steps' libraries leave changed."""
+    uses_lightgbm = any("lightgbm" in _libraries(estimator) for estimator in estimators)
+    return log_level_kept() if uses_lightgbm else nullcontext()
+
+
+def _libraries(estimator: Any) -> set[str]:
+    return {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
 
 
 def _built_in(estimator: Any) -> Iterator[type[Learner]]:
-    libraries = {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
+    libraries = _libraries(estimator)
     for library, module, name in BUILT_IN:
         if library is None or library in libraries:
             yield getattr(import_module(f"{__package__}.{module}"), name)

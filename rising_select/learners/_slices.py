@@ -1,6 +1,7 @@
 """Where units end, in trees, iterations or rows. Sizes follow from `Sizing`, never from timings."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -29,6 +30,8 @@ MOST_ROWS_PER_SECOND = 32_000
 TREE_ROWS_PER_SECOND = 5_000
 #: Full training of an estimator that has no setting for it, unless `max_units` is given.
 DEFAULT_EPOCHS = 100
+#: Fits that start afresh grow by about this factor, from at most so many iterations.
+GROWTH, LONGEST_FIRST_FIT = 3, 10
 #: Trees or iterations of a warm-up fit.
 WARM_UP_SIZE = 10
 #: A continued refit goes on from the best model for this share of its epochs, on all rows.
@@ -65,6 +68,22 @@ def slice_ends(total: int, sizing: Sizing, cost: float = 1.0) -> tuple[int, ...]
     return tuple(
         first * (k + 1) + math.ceil(spare * (k / (count - 1)) ** power) for k in range(count)
     )
+
+
+def tripling_ends(total: int, sizing: Sizing) -> tuple[int, ...]:
+    """A few sizes up to `total`, which together are about one and a half times it."""
+    first = max(min(total // GROWTH**3, LONGEST_FIRST_FIT, affordable(sizing)), 1)
+    count = min(1 + math.ceil(math.log(total / first, GROWTH) - 0.25), sizing.n_slices)
+    return tuple(sorted({round(end) for end in np.geomspace(total, first, count).tolist()}))
+
+
+def doubling(sizes: Sequence[int]) -> list[int]:
+    """The last size and those that at least halve from it: all cost under twice the last."""
+    kept = [sizes[-1]]
+    for size in reversed(sizes):
+        if 2 * size <= kept[-1]:
+            kept.append(size)
+    return kept[::-1]
 
 
 def affordable(sizing: Sizing, cost: float = 1.0) -> float:
@@ -105,6 +124,10 @@ def epoch_ends(sizing: Sizing, n_rows: int, *, first: bool) -> range | list[int]
     while first and shares[0] * sizing.n_rows >= 2 * FIRST_ROWS_PER_SECOND * seconds:
         shares.insert(0, shares[0] / 2)
     return sorted({math.ceil(share * n_rows) for share in shares})
+
+
+def splits_epochs(sizing: Sizing) -> bool:
+    return len(epoch_ends(sizing, sizing.n_rows, first=True)) > 1
 
 
 def slice_growth(ends: tuple[int, ...], n_done: int) -> float:

@@ -6,7 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from rising_select._utils._digest import digest
-from rising_select._utils._inspect import is_pairwise, may_draw_globally, task_of
+from rising_select._utils._inspect import (
+    is_pairwise,
+    is_skorch,
+    may_draw_globally,
+    settings_of,
+    task_of,
+)
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, Sizing, defines
 from rising_select.learners._registry import learner_for
@@ -58,8 +64,12 @@ class Candidate:
             preprocessing = digest((parts.transformers, is_pairwise(estimator)), exact=True)
         except Exception:
             last_params, preprocessing = {}, f"of candidate {index}"
-        learner = learner_for(last, last_params)
+        learner = learner_for(
+            last, last_params, None if workload.began_earlier else workload.sizing
+        )
         try:
+            if hasattr(learner, "as_fitted") and not workload.began_earlier:
+                last = learner.as_fitted(last, last_params)
             full_units = _count_units(workload, learner, last)
         except Exception:
             full_units = 1
@@ -81,6 +91,12 @@ class Candidate:
     def blends(self) -> bool:
         """Whether its predictions can be averaged with those of others."""
         return task_of(self.estimator) == "regressor" or hasattr(self.estimator, "predict_proba")
+
+    @cached_property
+    def devices(self) -> frozenset[str]:
+        """Where its skorch nets run."""
+        parts = [self.estimator, *settings_of(self.estimator, deep=True).values()]
+        return frozenset(str(net.device) for net in parts if is_skorch(net) and net.device)
 
     @cached_property
     def may_draw_globally(self) -> bool:

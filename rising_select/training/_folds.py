@@ -48,7 +48,7 @@ class Folds:
     def randomness(self, candidate: Candidate) -> GlobalRandomness:
         """Global generators for a candidate, which start from the same state every time."""
         fresh = copy.copy(self._seeded)
-        fresh.needed = candidate.may_draw_globally
+        fresh.needed, fresh.devices = candidate.may_draw_globally, candidate.devices
         return fresh
 
     def scoring_randomness(self, candidate: Candidate) -> GlobalRandomness:

@@ -5,7 +5,7 @@ A scorer that cannot be looked into is called as usual, with the whole model and
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -18,9 +18,11 @@ from sklearn.utils import get_tags
 from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
 from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import encode, find_classes, take
+from rising_select._utils._warnings import warn
 from rising_select.learners._base import Fold, Learner
-from rising_select.training._metrics import BY_CODE, BY_VALUE, NEED_LABELS
+from rising_select.training._metrics import BY_CODE, BY_VALUE
 from rising_select.training._prepared import Prepared
+from rising_select.training._rare import score_despite_missing
 from rising_select.training._targets import TargetStep
 from rising_select.training._threshold import CUT_METHODS, with_threshold
 
@@ -167,20 +169,13 @@ class Judge:
         params: dict[str, Any],
     ) -> Any:
         fold = self._fold
-        if (
-            getattr(parts.metric, "__name__", None) in NEED_LABELS
-            and method == "predict_proba"
-            and "labels" not in parts.options
-            and isinstance(classes, np.ndarray)
-        ):
+        if method != "predict" and fold.classes is not None:
             present = fold.shared("validation classes", lambda: find_classes(self._y))
-            if isinstance(present, np.ndarray) and not np.array_equal(present, classes):
-                labels = np.union1d(classes, present)
-                padded = np.zeros((len(response), len(labels)), dtype=response.dtype)
-                padded[:, encode(classes, labels)] = response
-                padded = padded[:, 1] if len(labels) == 2 else padded
-                options = {**parts.options, **params, "labels": labels}
-                return parts.sign * parts.metric(self._y, padded, **options)
+            score = score_despite_missing(parts, self._y, present, response, classes, params)
+            if score is not None:
+                return score
+            if isinstance(classes, np.ndarray) and (classes[1:] < classes[:-1]).any():
+                fold.shared(("reordered", *classes), partial(_warn_of_order, classes))
         answer = _Answer(self._learner.estimator, method, response, classes)
         return scorer(answer, fold.X_val, self._y, **params)
 
@@ -212,6 +207,14 @@ class Judge:
         except (TypeError, ValueError, IndexError, ZeroDivisionError):
             return None  # The public metric says what is wrong.
         return parts.sign * float(value) if math.isfinite(value) else None
+
+
+def _warn_of_order(classes: np.ndarray) -> None:
+    warn(
+        f"A candidate's classes are in the order {classes.tolist()}, and scikit-learn's scorers "
+        "read probabilities as if they were sorted, so its scores are likely wrong. For CatBoost, "
+        "sort class_names and the keys of class_weights."
+    )
 
 
 def _told_by_repr(scorer: Any) -> ScorerParts | None:

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
-from rising_select._utils._compat import metric_of, with_option
+from rising_select._utils._compat import metric_of, scorer_parts, with_option
 from rising_select._utils._rows import encode, find_classes, take, take_params
 from rising_select.training._metrics import NEED_LABELS
+from rising_select.training._rare import score_despite_missing
 from rising_select.training._workload import Workload
 
 
@@ -83,9 +84,16 @@ class Validation:
         ):
             is_quantity = self.classes is None
             model = _Quantities(part) if is_quantity else _Chances(part, self.classes, threshold)
-            score = self.scorer(model, X, y, **params)
+            score = self._despite_missing(y, part, params)
+            score = self.scorer(model, X, y, **params) if score is None else score
             scores.append(score[self._workload.metric] if isinstance(score, dict) else score)
         return float(np.mean(scores))
+
+    def _despite_missing(self, y: Any, chances: np.ndarray, params: dict[str, Any]) -> Any:
+        parts = scorer_parts(self.scorer)
+        if parts is None or self.classes is None or "predict" in parts.methods:
+            return None
+        return score_despite_missing(parts, y, find_classes(y), chances, self.classes, params)
 
     @cached_property
     def _inputs(self) -> list[Any]:

@@ -40,6 +40,8 @@ class Workload:
     #: Whether every candidate keeps its best model, and sends its validation predictions.
     ensemble: bool = False
     tunes_threshold: bool = False
+    #: Whether it resumes a race that 0.1.0 stored, and so keeps that one's learners and splits.
+    began_earlier: bool = False
     #: Whether a failed unit raises, or is reported.
     raise_errors: bool = False
     #: What candidates and models refer to as they travel: fit parameters and the user's code.

@@ -52,7 +52,7 @@ FAMILIES = {
         ),
     ],
     "SGDLearner": [
-        linear_model.SGDClassifier(max_iter=5, class_weight="balanced", average=True, **SEED),
+        linear_model.SGDClassifier(max_iter=5, class_weight="balanced", **SEED),
         make_pipeline(StandardScaler(), linear_model.SGDRegressor(max_iter=5, **SEED)),
         linear_model.Perceptron(max_iter=5, early_stopping=True),
     ],
@@ -68,8 +68,12 @@ FAMILIES = {
     "PartialFitLearner": [OneVsRestClassifier(linear_model.SGDClassifier(max_iter=4, **SEED))],
     "EnsembleLearner": [ensemble.BaggingRegressor(linear_model.Ridge(copy_X=False), **SIX)],
     "IterationLearner": [
-        linear_model.LogisticRegression(max_iter=8),
+        linear_model.LogisticRegression(solver="newton-cg", max_iter=8, tol=0),
         linear_model.ElasticNet(0.001, max_iter=4, tol=0, copy_X=False),
+    ],
+    "RestartLearner": [
+        linear_model.LogisticRegression(max_iter=8),
+        linear_model.SGDClassifier(max_iter=9, average=True, **SEED),
         MLPClassifier((8,), solver="lbfgs", max_iter=12, **SEED),
     ],
     "SampleLearner": [SVC(), KNeighborsClassifier(), GaussianNB()],
@@ -102,7 +106,8 @@ def rows(data, chosen):
 
 def test_every_built_in_family_is_covered():
     # A single fit has no second unit; test_samples.py covers it.
-    assert {name for _, _, name in BUILT_IN} == {*FAMILIES, "SingleFitLearner"}
+    # Rankers need queries, and have test_rankers.py.
+    assert {name for _, _, name in BUILT_IN} <= {*FAMILIES, "SingleFitLearner", "RankerLearner"}
 
 
 def test_the_kept_model_is_plain_and_scores_what_was_reported(case):

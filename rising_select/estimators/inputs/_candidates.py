@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from rising_select._utils._clone import clone, is_catboost
+from rising_select._utils._inspect import is_frozen
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators._space import SearchSpace
 
@@ -91,11 +92,15 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     """A clone with `seed` for every `random_state=None`, nested ones too."""
     copy = clone(estimator)
     params = copy.get_params(deep=True)
+    frozen = tuple(f"{key}__" for key, value in params.items() if is_frozen(value))
+    if is_frozen(copy):
+        return copy
     unseeded = [
         key
         for key, value in params.items()
         if key.rpartition("__")[2] == "random_state"
         and value is None
+        and not key.startswith(frozen)
         # The boosters take an explicit seed under this name too.
         and params.get(key.removesuffix("random_state") + "seed") is None
     ]

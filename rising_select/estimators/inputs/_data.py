@@ -27,6 +27,8 @@ class Data:
     columns: dict[str, Any]
     #: X with its dates and numbers converted, if X is not.
     converted: Any = None
+    #: In a race among rankers, the `Queries` of the rows.
+    queries: Any = None
 
     def read_by(self, read: Callable[[Any], Any]) -> "Data":
         return replace(self, X=read(self.X), X_val=None if self.X_val is None else read(self.X_val))

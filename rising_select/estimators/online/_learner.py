@@ -8,6 +8,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from rising_select._utils._clone import clone
+from rising_select._utils._inspect import is_frozen
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._scorers import takes_weights
@@ -17,6 +18,7 @@ from rising_select.estimators.online._transformers import (
     advance,
     needs_trial,
 )
+from rising_select.learners.generic._restarts import core_of
 
 _KEPT_LOSSES = 100
 
@@ -30,21 +32,32 @@ class StreamLearner:
         self.n_batches = 0
         self.n_scores = 0  # since it last learned
         self.error: str | None = None
-        _forbid_overwriting(self.model)
         steps = unwrap(self.model)
         transformers, last = steps.transformers, steps.last
-        if getattr(last, "early_stopping", None) is True:
-            last.set_params(early_stopping=False)  # partial_fit refuses it
-        if not hasattr(last, "partial_fit"):
-            raise ValueError(
-                f"Candidate {name!r} cannot learn from a stream: {last!r} has no partial_fit. "
-                "Leave it out, or use RisingModelSelector."
-            )
-        self.takes_weights = takes_weights(last.partial_fit)
+        if is_frozen(last):  # It is scored beside the others, and never learns.
+            self.takes_weights = True
+        else:
+            self._prepare(last)
         try:
             _check_transformers(transformers, sample)
         except NeedsAllRows as error:
             raise ValueError(f"Candidate {name!r}: {error}") from None
+
+    def _prepare(self, last: Any) -> None:
+        _forbid_overwriting(self.model)
+        if is_frozen(core_of(last)[1]):
+            raise ValueError(
+                f"Candidate {self.name!r} would train the frozen model inside it. Freeze the "
+                "whole fitted estimator instead."
+            )
+        if getattr(last, "early_stopping", None) is True:
+            last.set_params(early_stopping=False)  # partial_fit refuses it
+        if not hasattr(last, "partial_fit"):
+            raise ValueError(
+                f"Candidate {self.name!r} cannot learn from a stream: {last!r} has no partial_fit. "
+                "Leave it out, or use RisingModelSelector."
+            )
+        self.takes_weights = takes_weights(last.partial_fit)
 
     @property
     def status(self) -> str:
@@ -57,6 +70,9 @@ class StreamLearner:
         transformers, last = steps.transformers, steps.last
         first = not self.n_batches
         X = advance(transformers, batch.X, batch.y, first=first)
+        if is_frozen(last):
+            self.n_batches += 1
+            return
         params = _class_params(last, classes) if first else {}
         if batch.sample_weight is not None:
             params["sample_weight"] = batch.sample_weight

@@ -22,13 +22,15 @@ class Stored:
     #: The one by which its training was cut into units.
     time_budget: float | None
     has_spaces: bool
+    #: Whether 0.1.0 began it.
+    began_earlier: bool
 
     @classmethod
     def of(cls, header: Header | None) -> Self | None:
         if header is None:
             return None
-        count = len(header["candidates"])
-        return cls(header["seed"], count, header["time_budget"], "spaces" in header)
+        count, is_old = len(header["candidates"]), "safe_settings" not in header
+        return cls(header["seed"], count, header["time_budget"], "spaces" in header, is_old)
 
 
 @dataclass(frozen=True)

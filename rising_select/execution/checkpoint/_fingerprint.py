@@ -46,6 +46,7 @@ def make_header(
         },
         "candidates": [_candidate(each, fit_params) for each in candidates],
     }
+    header |= {} if workload.began_earlier else {"safe_settings": True}
     header |= {"tune_threshold": True} if workload.tunes_threshold else {}
     return header | ({"spaces": [_space(*each) for each in spaces]} if spaces else {})
 

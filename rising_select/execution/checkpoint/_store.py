@@ -16,7 +16,7 @@ from rising_select.execution._job import Saved
 from rising_select.execution._proposals import Proposal
 from rising_select.execution.checkpoint._fingerprint import Header
 
-#: Format 2 adds the spaces and their proposals. A race without spaces is still written as 1.
+#: Format 2 adds the spaces and their proposals, and has other units for unsafe settings.
 FORMAT = 2
 NO_SHARING = (
     "Give each race a folder of its own. In particular, the folds of an outer cross-validation "
@@ -66,7 +66,7 @@ class Store:
             warn(f"The checkpoint file {self._header_path} is damaged or missing, so {result}.")
         for path in found if is_new else drafts:
             path.unlink()
-        version = FORMAT if "spaces" in header else 1
+        version = FORMAT if "safe_settings" in header else 1
         self._header_line = _line({"library": "rising-select", "format": version, **header})
 
     def read_history(self, header: Header) -> tuple[list[UnitEvent], list[Proposal]]:

@@ -9,12 +9,14 @@ from typing import Any, ClassVar
 
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_count
-from rising_select.learners._base import Costs, Fold, Learner, Sizing
-from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth
+from rising_select.learners._base import Costs, Fold, Sizing
+from rising_select.learners._files import without_snapshots
+from rising_select.learners._safe import ContinuingLearner, Safe
+from rising_select.learners._slices import WARM_UP_SIZE, doubling, slice_ends, slice_growth
 from rising_select.learners.boosters._tools import Params, given
 
 
-class BoostingLearner(Learner):
+class BoostingLearner(ContinuingLearner):
     """Adds rounds to a live booster, or fits afresh at doubling sizes where none can be kept.
 
     `estimator` is never fitted. Every model handed out is a clone of it with `_settings` applied
@@ -33,6 +35,9 @@ class BoostingLearner(Learner):
     round_cost: ClassVar[float] = 1.0
     #: The arguments of `fit` that the live booster honours.
     live_fit_params: ClassVar[frozenset[str]] = frozenset({"sample_weight"})
+    safe: ClassVar[Safe]
+    #: True in the subclass that takes all settings that are not known to be safe.
+    restarts: ClassVar[bool] = False
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
@@ -42,7 +47,7 @@ class BoostingLearner(Learner):
         self._ends_early = len(self._sizes) < len(self._plan(estimator, params, fold.sizing, {}))
         self._n_units = 0
         self._model: Any = None
-        self._size_names = list(given(params, self.size_names)) or [self.size_names[-1]]
+        self._size_names = self._size_names_in(params)
         #: Roughly what the live booster works in, and what a round adds. `_start` sets them.
         self._working_bytes = self._round_bytes = 0
         if self._is_live:
@@ -56,6 +61,11 @@ class BoostingLearner(Learner):
         params = estimator.get_params(deep=False)
         sized = bool(given(params, cls.size_names)) or type(estimator) in cls._classes()
         return sized and is_count(cls._full_size(params))
+
+    @classmethod
+    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
+        params = estimator.get_params(deep=False)
+        return cls.safe.allows_all(given(params, params).items())
 
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:
@@ -164,7 +174,8 @@ class BoostingLearner(Learner):
     @classmethod
     def _stays_live(cls, estimator: Any, params: Params, fit_params: Params) -> bool:
         return (
-            type(estimator) in cls._classes()  # a subclass may fit or predict in its own way
+            not cls.restarts
+            and type(estimator) in cls._classes()  # a subclass may fit or predict in its own way
             and given(fit_params, fit_params).keys() <= cls.live_fit_params
             and cls._can_continue(params)
         )
@@ -173,7 +184,7 @@ class BoostingLearner(Learner):
     def _plan(cls, estimator: Any, params: Params, sizing: Sizing, fit_params: Params) -> list[int]:
         """The number of rounds after each unit."""
         sizes = list(slice_ends(int(cls._full_size(params)), sizing, cls.round_cost))
-        return sizes if cls._stays_live(estimator, params, fit_params) else _doubling(sizes)
+        return sizes if cls._stays_live(estimator, params, fit_params) else doubling(sizes)
 
     @classmethod
     def _sized(cls, estimator: Any, fit_params: Params, size: int) -> Any:
@@ -183,28 +194,22 @@ class BoostingLearner(Learner):
 
     @classmethod
     def _changes(cls, params: Params, fit_params: Params, size: int) -> Params:
-        names = list(given(params, cls.size_names)) or [cls.size_names[-1]]
-        return cls._settings(params, fit_params) | dict.fromkeys(names, size)
+        return cls._settings(params, fit_params) | dict.fromkeys(cls._size_names_in(params), size)
+
+    @classmethod
+    def _size_names_in(cls, params: Params) -> list[str]:
+        return list(given(params, cls.size_names)) or [cls.size_names[-1]]
 
     @classmethod
     def _plain_fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
         model = cls._sized(estimator, fold.fit_params, size)
-        manners = cls._manners(model.get_params(deep=False), fold.fit_params)
-        if not manners:
-            return model.fit(fold.X, fold.y, **fold.fit_params)
-        fitted = clone(model).set_params(**manners).fit(fold.X, fold.y, **fold.fit_params)
+        fit_params = without_snapshots(fold.fit_params)
+        if not (manners := cls._manners(model.get_params(deep=False), fit_params)):
+            return model.fit(fold.X, fold.y, **fit_params)
+        fitted = clone(model).set_params(**manners).fit(fold.X, fold.y, **fit_params)
         return cls._adopt(model, fitted)
 
     @classmethod
     def _adopt(cls, model: Any, fitted: Any) -> Any:
         """Give the unfitted `model` what `fitted` has learnt, and leave its parameters alone."""
         raise NotImplementedError
-
-
-def _doubling(sizes: list[int]) -> list[int]:
-    """The last size and those that at least halve from it: all cost under twice the last."""
-    kept = [sizes[-1]]
-    for size in reversed(sizes):
-        if 2 * size <= kept[-1]:
-            kept.append(size)
-    return kept[::-1]

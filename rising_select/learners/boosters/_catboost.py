@@ -15,11 +15,12 @@ from rising_select._utils._clone import clone
 from rising_select._utils._digest import digest
 from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._settings import CATBOOST
 from rising_select.learners.boosters._tools import Params, given, thread_limit
 
 _LOGGING = ("verbose", "silent", "logging_level", "verbose_eval")
 _LOSSES = ("loss_function", "objective")
-_FILES = ("allow_writing_files", "train_dir", "save_snapshot")
+_FILES = ("allow_writing_files", "train_dir")
 _BINNING = (
     *("border_count", "max_bin", "feature_border_type", "per_float_feature_quantization"),
     *("nan_mode", "ignored_features", "sparse_features_conflict_fraction", "input_borders"),
@@ -41,7 +42,12 @@ class CatBoostLearner(BoostingLearner):
     size_names = ("num_trees", "num_boost_round", "n_estimators", "iterations")
     default_size = 1000
     round_cost = 4.0
+    safe = CATBOOST
     live_fit_params = frozenset({"sample_weight", "cat_features", *_LOGGING})
+
+    @classmethod
+    def restarting(cls) -> type[BoostingLearner]:
+        return RestartedCatBoost
 
     @classmethod
     def _can_continue(cls, params: Params) -> bool:
@@ -55,9 +61,9 @@ class CatBoostLearner(BoostingLearner):
     @classmethod
     def _settings(cls, params: Params, fit_params: Params) -> Params:
         can_evaluate = given(fit_params, ["eval_set"]) or params.get("eval_fraction")
-        return (
-            {"use_best_model": False} if params.get("use_best_model") and not can_evaluate else {}
-        )
+        # A snapshot would be loaded by the next fit, of whichever candidate, size or rows.
+        unwanted = ["save_snapshot"] if can_evaluate else ["save_snapshot", "use_best_model"]
+        return {name: False for name in unwanted if params.get(name)}
 
     @classmethod
     def _manners(cls, params: Params, fit_params: Params) -> Params:
@@ -139,7 +145,7 @@ class CatBoostLearner(BoostingLearner):
     def _quiet(self, size: int) -> Any:
         """An unfitted model of `size` rounds that prints and writes nothing."""
         params = self._sized(self.estimator, self.fold.fit_params, size).get_params()
-        for name in (*_LOGGING, *_FILES, "cat_features"):
+        for name in (*_LOGGING, *_FILES, "save_snapshot", "cat_features"):
             params.pop(name, None)
         return type(self.estimator)(**params | self._manners(params, {}))
 
@@ -173,6 +179,10 @@ class CatBoostLearner(BoostingLearner):
             return None
         seeds = given(params, ("random_seed", "random_state")).values()
         return binning | {"random_seed": next(iter(seeds), 0)}
+
+
+class RestartedCatBoost(CatBoostLearner):
+    restarts = True
 
 
 class _StopAtOnce:

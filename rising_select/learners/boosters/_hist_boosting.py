@@ -4,9 +4,11 @@ import copy
 from typing import Any
 
 from rising_select._utils._digest import digest
+from rising_select.learners._base import Sizing
 from rising_select.learners.boosters import _hist_boosting_internals as internals
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._tools import Params, given
+from rising_select.learners.scikit_learn._settings import is_safe
 
 
 class HistBoostingLearner(BoostingLearner):
@@ -15,6 +17,14 @@ class HistBoostingLearner(BoostingLearner):
     library = "sklearn.ensemble"
     class_names = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
     size_names = ("max_iter",)
+
+    @classmethod
+    def restarting(cls) -> type[BoostingLearner]:
+        return RestartedHistBoosting
+
+    @classmethod
+    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
+        return is_safe(estimator, sizing)
 
     @classmethod
     def _can_continue(cls, params: Params) -> bool:
@@ -51,3 +61,7 @@ class HistBoostingLearner(BoostingLearner):
     def _model_at(self, size: int) -> Any:
         shown = self._sized(self.estimator, self.fold.fit_params, size)
         return copy.deepcopy(self._live.prefix(size)).set_params(**shown.get_params(deep=False))
+
+
+class RestartedHistBoosting(HistBoostingLearner):
+    restarts = True

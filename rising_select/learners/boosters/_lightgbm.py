@@ -13,6 +13,7 @@ from rising_select._utils._digest import digest
 from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._divergence import check_not_diverged
+from rising_select.learners.boosters._settings import LIGHTGBM
 from rising_select.learners.boosters._tools import Params, few_rows, given, thread_limit
 
 _SIZES = (
@@ -32,7 +33,12 @@ class LightGBMLearner(BoostingLearner):
     library = "lightgbm"
     class_names = ("LGBMClassifier", "LGBMRegressor")
     size_names = _SIZES
+    safe = LIGHTGBM
     live_fit_params = frozenset({"sample_weight", "categorical_feature", "feature_name"})
+
+    @classmethod
+    def restarting(cls) -> type[BoostingLearner]:
+        return RestartedLightGBM
 
     @classmethod
     def _can_continue(cls, params: Params) -> bool:
@@ -218,6 +224,10 @@ class LightGBMLearner(BoostingLearner):
         model.predict(X_val[:1])  # raises if the columns do not match
         labels = np.zeros(X_val.shape[0], dtype=np.float32)
         return train, train.create_valid(X_val, labels, params=dict(train.params)).construct()
+
+
+class RestartedLightGBM(LightGBMLearner):
+    restarts = True
 
 
 def _between_equals(known: dict[int, Any], leaf: int) -> Any:

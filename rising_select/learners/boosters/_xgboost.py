@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 
 from rising_select._utils._digest import digest
 from rising_select.learners.boosters._base import BoostingLearner
+from rising_select.learners.boosters._settings import XGBOOST
 from rising_select.learners.boosters._tools import Params, few_rows, given
 
 _SAMPLING = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
@@ -23,7 +24,12 @@ class XGBoostLearner(BoostingLearner):
     library = "xgboost"
     class_names = ("XGBClassifier", "XGBRegressor")
     size_names = ("n_estimators",)
+    safe = XGBOOST
     live_fit_params = frozenset({"sample_weight", "verbose"})
+
+    @classmethod
+    def restarting(cls) -> type[BoostingLearner]:
+        return RestartedXGBoost
 
     @classmethod
     def _can_continue(cls, params: Params) -> bool:
@@ -136,6 +142,10 @@ class XGBoostLearner(BoostingLearner):
             ("xgboost validation", digest(columns, exact=True)),
             lambda: xgboost.DMatrix(fold.X_val, nthread=params["n_jobs"], **columns),
         )
+
+
+class RestartedXGBoost(XGBoostLearner):
+    restarts = True
 
 
 def _first_rounds(booster: Any, size: int) -> bytearray:

@@ -19,8 +19,9 @@ from rising_select._utils import _compat
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_count, settings_of
 from rising_select._utils._isolation import guarded, overridden
-from rising_select.learners._base import Costs, Fold, Learner, Sizing
+from rising_select.learners._base import Costs, Fold, Sizing
 from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth
+from rising_select.learners.generic._restarts import SklearnStyleLearner
 from rising_select.learners.generic._samples import fit_rows
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
@@ -35,7 +36,7 @@ def _sizes(estimator: Any, sizing: Sizing) -> tuple[int, ...]:
     return slice_ends(int(estimator.n_estimators), sizing, cost)
 
 
-class EnsembleLearner(Learner):
+class EnsembleLearner(SklearnStyleLearner):
     """Raises `n_estimators` by a slice and calls `fit` again."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:

@@ -1,7 +1,6 @@
 """Solvers that go on under `warm_start`, where `max_iter` counts the iterations of one call."""
 
 import copy
-import math
 from typing import Any
 
 import numpy as np
@@ -11,26 +10,20 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from rising_select._utils._inspect import inherits, is_count, is_pairwise, settings_of
 from rising_select._utils._isolation import guarded, overridden
-from rising_select.learners._base import Costs, Fold, Learner, Sizing
-from rising_select.learners._slices import WARM_UP_SIZE, affordable, slice_ends, slice_growth
+from rising_select.learners._base import Costs, Fold, Sizing
+from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth, tripling_ends
+from rising_select.learners.generic._restarts import SklearnStyleLearner
 from rising_select.learners.generic._samples import fit_rows
-
-#: L-BFGS, SAG and their like lose their memory at each call, so they get a few slices that grow
-#: by about this factor, and most iterations run uninterrupted.
-GROWTH = 3
-LONGEST_FIRST_SLICE = 10
 
 
 def _ends(estimator: Any, sizing: Sizing) -> tuple[int, ...]:
     total = int(estimator.max_iter)
     if not inherits(estimator, "fit") or isinstance(estimator, ElasticNet):
         return slice_ends(total, sizing)
-    first = max(min(total // GROWTH**3, LONGEST_FIRST_SLICE, affordable(sizing)), 1)
-    count = min(1 + math.ceil(math.log(total / first, GROWTH) - 0.25), sizing.n_slices)
-    return tuple(sorted({round(end) for end in np.geomspace(total, first, count).tolist()}))
+    return tripling_ends(total, sizing)  # Each call has set-up to repeat.
 
 
-class IterationLearner(Learner):
+class IterationLearner(SklearnStyleLearner):
     """Calls `fit` again for a slice of `max_iter`, until the solver stops by itself."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:

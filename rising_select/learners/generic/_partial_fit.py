@@ -22,6 +22,7 @@ from rising_select._utils._clone import clone
 from rising_select._utils._inspect import (
     inherits,
     is_count,
+    is_frozen,
     is_pairwise,
     is_sklearn,
     settings_of,
@@ -29,25 +30,18 @@ from rising_select._utils._inspect import (
 )
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._rows import count_rows, find_classes, take, take_params
-from rising_select.learners._base import Costs, Fold, Learner, Sizing
+from rising_select.learners._base import Costs, Fold, Sizing
 from rising_select.learners._slices import count_epoch_units, epoch_ends
+from rising_select.learners.generic._restarts import EPOCH_SETTINGS, SklearnStyleLearner, core_of
 from rising_select.learners.generic._samples import fit_rows
 
-EPOCH_SETTINGS = ("max_iter", "max_epochs", "n_epochs", "epochs", "n_iter")
-#: Their `partial_fit` makes one update, however many rows it is given.
+#: Their `partial_fit` makes one update, however many rows it is given. Only a race that 0.1.0
+#: stored trains them this way.
 ONE_UPDATE_PER_CALL = (MiniBatchKMeans, MiniBatchNMF, MiniBatchDictionaryLearning, BernoulliRBM)
 
 
-def _core(estimator: Any) -> tuple[str, Any]:
-    """The estimator inside wrappers such as OneVsRestClassifier, and its parameter prefix."""
-    prefix = ""
-    while inherits(estimator, "partial_fit") and hasattr(estimator, "estimator"):
-        prefix, estimator = f"{prefix}estimator__", estimator.estimator
-    return prefix, estimator
-
-
 def _epoch_setting(estimator: Any) -> tuple[str | None, Any]:
-    prefix, core = _core(estimator)
+    prefix, core = core_of(estimator)
     settings = settings_of(core)
     name = next((name for name in EPOCH_SETTINGS if settings.get(name) is not None), None)
     if name is None:
@@ -61,7 +55,7 @@ def _bypasses_fit(estimator: Any) -> bool:
     return is_sklearn(estimator.partial_fit) and not is_sklearn(estimator.fit)
 
 
-class PartialFitLearner(Learner):
+class PartialFitLearner(SklearnStyleLearner):
     """Feeds the rows to `partial_fit`, in a new order each epoch."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
@@ -71,7 +65,7 @@ class PartialFitLearner(Learner):
         self._epoch = 0  # whole epochs done
         self._unit = 0  # units done in this epoch
         self._fitted_whole = False
-        prefix, core = _core(estimator)
+        prefix, core = core_of(estimator)
         self._shuffles = bool(getattr(core, "shuffle", True))
         #: Settings that differ while it trains, as `partial_fit` would refuse the user's.
         self._stand_ins: dict[str, Any] = {}
@@ -85,11 +79,11 @@ class PartialFitLearner(Learner):
 
     @classmethod
     def supports(cls, estimator: Any) -> bool:
-        core = _core(estimator)[1]
+        core = core_of(estimator)[1]
         if not hasattr(estimator, "partial_fit") or not hasattr(core, "partial_fit"):
             return False
         setting, epochs = _epoch_setting(estimator)
-        if (setting and not is_count(epochs)) or is_pairwise(estimator):
+        if (setting and not is_count(epochs)) or is_pairwise(estimator) or is_frozen(core):
             return False
         if not inherits(core, "partial_fit"):
             return True
@@ -133,6 +127,7 @@ class PartialFitLearner(Learner):
             learner.step()
             if learner._fitted_whole:
                 break
+        learner._end_training()
         return learner.keep_model()()
 
     def _span(self) -> tuple[int, int]:
@@ -205,6 +200,9 @@ class PartialFitLearner(Learner):
 
     def _end_epoch(self) -> None:
         """A place to apply the estimator's own stopping rule."""
+
+    def _end_training(self) -> None:
+        """Called when a refit has had its last unit."""
 
     def model(self) -> Any:
         model = self.estimator

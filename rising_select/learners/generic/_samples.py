@@ -11,10 +11,11 @@ from sklearn.ensemble import BaseEnsemble
 from sklearn.exceptions import ConvergenceWarning
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import is_pairwise, may_write_input
-from rising_select._utils._isolation import guarded
+from rising_select._utils._inspect import is_frozen, is_pairwise, may_write_input, settings_of
+from rising_select._utils._isolation import ctrl_c_raised, guarded
 from rising_select._utils._rows import count_rows, sample_order, take, take_params
 from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
+from rising_select.learners._files import files_apart, without_snapshots
 from rising_select.learners._slices import WARM_UP_SIZE, sample_shares
 
 #: Fitting time is taken to grow as rows to this power: kernel methods are the slow case.
@@ -26,7 +27,9 @@ def fit_rows(estimator: Any, fold: Fold, rows: np.ndarray | None = None) -> Any:
     X, y, params = fold.X, fold.y, fold.fit_params
     if rows is not None or may_write_input(estimator):
         X, y, params = take(X, rows), take(y, rows), take_params(params, rows, count_rows(X))
-    estimator.fit(*((X,) if y is None else (X, y)), **params)
+    parts = [estimator, *settings_of(estimator, deep=True).values()]
+    with files_apart(parts, is_refit=fold.X_val is None), ctrl_c_raised():
+        estimator.fit(*((X,) if y is None else (X, y)), **without_snapshots(params))
     return estimator
 
 
@@ -83,7 +86,7 @@ class SampleLearner(SingleFitLearner):
     @classmethod
     def supports(cls, estimator: Any) -> bool:
         # A model of a sample would need other columns of a precomputed kernel.
-        return not is_pairwise(estimator)
+        return not is_pairwise(estimator) and not is_frozen(estimator)
 
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:

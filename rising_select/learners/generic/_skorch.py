@@ -1,24 +1,30 @@
-"""skorch networks, by the epoch, with a PyTorch generator state of their own."""
+"""skorch networks, by the epoch or in plain fits of growing length."""
 
 import copy
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import EarlyStopping
+from skorch.callbacks import Checkpoint, EarlyStopping
 from skorch.dataset import ValidSplit
 
 from rising_select._utils._inspect import is_count
+from rising_select._utils._isolation import overridden
 from rising_select._utils._rows import take, take_params
-from rising_select.learners._base import Fold
+from rising_select.learners._base import Fold, Learner, Sizing
+from rising_select.learners._files import kind_of, named_callbacks
 from rising_select.learners.generic._partial_fit import PartialFitLearner
+from rising_select.learners.generic._restarts import RestartLearner
+from rising_select.learners.generic._skorch_settings import is_safe, overrides
 
-# PyTorch has one generator per process, so threads take turns.
-_GENERATOR_LOCK = threading.RLock()
+
+def _as_fitted(net: Any, fit_params: dict[str, Any]) -> Any:
+    """The net with the `max_epochs` that `fit` would go by."""
+    epochs = fit_params.get("epochs")
+    return _view(net, vars(net) | {"max_epochs": epochs}) if is_count(epochs) else net
 
 
 class SkorchLearner(PartialFitLearner):
@@ -27,26 +33,26 @@ class SkorchLearner(PartialFitLearner):
     `partial_fit` itself would restart learning-rate schedules at every call, and swallow Ctrl-C.
     """
 
+    as_fitted = staticmethod(_as_fitted)
+
     def __init__(self, estimator: Any, fold: Fold) -> None:
-        super().__init__(_without_early_stopping(estimator), fold)
+        super().__init__(_without_early_stopping(_as_fitted(estimator, fold.fit_params)), fold)
         self._verbose, self.estimator.verbose = estimator.verbose, 0
-        self._generator_state = torch.Generator().manual_seed(fold.seed).get_state()
+        self._has_ended = False
+        # Elsewhere skorch pickles the module and the optimiser apart, which cuts their tie.
+        self.resumable = str(estimator.device) == "cpu"
 
     @classmethod
     def supports(cls, estimator: Any) -> bool:
-        return (
-            isinstance(estimator, NeuralNet)
-            and is_count(estimator.max_epochs)
-            # A subclass's own `fit` would be skipped, unless it has a `partial_fit` to match.
-            and (not _overrides(estimator, "fit") or _overrides(estimator, "partial_fit"))
-        )
+        return isinstance(estimator, NeuralNet) and is_count(estimator.max_epochs)
 
-    def model(self) -> Any:
-        net = _view(self.estimator, vars(self.estimator))
-        if net.iterator_valid is torch.utils.data.DataLoader:
-            # Even to predict, a DataLoader draws from the global generator unless it has its own.
-            net.iterator_valid__generator = torch.Generator()
-        return net
+    @classmethod
+    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
+        return is_safe(estimator, sizing)
+
+    @classmethod
+    def restarting(cls) -> type[Learner]:
+        return RestartedSkorch
 
     def _train(self, start: int, stop: int) -> None:
         fold = self.fold
@@ -57,51 +63,43 @@ class SkorchLearner(PartialFitLearner):
         if self._epoch == 0 and start == 0:
             self._first_pass(X, y, params)
         else:
-            with self._own_generator():
-                self._pass(X, y, params)
+            self._pass(X, y, params)
         net = self.estimator
         if hasattr(net, "classes_inferred_") and fold.classes is not None:
             net.check_data(fold.X, fold.y)  # a batch may lack some classes
-        is_last = stop == self._n_rows and self._epoch + 1 == self._max_epochs
-        if is_last and not _overrides(net, "partial_fit"):
-            with self._own_generator():
-                net.notify("on_train_end", X=X, y=y)
+        if stop == self._n_rows and self._epoch + 1 == self._max_epochs:
+            self._end_training()
+
+    def _end_training(self) -> None:
+        if not self._has_ended and not overrides(self.estimator, "partial_fit"):
+            self.estimator.notify("on_train_end", X=self.fold.X, y=self.fold.y)
+        self._has_ended = True
 
     def _first_pass(self, X: Any, y: Any, params: dict[str, Any]) -> None:
         """Train without skorch's own holdout, unless a callback turns out to need its scores."""
         if isinstance(self.estimator.train_split, ValidSplit):
-            spare = copy.deepcopy(self.estimator), self._generator_state
+            spare, state = copy.deepcopy(self.estimator), torch.get_rng_state()
             self.estimator.train_split = None
             try:
                 return self._first_pass(X, y, params)
             except Exception:
-                self.estimator, self._generator_state = spare
+                self.estimator = spare
+                torch.set_rng_state(state)
         net = self.estimator
-        with self._own_generator():
-            net.initialize()
-            if str(net.device) == "cpu":
-                # These would go through plain pickle, which fails on a class from a notebook.
-                net.cuda_dependent_attributes_ = []
-            if not _overrides(net, "partial_fit"):
-                net.notify("on_train_begin", X=X, y=y)
-            return self._pass(X, y, params)
+        _pickle_whole(net.initialize())
+        if not overrides(net, "partial_fit"):
+            net.notify("on_train_begin", X=X, y=y)
+        return self._pass(X, y, params)
 
     def _pass(self, X: Any, y: Any, params: dict[str, Any]) -> None:
         net = self.estimator
-        if not _overrides(net, "partial_fit"):
+        if not overrides(net, "partial_fit"):
             net.fit_loop(X, y, **params | {"epochs": 1})
             return
         before, net.max_epochs = len(net.history), 1
-        net.partial_fit(X, y, **params)
+        net.partial_fit(X, y, **{name: params[name] for name in params.keys() - {"epochs"}})
         if len(net.history) == before or "train_batch_count" not in net.history[-1]:
             raise KeyboardInterrupt  # the only thing that ends an epoch early without an error
-
-    @contextmanager
-    def _own_generator(self) -> Iterator[None]:
-        with _GENERATOR_LOCK, torch.random.fork_rng(devices=[]):
-            torch.set_rng_state(self._generator_state)
-            yield
-            self._generator_state = torch.get_rng_state()
 
     def keep_model(self) -> Callable[[], Any]:
         # The history has a row for every batch so far, and only grows: its length is enough.
@@ -117,8 +115,46 @@ class SkorchLearner(PartialFitLearner):
         return net
 
 
-def _overrides(net: Any, method: str) -> bool:
-    return not getattr(type(net), method).__module__.startswith("skorch.")
+class RestartedSkorch(RestartLearner):
+    """Plain fits, with the net's own split, callbacks and early stopping."""
+
+    as_fitted = staticmethod(_as_fitted)
+
+    def __init__(self, estimator: Any, fold: Fold) -> None:
+        super().__init__(_as_fitted(estimator, fold.fit_params), fold)
+        self._generator_state = torch.get_rng_state()
+
+    def step(self) -> None:
+        torch.set_rng_state(self._generator_state)  # so that all its fits begin alike
+        super().step()
+
+    @classmethod
+    def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
+        return super().refit(_as_fitted(estimator, fold.fit_params), fold, n_units)
+
+    @classmethod
+    def _size_setting(cls, estimator: Any) -> tuple[str, Any]:
+        return "max_epochs", estimator.max_epochs
+
+    @classmethod
+    def _fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
+        params = {name: value for name, value in fold.fit_params.items() if name != "epochs"}
+        with overridden(estimator, verbose=0):
+            net = super()._fit(estimator, replace(fold, fit_params=params), size)
+        _pickle_whole(net)
+        return net
+
+    def _stopped_before(self, size: int) -> bool:
+        # A checkpoint that is loaded cuts the history short too.
+        kinds = [kind_of(callback) for _, callback in named_callbacks(self.estimator)]
+        loads = any(issubclass(kind, Checkpoint) for kind in kinds)
+        return not loads and len(self.estimator.history) < size
+
+
+def _pickle_whole(net: Any) -> None:
+    if str(net.device) == "cpu":
+        # These would go through plain pickle, which fails on a class from a notebook.
+        net.cuda_dependent_attributes_ = []
 
 
 def _view(net: Any, state: dict[str, Any]) -> Any:
@@ -135,7 +171,7 @@ def _without_early_stopping(net: Any) -> Any:
     kept, dropped = [], []
     for item in net.callbacks:
         name, callback = item if isinstance(item, list | tuple) else (None, item)
-        kind = callback if isinstance(callback, type) else type(callback)
+        kind = kind_of(callback)
         if issubclass(kind, EarlyStopping):
             dropped.append(f"callbacks__{name or kind.__name__}")
         else:

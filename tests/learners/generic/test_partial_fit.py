@@ -110,8 +110,8 @@ def test_draws_from_the_global_generator_depend_only_on_the_seed():
     ("estimator", "data"),
     [
         (SGDClassifier(loss="log_loss", class_weight={"a": 3}), classes(3)),
-        (SGDClassifier(average=True), classes(3)),
-        (SGDClassifier(penalty="l1"), classes(2)),
+        (SGDClassifier(), classes(3)),
+        (SGDClassifier(penalty=None), classes(2)),
         (SGDRegressor(), numbers()),
         (MLPClassifier((5,)), classes(3)),
         (MLPClassifier((5,), solver="sgd", learning_rate="invscaling"), classes(2)),

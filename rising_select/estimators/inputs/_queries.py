@@ -1,0 +1,88 @@
+"""The queries of a race among rankers: where they come from, and who is told of them."""
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rising_select._utils._inspect import ranker_library
+from rising_select._utils._pipeline import unwrap
+from rising_select._utils._rows import count_rows
+from rising_select.estimators.inputs._routing import Routed, routing_enabled
+from rising_select.estimators.inputs._scorers import Scorers
+from rising_select.estimators.inputs._splits import Split
+from rising_select.learners.boosters._rankers import QUERY_NAMES
+from rising_select.training._ndcg import NAMES, query_of_each_row
+
+
+@dataclass(frozen=True)
+class Queries:
+    """A sortable number for each row of X, and of X_val."""
+
+    of_X: np.ndarray
+    of_X_val: np.ndarray | None
+    #: The name under which the user gave them.
+    name: str
+
+    def check_whole(self, splits: list[Split]) -> None:
+        for train, held in splits:
+            if (cut := np.intersect1d(self.of_X[train], self.of_X[held])).size:
+                raise ValueError(
+                    f"cv puts rows of {cut.size} queries both in training and in validation. Use "
+                    "a share, a number of folds, or a splitter by groups such as GroupKFold."
+                )
+
+    def added_to(self, routed: Routed, estimators: list[Any], scorers: Scorers) -> Routed:
+        """Rankers get the queries, and so do scorers that name them."""
+        scored = self.of_X if self.of_X_val is None else self.of_X_val
+        score = {
+            metric: params | dict.fromkeys(_asked(scorers[metric]), scored)
+            for metric, params in routed.score.items()
+        }
+        fit = [given | self._for(each) for given, each in zip(routed.fit, estimators, strict=True)]
+        split = {"groups": self.of_X} | routed.split
+        return Routed(fit, score, split, lambda each: routed.fit_params_of(each) | self._for(each))
+
+    def _for(self, estimator: Any) -> dict[str, Any]:
+        steps = unwrap(estimator)
+        if (library := ranker_library(steps.last)) is None:
+            return {}
+        name = self.name if self.name in QUERY_NAMES[library] else QUERY_NAMES[library][0]
+        return {name if routing_enabled() else steps.prefix + name: self.of_X}
+
+
+def take_queries(
+    entrants: list[Any], X: Any, X_val: Any, params: dict[str, Any]
+) -> tuple[Queries | None, dict[str, Any]]:
+    """The queries if any entrant is a ranker, and the other fit parameters, all by row."""
+    if not any(ranker_library(unwrap(each).last) for each in entrants):
+        return None, params
+    # A Pipeline's prefix makes no difference, as there is one set of queries.
+    given = {key.rpartition("__")[2]: value for key, value in params.items() if value is not None}
+    if "pairs" in given:
+        raise ValueError("pairs name rows, and cannot follow a split. Give graded labels in y.")
+    name = next((name for name in NAMES if name in given), "qid")
+    queries = Queries(query_of_each_row(X, given), None, name)
+    if X_val is not None:
+        queries = replace(queries, of_X_val=query_of_each_row(X_val, given, "_val"))
+    # Beside other queries, `groups` are for the splitter.
+    taken = {*NAMES, *(f"{each}_val" for each in NAMES)} - ({"groups"} - {name})
+    rest = {key: value for key, value in params.items() if key.rpartition("__")[2] not in taken}
+    return queries, {
+        key: by_row(value, queries.of_X) if key.endswith("sample_weight") else value
+        for key, value in rest.items()
+    }
+
+
+def by_row(weights: Any, queries: np.ndarray | None) -> Any:
+    """XGBoost takes a weight for each query."""
+    if queries is None or count_rows(weights) in (0, len(queries)):
+        return weights
+    distinct, codes = np.unique(queries, return_inverse=True)
+    return np.asarray(weights)[codes] if count_rows(weights) == len(distinct) else weights
+
+
+def _asked(scorer: Any) -> list[str]:
+    parameters = inspect.signature(scorer).parameters if scorer else ()
+    return [name for name in NAMES if name in parameters and name != "group"][:1]
