@@ -38,6 +38,9 @@ class UnitEvent:
         Estimates of the candidate's next unit, and of a refit to this one.
     threshold : float or None
         Under `tune_threshold`, the one at which it has these scores.
+    costs : dict or None
+        In `fit`, at a candidate's best unit so far: its `fit_time` and `score_time` on each fold,
+        and its `model_size`.
     """
 
     candidate: int
@@ -53,6 +56,7 @@ class UnitEvent:
     next_seconds: float | None = _detail(None)
     refit_seconds: float | None = _detail(None)
     threshold: float | None = _detail(None)
+    costs: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         if isinstance(state, list):  # 0.1.0 pickled the values of its five fields
@@ -63,9 +67,12 @@ class UnitEvent:
 
 @dataclass(frozen=True, kw_only=True)
 class Responding(UnitEvent):
-    """A candidate's best unit on its way to an ensemble, with its validation predictions."""
+    """A candidate's best unit so far, with validation predictions that are not for the history."""
 
+    #: For an ensemble.
     response: Any = field(repr=False, compare=False)
+    #: For the noise of its score.
+    answer: Any = field(repr=False, compare=False)
 
     def plain(self) -> UnitEvent:
         return UnitEvent(**{each.name: getattr(self, each.name) for each in fields(UnitEvent)})

@@ -1,9 +1,12 @@
 """What the selector and the search share: options, the course of `fit`, and results."""
 
+import math
 import os
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -31,9 +34,11 @@ from rising_select.execution.checkpoint._base import Checkpoint, Stored
 from rising_select.execution.checkpoint._folder import FolderCheckpoint
 from rising_select.execution.checkpoint._memory import MemoryCheckpoint, StoppedRace
 from rising_select.execution.parallel._choice import count_jobs
+from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.training._ndcg import ndcg
+from rising_select.training._threshold import with_threshold
 
 UNITS_PER_CANDIDATE = 10
 _OPTIONS = (
@@ -56,7 +61,7 @@ class BaseRisingSelector(
     task: str
     scoring: Any
     cv: Any
-    refit: bool | str
+    refit: bool | str | Callable[[dict[str, Any]], int]
     error_score: float | str
     n_jobs: int | None
     checkpoint: str | os.PathLike[str] | None
@@ -130,6 +135,8 @@ class BaseRisingSelector(
         warn_of_date_order(self.cv, data)
         planner = Planner(self, lineup, data, seed, options)
         settings = self._settings(planner.plan, lineup, started)
+        if callable(self.refit):
+            settings = replace(settings, choose=partial(self._choose, planner))
 
         try:
             with own_outputs(lineup.reads_alike):
@@ -139,8 +146,8 @@ class BaseRisingSelector(
                 checkpoint.state if isinstance(checkpoint, MemoryCheckpoint) else None
             )
 
-        if (winner := outcome.ledger.race.best_arm) is not None:
-            self._keep_results(outcome, winner, planner.entries, planner.plan.workload)
+        if (winner := outcome.winner) is not None:
+            self._keep_results(outcome, winner, planner)
             self._columns, self._table = data.columns, lineup.origin and lineup.origin.table
             self._is_portfolio = lineup.reads_alike
             self._positive_label = planner.positive_label
@@ -148,6 +155,8 @@ class BaseRisingSelector(
             raise KeyboardInterrupt
         if winner is None:
             raise _diagnosis.explain_no_winner(outcome)
+        if outcome.refusal is not None:
+            raise outcome.refusal
         _diagnosis.warn_of_losses(outcome)
         if self._still_improving and outcome.stop_reason in ("budget", "time_budget"):
             warn(
@@ -168,6 +177,33 @@ class BaseRisingSelector(
         data = (X,) if y is None else (X, y)
         score = winner.score(*data, **params) if scorer is None else scorer(winner, *data, **params)
         return score[self._metric] if isinstance(score, dict) else score
+
+    def fit_candidate(self, candidate: str | int, X: Any, y: Any = None, **params: Any) -> Any:
+        """Train any scored candidate afresh, as far as its best unit, and return that model.
+
+        The selector stays as it is.
+
+        Parameters
+        ----------
+        candidate : str or int
+            Its name, or its index in `cv_results_`.
+        X, y, **params
+            The rows to train on and their fit parameters, as `fit` takes them.
+        """
+        index = self._index_of(candidate)
+        results, estimator = self.cv_results_, self._recipes.estimator(index)
+        queries, params = _queries.take_queries([estimator], X, None, params)
+        data = check_data(X, self._read_target(y, estimator), None, None, None, params)
+        routed = self._route([(results["name"][index], estimator)], {}, data)
+        routed = queries.added_to(routed, [estimator], {}) if queries else routed
+        with filters_kept(), own_outputs(self._is_portfolio), global_state_kept([estimator]):
+            model = self._recipes.train(estimator, results["best_unit"][index], data, routed.fit[0])
+        threshold = results["threshold"][index] if "threshold" in results else math.nan
+        return with_threshold(model, None if math.isnan(threshold) else float(threshold))
+
+    def _read_target(self, y: Any, model: Any) -> Any:
+        """y as this candidate is to get it."""
+        return y
 
     def summary(self) -> str:
         """The leaderboard as text, with how sure the lead is and whether more budget would help."""

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from rising_select._utils._clone import clone
 from rising_select._utils._pickling import References
 from rising_select.estimators.inputs import _labels, _rare, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.estimators.inputs._splits import Split, make_splits
+from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.execution._fit import Plan
 from rising_select.execution._proposals import Candidates, Proposal
 from rising_select.samplers._registry import SAMPLERS
@@ -58,6 +62,7 @@ class Planner:
             X_val=data.X_val,
             y_val=data.y_val,
             task=task,
+            groups=self._groups(data),
             scorers=scorers,
             score_params=routed.score,
             metric=metric,
@@ -89,6 +94,19 @@ class Planner:
         #: Of every candidate so far.
         self.entries: list[Entry] = []
         self._numbers: Counter[int | None] = Counter()
+
+    def recipes(self) -> Recipes:
+        starting, workload = self.plan.starting, self._workload
+        spaces: dict[Any, Any] = dict(enumerate(clone(each[1]) for each in self.plan.spaces))
+        joined = [(spaces[each.origin[0]], each.tuned) for each in self.entries[len(starting) :]]
+        listed: list[tuple[Any, Any]] = [(each.estimator, {}) for each in starting]
+        return Recipes(listed + joined, workload.seed, workload.sizing, workload.began_earlier)
+
+    def _groups(self, data: Data) -> np.ndarray | None:
+        if data.X_val is not None:
+            return data.queries and data.queries.of_X_val
+        groups = self._routed.split.get("groups")
+        return None if np.ndim(groups) != 1 else np.unique(groups, return_inverse=True)[1]
 
     def _split(
         self, cv: Any, data: Data, task: str | None, seed: int, scorer: Any, options: dict[str, Any]

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ class RisingSearchCV(BaseRisingSelector):
         task: str = "auto",
         scoring: Any = None,
         cv: Any = None,
-        refit: bool | str = True,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
         error_score: float | str = np.nan,
         n_jobs: int | None = None,
         checkpoint: str | os.PathLike[str] | None = None,

@@ -1,6 +1,7 @@
 """A race among given estimators, or among the built-in portfolio."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -58,9 +59,10 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         None holds out 20%, stratified for classes, and a float another share. With `groups`,
         these and a number of folds keep each group on one side. With None, the portfolio
         takes up to five folds of a small table.
-    refit : bool or str, default=True
+    refit : bool, str or callable, default=True
         Whether the winner ends trained on all of `X`. With several metrics, the name of the
-        one that steers.
+        one that steers. A callable is given `cv_results_` and returns the winner's index; the
+        first metric then steers.
     error_score : float or "raise", default=nan
         The score shown for a candidate that fails before it has one.
     n_jobs : int, optional
@@ -139,7 +141,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         task: str = "auto",
         scoring: Any = None,
         cv: Any = None,
-        refit: bool | str = True,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
         error_score: float | str = np.nan,
         n_jobs: int | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
@@ -207,12 +209,16 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     def _read(self, X: Any) -> Any:
         return self._table.read(X) if self._is_portfolio and self._table else X
 
+    def _read_target(self, y: Any, model: Any) -> Any:
+        if not self._is_portfolio or y is None:
+            return y
+        from rising_select.estimators.portfolio._target import read_target
+
+        return read_target(y, task_of(model))[1]
+
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Score the selector's predictions by the metric that steered the race."""
-        if self._is_portfolio and y is not None:
-            from rising_select.estimators.portfolio._target import read_target
-
-            y = read_target(y, task_of(self._predictor()))[1]
+        y = self._read_target(y, self._predictor())
         X = self._read(X) if sees_only_predictions(self.scoring) else X
         with own_outputs(self._is_portfolio):
             return super().score(X, y, **params)

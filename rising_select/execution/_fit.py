@@ -3,15 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from rising_select._utils._pipeline import trained_step
 from rising_select._utils._text import describe
 from rising_select._utils._thread_limits import blas_limited
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
+from rising_select.execution._answers import Noise
 from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
@@ -30,8 +30,12 @@ from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.training._candidate import Candidate
+from rising_select.training._noise import Halves
 from rising_select.training._validation import Validation
 from rising_select.training._workload import Workload
+
+#: Of a time budget, for measuring the noise of the scores.
+_NOISE_SHARE = 0.015
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,16 +65,22 @@ class Settings:
     n_jobs: int | None
     #: Whether a first unit is mostly preprocessing, which costs much the same for all candidates.
     starts_alike: bool = False
+    #: Names the winner of a race that has delivered nothing yet, in place of its best score.
+    choose: Callable[["Outcome"], int] | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of a race. Its ledger has no best arm if no candidate got a finite score."""
+    """What came of a race. It has no winner if no candidate got a finite score."""
 
     ledger: Ledger
     stop_reason: StopReason
     #: Whether more candidates could have joined.
     is_open: bool
+    winner: int | None = None
+    noise: Noise | None = None
+    #: What `Settings.choose` raised. The winner is then the one with the best score.
+    refusal: Exception | None = None
     best_estimator: Any = None
     #: None unless `best_estimator` was trained on all rows.
     refit_seconds: float | None = None
@@ -86,14 +96,14 @@ def run_race(plan: Plan, settings: Settings, checkpoint: Checkpoint, monitor: Mo
     """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
     workload, kinds = plan.workload, [*plan.starting, *plan.examples]
     with ExitStack() as stack:
-        stack.enter_context(global_state_kept(trained_step(each.estimator).last for each in kinds))
+        stack.enter_context(global_state_kept(each.estimator for each in kinds))
         stack.enter_context(blas_limited())
         stack.callback(checkpoint.close)
         if checkpoint.keeps:  # hashing the data takes time
             header = make_header(workload, plan.starting, plan.spaces)
             checkpoint.open(header, library_versions(kinds))
         loop, candidates = _resume(plan, settings, checkpoint, monitor)
-        checkpoint.proposals = candidates.proposals
+        checkpoint.proposals, loop.ledger.answers.kept = candidates.proposals, checkpoint.answers
         loop.clock.resume(checkpoint.models)
         most = math.inf if candidates.has_more() else len(candidates.all)
         left = loop.clock.left()
@@ -188,16 +198,33 @@ class _Fit:
 
     def _outcome(self, reason: StopReason, *, refit: bool) -> Outcome:
         ledger, is_open = self.loop.ledger, self.loop.source.has_more()
-        if (winner := ledger.race.best_arm) is None or self.settings.deliver == "nothing":
+        if (winner := ledger.race.best_arm) is None:
             return Outcome(ledger, reason, is_open)
-        job, kept = ledger.job(winner), self.checkpoint.delivery
+        best, workload = ledger.best_events(), self.workload
+        seconds = _NOISE_SHARE * (self.settings.time_budget or math.inf)
+        noise = ledger.answers.noise(Halves(workload), best, winner, workload.metric, seconds)
+        outcome = Outcome(ledger, reason, is_open, winner, noise)
+        if self.settings.choose is not None and reason != "interrupted":
+            try:
+                outcome = replace(outcome, winner=(winner := self.settings.choose(outcome)))
+            except Exception as error:
+                outcome = replace(outcome, refusal=error)
+        if self.settings.deliver == "nothing":
+            return outcome
+        job = Job(winner, ledger.done[winner], best[winner].unit, best[winner].score)
+        kept = self.checkpoint.delivery
         wanted = winner, job.best_unit, self.settings.deliver == "refit"
         if kept is None or (kept.candidate, kept.unit, kept.refit_seconds is not None) != wanted:
             kept = Delivery(winner, job.best_unit, *self._deliver(job, refit=refit))
             self.checkpoint.keep(kept)
         members = None if reason == "interrupted" else self._members()
         ensemble = members.deliver({winner: kept.estimator}, refit=refit) if members else None
-        return Outcome(ledger, reason, is_open, kept.estimator, kept.refit_seconds, ensemble)
+        return replace(
+            outcome,
+            best_estimator=kept.estimator,
+            refit_seconds=kept.refit_seconds,
+            ensemble=ensemble,
+        )
 
     def _members(self) -> Members | None:
         loop = self.loop
@@ -209,7 +236,8 @@ class _Fit:
         ledger, clock = self.loop.ledger, self.loop.clock
         if not refit:
             return self.pool.deliver("snapshot", job)
-        if not clock.refit_fits():
+        # Only the leader's model is at hand, so another's refit is the quickest way to it.
+        if job.candidate == ledger.race.best_arm and not clock.refit_fits():
             problem = (
                 f"would take about {clock.refit_seconds:.2g} s, which time_budget does not "
                 "leave. Raise time_budget, or fit a clone of best_estimator_ yourself"

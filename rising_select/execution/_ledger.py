@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from rising_select._record import UnitEvent
+from rising_select._record import Responding, UnitEvent
 from rising_select._utils._checks import check_options
 from rising_select.callbacks._base import RetireEvent
+from rising_select.execution._answers import Answers
 from rising_select.execution._job import Job
 from rising_select.race import Race
 from rising_select.schedulers._base import Scheduler
@@ -57,6 +59,7 @@ class Ledger:
         #: Asked for and not yet told, oldest first.
         self.open: list[int] = []
         self.max_units = list(max_units)
+        self.answers = Answers()
 
     def add(self, name: str, max_units: int | None) -> int:
         if len(self.names) == len(self.max_units):
@@ -89,6 +92,12 @@ class Ledger:
             return Job(candidate, done)
         return Job(candidate, done, best[0] if leader == candidate else None, best[1])
 
+    def best_events(self) -> list[Any]:
+        """Each candidate's best unit, or None."""
+        peaks = map(self.race.best_of, range(len(self.names)))
+        by_unit = {(event.candidate, event.unit): event for event in self.history}
+        return [by_unit[index, peak[0]] if peak else None for index, peak in enumerate(peaks)]
+
     def tell(self, event: UnitEvent, elapsed: float) -> UnitEvent:
         race, candidate = self.race, event.candidate
         self.open.remove(candidate)
@@ -96,6 +105,10 @@ class Ledger:
             candidate, self.sign * event.score, event.seconds, next_seconds=event.next_seconds
         )
         self.done[candidate] += 1
+        if isinstance(event, Responding):
+            if event.answer is not None and (race.best_of(candidate) or (0,))[0] == event.unit:
+                self.answers.note(event, event.answer)
+            event = event.plain()
         self.history.append(event := replace(event, name=self.names[candidate], elapsed=elapsed))
         self.best_scores.append(None if race.best_score is None else self.sign * race.best_score)
         self.statuses[candidate] = self._status(event)
@@ -119,6 +132,7 @@ class Ledger:
         for event in self.history:
             fresh.ask(event.candidate)
             fresh.tell(event, event.elapsed)
+        fresh.answers = self.answers
         return fresh
 
     def retire(self, candidate: int, status: str) -> None:

@@ -7,6 +7,7 @@ from inspect import isabstract
 from typing import Any, TypeVar
 
 from rising_select._utils._inspect import is_frozen
+from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, Sizing
 from rising_select.learners._safe import ContinuingLearner
 from rising_select.learners.boosters._lightgbm_log import log_level_kept
@@ -84,8 +85,8 @@ def learner_for(
 
 
 def global_state_kept(estimators: Iterable[Any]) -> AbstractContextManager[None]:
-    """Surrounds a whole race, to put back what these last steps' libraries leave changed."""
-    uses_lightgbm = any("lightgbm" in _libraries(estimator) for estimator in estimators)
+    """Surrounds a whole race, to put back what these candidates' libraries leave changed."""
+    uses_lightgbm = any("lightgbm" in _libraries(trained_step(each).last) for each in estimators)
     return log_level_kept() if uses_lightgbm else nullcontext()
 
 

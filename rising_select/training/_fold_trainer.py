@@ -14,6 +14,7 @@ from rising_select.learners._base import Learner, defines
 from rising_select.learners.generic._samples import WarmUpLearner
 from rising_select.training._candidate import Candidate, plan_warm_up
 from rising_select.training._folds import Folds
+from rising_select.training._footprint import Footprint
 from rising_select.training._preprocessing import put_together
 from rising_select.training._scoring import Judge
 
@@ -45,7 +46,7 @@ class FoldTrainer:
 
     def _start(self, warm_up_shares: tuple[float, ...] = ()) -> None:
         estimator = clone(trained_step(self.candidate.estimator).last)
-        self.training_seconds = 0.0
+        self.training_seconds, self.footprint = 0.0, Footprint()
         with self.randomness:
             if warm_up_shares:
                 self.candidate.learner.shrink_for_warm_up(estimator)
@@ -92,6 +93,13 @@ class FoldTrainer:
             answer = question(self._judge)
         self.last_scoring += self._clock() - started
         return answer
+
+    def answer(self, scorer: str, classes: Any) -> Any:
+        """As `Judge.answer`."""
+        if "_judge" not in vars(self):  # This fold converged earlier, and was not scored again.
+            self.last_scoring = 0.0
+            self._score()
+        return self._judge.answer(scorer, classes)
 
     def dismiss_judge(self) -> None:
         """It holds the predictions of one unit, and may hold a copy of the model."""
@@ -152,6 +160,16 @@ class FoldTrainer:
             with overridden(self.learner, fold=None):
                 self._pickle_bytes, self._measured_at = count_bytes(self.learner), n_units
         return self._pickle_bytes * n_units // self._measured_at + _OVERHEAD_BYTES
+
+    def measure(self, n_units: int) -> None:
+        with self.folds.scoring_randomness(self.candidate):
+            self.footprint.follow(self.learner, n_units)
+
+    def fit_seconds(self) -> float:
+        """What a plain fit of the model of this unit would take on this fold."""
+        is_new = getattr(self.learner, "starts_afresh", False)
+        setup = self.fold.setup_seconds - self.fold.prepared.validation_seconds
+        return setup + (self.last_training if is_new else self.training_seconds)
 
     def refit_seconds(self) -> float:
         """What a refit to this unit would take if it had only this fold's rows."""

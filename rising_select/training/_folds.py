@@ -12,6 +12,7 @@ from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
 from rising_select._utils._rows import take, take_params
 from rising_select.training._candidate import Candidate
+from rising_select.training._noise import Halves
 from rising_select.training._prepared import Begun, Prepared, TimedFold
 from rising_select.training._preprocessing import (
     Parts,
@@ -44,6 +45,10 @@ class Folds:
     @cached_property
     def validation(self) -> Validation:
         return Validation(self.workload)
+
+    @cached_property
+    def halves(self) -> Halves:
+        return Halves(self.workload)
 
     def randomness(self, candidate: Candidate) -> GlobalRandomness:
         """Global generators for a candidate, which start from the same state every time."""

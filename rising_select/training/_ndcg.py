@@ -43,14 +43,14 @@ def ndcg(
     return mean_ndcg(y, estimator.predict(X), ids, sample_weight)
 
 
-def mean_ndcg(y: Any, predicted: Any, ids: np.ndarray, weights: Any = None) -> float:
-    gains, codes = np.asarray(y, float).ravel(), np.unique(ids, return_inverse=True)[1]
+def mean_ndcg(y: Any, predicted: Any, qid: np.ndarray, sample_weight: Any = None) -> float:
+    gains, codes = np.asarray(y, float).ravel(), np.unique(qid, return_inverse=True)[1]
     if gains.min() < 0:
         raise ValueError("NDCG needs labels of 0 or more. Shift y, or give scoring.")
     reached, ideal = (_dcg(gains, np.ravel(by), codes) for by in (predicted, gains))
     if not (counted := ideal > 0).any():
         raise ValueError("No query has a label above 0, so NDCG is undefined.")
-    weights = np.ones(len(codes)) if weights is None else np.asarray(weights, float)
+    weights = np.ones(len(codes)) if sample_weight is None else np.asarray(sample_weight, float)
     if len(weights) == len(codes):
         weights = np.bincount(codes, weights) / np.bincount(codes)
     return float(np.average(reached[counted] / ideal[counted], weights=weights[counted]))

@@ -35,6 +35,8 @@ class Prepared:
     #: What scorers compare with: `y_val` before any transformation of the targets.
     y_true: Any
     seconds: float
+    #: The part of `seconds` that went to the validation rows.
+    validation_seconds: float = 0.0
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: How long each entry of `cache` took to build.
     build_seconds: dict[Hashable, float] = field(default_factory=dict)
@@ -42,7 +44,11 @@ class Prepared:
     @cached_property
     def n_bytes(self) -> int:
         """Twice the rows, since learners keep converted copies, and some for small objects."""
-        return 2 * count_bytes((self.X, self.X_val)) + count_bytes(self.transformers) + 2**19
+        return 2 * count_bytes((self.X, self.X_val)) + self.transformer_bytes + 2**19
+
+    @cached_property
+    def transformer_bytes(self) -> int:
+        return count_bytes(self.transformers) if self.transformers else 0
 
     @cached_property
     def classes(self) -> np.ndarray | list[np.ndarray] | None:
@@ -89,7 +95,9 @@ class Begun:
         with self.randomness:
             fitted, data.X, data.y = fit_transformers(steps, data.X, data.y, self.rows, self.n_rows)
             if data.X_val is not None:
+                fitted_at = time.perf_counter()
                 data.X_val = transform(fitted, data.X_val)
+                data.validation_seconds += time.perf_counter() - fitted_at
                 data.y_val = transform_targets(fitted, data.y_val)
         data.transformers = [*data.transformers, *fitted]
         data.seconds += time.perf_counter() - started

@@ -13,7 +13,6 @@ import numpy as np
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.utils import get_tags
 
 from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
 from rising_select._utils._inspect import task_of, works_in_place
@@ -21,10 +20,12 @@ from rising_select._utils._rows import encode, find_classes, take
 from rising_select._utils._warnings import warn
 from rising_select.learners._base import Fold, Learner
 from rising_select.training._metrics import BY_CODE, BY_VALUE
+from rising_select.training._ndcg import mean_ndcg, ndcg
 from rising_select.training._prepared import Prepared
 from rising_select.training._rare import score_despite_missing
 from rising_select.training._targets import TargetStep
 from rising_select.training._threshold import CUT_METHODS, with_threshold
+from rising_select.training._validation import Responder
 
 OWN_SCORE = type(metrics.check_scoring(DummyClassifier()))
 INHERITED_SCORES = {
@@ -33,22 +34,6 @@ INHERITED_SCORES = {
 }
 
 _named_scorer = cache(metrics.get_scorer)  # It makes a deep copy at each call.
-
-
-class _Answer:
-    """Stands in for a model whose response to the validation rows is already known."""
-
-    def __init__(self, estimator: Any, method: str, response: Any, classes: Any) -> None:
-        def respond(X: Any) -> Any:
-            return response
-
-        respond.__name__ = method
-        setattr(self, method, respond)
-        self._estimator = estimator
-        self.classes_ = classes
-
-    def __sklearn_tags__(self) -> Any:
-        return get_tags(self._estimator)
 
 
 class Judge:
@@ -68,6 +53,8 @@ class Judge:
         self._whole = whole
         self._raw_rows = raw_rows
         self._responses: dict[str, tuple[Any, Any]] = {}
+        #: By scorer, the method whose response alone gave its score.
+        self._methods: dict[str, str] = {}
         #: If set, it decides the labels.
         self.threshold: float | None = None
 
@@ -89,6 +76,21 @@ class Judge:
         padded = np.zeros((len(response), len(classes)))
         padded[:, encode(own, classes)] = response
         return padded
+
+    def answer(self, scorer: str, classes: Any) -> tuple[str, np.ndarray] | None:
+        """A method and its response in numbers, by `classes`, if the scorer saw nothing else."""
+        if (method := self._methods.get(scorer)) is None:
+            return None
+        response, own = self._respond(method)
+        if isinstance(classes, np.ndarray):
+            if method == "predict":
+                codes = encode(response, classes)
+                return (method, codes.astype(np.int32)) if codes.min() >= 0 else None
+            if not _same_labels(own, classes):
+                is_subset = method == "predict_proba" and encode(own, classes).min() >= 0
+                return (method, self.response(classes)) if is_subset else None
+        is_numbers = isinstance(response, np.ndarray) and response.dtype.kind in "biuf"
+        return (method, np.array(response)) if is_numbers else None
 
     def cut_scores(self) -> np.ndarray | None:
         """What a threshold applies to, if the model has such scores for two classes."""
@@ -119,10 +121,14 @@ class Judge:
                 scorer = INHERITED_SCORES[RegressorMixin.score]
             if scorer is None or y is None:
                 return self._model.score(self._X_val(), *targets, **params)
+        if scorer is ndcg:
+            self._methods[name] = "predict"
+            return mean_ndcg(y, self._respond("predict")[0], **params)
         parts = scorer_parts(scorer) or _told_by_repr(scorer)
         if parts and targets and hasattr(estimator, "__sklearn_tags__"):
             for method in parts.methods:
                 if hasattr(estimator, method):
+                    self._methods[name] = method
                     return self._score_response(name, scorer, parts, method, params)
         whole = with_threshold(self._whole(self._model), self.threshold)
         return scorer(whole, self._raw_rows(), *targets, **params)
@@ -176,8 +182,8 @@ class Judge:
                 return score
             if isinstance(classes, np.ndarray) and (classes[1:] < classes[:-1]).any():
                 fold.shared(("reordered", *classes), partial(_warn_of_order, classes))
-        answer = _Answer(self._learner.estimator, method, response, classes)
-        return scorer(answer, fold.X_val, self._y, **params)
+        model = Responder(method, response, classes, task_of(self._learner.estimator))
+        return scorer(model, fold.X_val, self._y, **params)
 
     def _quick(
         self, parts: ScorerParts, response: Any, classes: Any, params: dict[str, Any]

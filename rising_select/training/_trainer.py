@@ -17,6 +17,7 @@ from rising_select._utils._pipeline import trained_step
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
+from rising_select.training._noise import Answer
 from rising_select.training._preprocessing import put_together
 from rising_select.training._refit import retrain, train_on
 from rising_select.training._scoring import Judge
@@ -44,6 +45,8 @@ class Trainer:
         #: True once a unit was cut short, which leaves the live model half trained.
         self.is_torn = False
         self._by_fold: list[FoldTrainer] = []
+        #: Since it was built or loaded. The race knows whether a unit is really its best.
+        self._best_score = -math.inf
 
     def step(self, to_beat: float) -> UnitEvent:
         """Train and score one more unit, and keep the model if it scores above `to_beat`."""
@@ -56,8 +59,10 @@ class Trainer:
             scores = {name: tuple(each[name] for each in scored) for name in scored[0]}
             score = sum(scores[workload.metric]) / len(by_fold)
             response = self._keep(score).response if to_beat < score < math.inf else None
-            if response is not None:
-                record = partial(Responding, response=response)
+            if response is not None or self._best_score < score < math.inf:
+                self._best_score = score
+                answer, costs = self._answer(), self._costs()
+                record = partial(Responding, response=response, answer=answer, costs=costs)
             self.n_units += 1
         prefix = trained_step(candidate.estimator).setting_prefix
         sizes = [each.learner.trained_size() for each in by_fold]
@@ -157,7 +162,28 @@ class Trainer:
             self._by_fold = [FoldTrainer(self.folds, self.candidate, split) for split in splits]
         for each in self._by_fold:
             each.step()
+        self._by_fold[0].measure(self.n_units + 1)
         return self._by_fold
+
+    def _answer(self) -> Answer | None:
+        workload, halves = self.folds.workload, self.folds.halves
+        name = workload.metric if workload.metric in workload.scorers else "score"
+        parts: list[Any] = [each.answer(name, halves.classes) for each in self._by_fold]
+        if any(part is None for part in parts):
+            return None
+        return Answer(parts[0][0], np.concatenate([values for _, values in parts])[halves.sampled])
+
+    def _costs(self) -> dict[str, Any]:
+        by_fold, first = self._by_fold, self._by_fold[0]
+        return {
+            "fit_time": [each.fit_seconds() for each in by_fold],
+            "score_time": [
+                each.fold.prepared.validation_seconds
+                + first.footprint.scoring_seconds(each.last_scoring)
+                for each in by_fold
+            ],
+            "model_size": first.fold.prepared.transformer_bytes + first.footprint.n_bytes(),
+        }
 
     def _threshold(self) -> float | None:
         """One for all folds, as the refitted model will have."""

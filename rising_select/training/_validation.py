@@ -35,6 +35,23 @@ class _Chances(ClassifierMixin, BaseEstimator):
         return self.classes_[(self.chances[:, -1] >= self.threshold).astype(int)]
 
 
+class Responder(BaseEstimator):
+    """Stands in for a model with one method, whose response is known."""
+
+    def __init__(self, method: str, response: np.ndarray, classes: Any, task: str | None) -> None:
+        def respond(X: Any) -> np.ndarray:
+            return response
+
+        respond.__name__ = method
+        setattr(self, method, respond)
+        self.classes_, self._task = classes, task
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = self._task
+        return tags
+
+
 class Validation:
     """A response to it has a row for each validation row, fold after fold.
 

@@ -23,6 +23,8 @@ class Workload:
     X_val: Any = None
     y_val: Any = None
     task: str | None = None
+    #: A number for each row of `X_val` if it is given, else of `X`. Equal ones validate together.
+    groups: np.ndarray | None = None
     #: By metric; a lone one is called "score". None is the estimator's own `score`. A callable
     #: that returns a dict stands for the metrics that are its keys.
     scorers: dict[str, Callable[..., Any] | None]
@@ -42,6 +44,8 @@ class Workload:
     tunes_threshold: bool = False
     #: Whether it resumes a race that 0.1.0 stored, and so keeps that one's learners and splits.
     began_earlier: bool = False
+    #: Of an earlier race, whose units are to be repeated on this data.
+    raced_sizing: Sizing | None = None
     #: Whether a failed unit raises, or is reported.
     raise_errors: bool = False
     #: What candidates and models refer to as they travel: fit parameters and the user's code.
@@ -69,7 +73,7 @@ class Workload:
 
     @cached_property
     def sizing(self) -> Sizing:
-        return Sizing(
+        return self.raced_sizing or Sizing(
             n_rows=max((len(train) for train, _ in self.splits), default=self.n_rows),
             n_columns=count_columns(self.X),
             batch_size=self.batch_size,

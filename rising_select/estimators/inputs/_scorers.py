@@ -11,6 +11,7 @@ from rising_select._utils._compat import METRIC_SCORER, metric_of
 from rising_select._utils._inspect import takes
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._candidates import Named
+from rising_select.training._workload import Workload
 
 Scorers = dict[str, Callable[..., Any] | None]
 _TASKS_BY_MODULE: dict[Any, str] = {
@@ -37,9 +38,13 @@ def is_multimetric(scoring: Any) -> bool:
 
 
 def steering_metric(scoring: Any, refit: Any) -> str:
-    if not isinstance(refit, bool | np.bool_ | str):
-        raise ValueError(f"refit must be True, False or the name of a metric, got {refit!r}.")
+    if not (isinstance(refit, bool | np.bool_ | str) or callable(refit)):
+        raise ValueError(
+            f"refit must be True, False, the name of a metric or a callable, got {refit!r}."
+        )
     if is_multimetric(scoring):
+        if callable(refit):
+            return next(iter(resolve_scorers(scoring)))
         if refit not in scoring:
             raise ValueError(
                 f"With several metrics, refit must name the one that steers the race: one of "
@@ -50,13 +55,17 @@ def steering_metric(scoring: Any, refit: Any) -> str:
     return refit if callable(scoring) and isinstance(refit, str) else "score"
 
 
-def metric_name(scoring: Any, metric: str, task: str | None) -> str | None:
-    """scikit-learn's name for the steering metric, where it has one."""
-    if scoring is None:
-        return {"classifier": "accuracy", "regressor": "r2"}.get(task or "")
-    if is_multimetric(scoring):
-        scoring = scoring[metric] if isinstance(scoring, Mapping) else metric
-    return scoring if isinstance(scoring, str) else None
+def metric_name(workload: Workload, scoring: Any, estimator: Any) -> str:
+    """What a reader would call the steering metric; "score" if nothing says."""
+    if workload.metric != "score" or isinstance(scoring, str):
+        return scoring if isinstance(scoring, str) else workload.metric
+    if (scorer := workload.scorers["score"]) is None:
+        owner = getattr(getattr(unwrap(estimator).last, "score", None), "__module__", None)
+        by_task = {"classifier": "accuracy", "regressor": "r2"}.get(workload.task or "", "score")
+        return by_task if owner in ("sklearn.base", "catboost.core") else "score"
+    name = getattr(metric_of(scorer), "__name__", "<lambda>").removesuffix("_score")
+    is_loss = isinstance(scorer, METRIC_SCORER) and "greater_is_better=False" in repr(scorer)
+    return "score" if name == "<lambda>" else f"neg_{name}" if is_loss else name
 
 
 def is_on_labels(scorer: Any) -> bool:

@@ -1,8 +1,5 @@
 """What users should know about a race that has ended."""
 
-import math
-from collections.abc import Callable
-
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
@@ -63,25 +60,3 @@ def still_improving(curve: np.ndarray, noise: float | None) -> bool:
     if len(curve) > 3 and (np.diff(curve[-4:]) > np.ptp(curve) / 20).all():
         return True  # too steady to be noise, however few rows validate
     return bool(curve[-recent:].max() - curve[:-recent].max() > (noise or 0.0) / 4)
-
-
-# Rough standard deviations of one row's share in a metric, from the size s of the score.
-_ROW_SPREAD: dict[tuple[str, ...], Callable[[float], float]] = {
-    ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc", "average_prec"): (
-        lambda s: math.sqrt(max(s * (1 - s), 0.0))
-    ),
-    ("r2", "explained_variance"): lambda s: (1 - s) * math.sqrt(2 + 2 * max(s, 0.0)),
-    ("neg_log_loss",): lambda s: math.sqrt(abs(s)),
-    ("neg_mean_squared", "neg_brier"): lambda s: abs(s) * math.sqrt(2),
-    ("neg_root_mean_squared", "neg_mean_absolute"): lambda s: abs(s) * 0.75,
-}
-
-
-def score_noise(folds: np.ndarray, scoring: str | None, n_val: int) -> float | None:
-    """The standard error of a validation score; None for one split and an unknown metric."""
-    if len(folds) > 1:
-        return float(folds.std(ddof=1) / math.sqrt(len(folds)))
-    for prefixes, spread in _ROW_SPREAD.items():
-        if scoring and scoring.startswith(prefixes):
-            return max(spread(float(folds[0])), 0.0) / math.sqrt(n_val)
-    return None

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from rising_select._utils._text import count, format_score, one_line
-from rising_select.estimators.results._diagnosis import still_improving
+from rising_select.estimators.results._lead import lead_lines
 from rising_select.estimators.results._notes import how_it_predicts, how_it_read
+from rising_select.estimators.results._verdict import budget_verdict
 
 _TOP_ROWS = 20
 _EXTRA_FAILURES = 5
-_NOISE_WIDTH = 2  # In standard errors.
 _NUMERIC = {"rank", "score", "units", "best at", "seconds", "weight"}
 _STOP_REASONS = {
     "budget": "the unit budget ran out",
@@ -35,9 +35,9 @@ def summary_text(selector: Any) -> str:
     columns, notes = _board(selector)
     padded = []
     for title, cells in columns.items():
-        width = max(map(len, [title, *cells]))
         pad = str.rjust if title in _NUMERIC else str.ljust
-        padded.append([pad(cell, width) for cell in [title, *cells]])
+        cells = [_heading(selector, title), *cells]
+        padded.append([pad(cell, max(map(len, cells))) for cell in cells])
     read = how_it_read(selector)
     table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     return "\n".join(
@@ -68,11 +68,12 @@ def leaderboard_html(selector: Any) -> str:
     def paragraph(lines: list[str]) -> str:
         return f"<p>{'<br>'.join(map(_html, lines))}</p>" if lines else ""
 
+    head = row("th", [_heading(selector, title) for title in columns])
     winner, *others = zip(*columns.values(), strict=True)
     body = row("td", winner, "font-weight:bold") + "".join(row("td", cells) for cells in others)
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{paragraph(_headline(selector))}'
-        f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
+        f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
         f"{paragraph(notes)}{paragraph(_verdicts(selector))}{paragraph(how_it_read(selector))}</div>"
     )
 
@@ -94,6 +95,10 @@ def _html(text: str) -> str:
     return escape(text).replace("$", "<span>$</span>")
 
 
+def _heading(selector: Any, title: str) -> str:
+    return one_line(selector._metric_name, 40) if title == "score" else title
+
+
 def _name(selector: Any, index: int) -> str:
     return one_line(selector.cv_results_["name"][index], 60)
 
@@ -105,7 +110,7 @@ def _headline(selector: Any) -> list[str]:
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
         f"Winner: {_name(selector, selector.best_index_)}, validation "
-        f"{one_line(selector._metric, 40)} {format_score(selector.best_score_)}{folds}.{at}",
+        f"{_heading(selector, 'score')} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
         f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
         *how_it_predicts(selector),
@@ -179,54 +184,17 @@ def _why_stopped(selector: Any, index: int) -> str:
 
 
 def _verdicts(selector: Any) -> list[str]:
-    verdicts = [_lead_verdict(selector), _budget_verdict(selector)]
+    results, scores = selector.cv_results_, mean_scores(selector)
+    verdict = budget_verdict(
+        selector.history_,
+        results["status"],
+        results["max_units"],
+        winner=int(np.argmin(results[f"rank_test_{selector._metric}"])),
+        is_open=selector._is_open,
+    )
+    verdicts = [*lead_lines(selector, ranking(selector), scores), verdict.reason]
     if selector._is_open:
         verdicts.append("Not every setting was tried, so more budget may find a better one.")
-    if untried := list(selector.cv_results_["status"]).count("untried"):
+    if untried := list(results["status"]).count("untried"):
         verdicts.append(f"{count(untried, 'candidate')} never got a unit, and could be better.")
     return verdicts
-
-
-def _lead_verdict(selector: Any) -> str:
-    scores = mean_scores(selector)
-    rivals = [i for i in ranking(selector)[1:] if np.isfinite(scores[i])]
-    if not rivals:
-        return "No other candidate has a score to compare with."
-    gaps = selector.best_score_ - scores[rivals]
-    runner_up, noise = _name(selector, rivals[0]), selector._score_noise
-    if gaps[0] <= 0:
-        verdict = f"The winner ties with {runner_up}, so its lead is within validation noise"
-    else:
-        verdict = f"The lead of {_small(gaps[0])} over {runner_up} "
-        if not noise or not math.isfinite(noise):
-            return verdict + "cannot be judged: there is no estimate of the validation noise."
-        side = "within" if gaps[0] <= _NOISE_WIDTH * noise else "larger than"
-        verdict += f"is {side} validation noise (standard error {_small(noise)})"
-    close = int(np.sum(gaps <= _NOISE_WIDTH * (noise or 0.0)))
-    return verdict + (f"; {close:,} candidates are too close to call." if close > 1 else ".")
-
-
-def _small(difference: float) -> str:
-    return f"{float(f'{difference:.2g}'):g}"
-
-
-def _budget_verdict(selector: Any) -> str:
-    status = selector.cv_results_["status"][selector.best_index_]
-    curve = selector.history_["score"][selector.history_["candidate"] == selector.best_index_]
-    if status == "failed":
-        return "The winner failed after its best unit, so more budget would not help it."
-    if status == "finished" and len(curve) == 1:
-        return "The winner needed only one unit, so more budget would not help it."
-    if status == "finished" and still_improving(curve, selector._score_noise):
-        helps = "It gets further" if selector._is_open else "More budget helps"
-        return (
-            f"The winner was still improving at its last unit. {helps} only with a "
-            "higher limit: max_units, or its own max_iter or n_estimators."
-        )
-    if len(curve) == 1:
-        return "The winner had one unit, too few to tell if it is still improving. Try more budget."
-    if selector._still_improving:
-        return "The winner was still improving, so more budget would probably help."
-    if status == "finished":
-        return "The winner finished, and was no longer clearly improving: it needs no more budget."
-    return "The winner was no longer clearly improving, so more budget is unlikely to help it."

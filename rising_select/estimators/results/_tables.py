@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rising_select._record import UnitEvent
+from rising_select.execution._answers import NOISE_WIDTH
 from rising_select.execution._fit import Outcome
 from rising_select.execution._ledger import Ledger
 
@@ -41,7 +42,7 @@ def candidate_table(
 ) -> Columns:
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
-    names, curves, best = ledger.names, _curves(ledger), best_events(ledger)
+    names, curves, best = ledger.names, _curves(ledger), ledger.best_events()
     table: Columns = {"name": np.array(names, dtype=object), "params": params}
     failed = np.array([status == "failed" for status in ledger.statuses])
     for metric in metrics_of(outcome):
@@ -49,6 +50,7 @@ def candidate_table(
         table |= _metric_columns(metric, best, failed, winner, error_score)
     if any(event and event.threshold is not None for event in best):
         table["threshold"] = np.array([event and event.threshold for event in best], float)
+    table |= _noise_columns(outcome, best) | _cost_columns(best)
     return table | {
         "n_units": np.array(ledger.done),
         "max_units": np.array(ledger.max_units),
@@ -60,11 +62,21 @@ def candidate_table(
     }
 
 
-def best_events(ledger: Ledger) -> list[Any]:
-    """Each candidate's best unit, or None."""
-    peaks = map(ledger.race.best_of, range(len(ledger.names)))
-    curves = _curves(ledger)
-    return [curve[peak[0] - 1] if peak else None for curve, peak in zip(curves, peaks, strict=True)]
+def _noise_columns(outcome: Outcome, best: list[Any]) -> Columns:
+    assert outcome.noise is not None
+    scores, noise = np.array([event.score if event else np.nan for event in best]), outcome.noise
+    gaps = np.nanmax(scores) - scores
+    return {"noise": noise.gaps, "within_noise": (gaps <= 0) | (gaps <= NOISE_WIDTH * noise.gaps)}
+
+
+def _cost_columns(best: list[Any]) -> Columns:
+    costs = [(event and event.costs) or {} for event in best]
+    columns = {
+        f"{label}_{name}": np.array([statistic(each.get(name, np.nan)) for each in costs])
+        for name in ("fit_time", "score_time")
+        for label, statistic in (("mean", np.mean), ("std", np.std))
+    }
+    return columns | {"model_size": np.round([each.get("model_size", np.nan) for each in costs])}
 
 
 def _curves(ledger: Ledger) -> list[list[UnitEvent]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rising_select._record import UnitEvent
+from rising_select.execution._answers import Kept
 from rising_select.execution._job import Saved
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._pool import WorkerPool
@@ -55,6 +56,7 @@ class Checkpoint:
         self.proposals: list[Proposal] = []
         #: The candidates that have a stored model.
         self.models: set[int] = set()
+        self.answers: Kept = {}
         #: Of the last fit, where that is kept. It serves again while nothing has beaten it.
         self.delivery: Delivery | None = None
 

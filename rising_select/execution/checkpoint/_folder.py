@@ -88,6 +88,9 @@ class FolderCheckpoint(Checkpoint):
     def flush(self, ledger: Ledger, pool: WorkerPool, seconds: float = math.inf) -> None:
         deadline = time.monotonic() + seconds
         if self._write_history(ledger):
+            if ledger.answers.kept is not self.answers and ledger.answers.kept:
+                with self._writing():
+                    self._store.write_answers(ledger.answers.kept)
             unsaved = self._unsaved(ledger, lambda: time.monotonic() < deadline)
             pool.save(unsaved, partial(self._write_model, ledger), wait=True)
 
@@ -121,7 +124,7 @@ class FolderCheckpoint(Checkpoint):
             )
         store.claim(stored, is_new=False)
         self.history, self.proposals = store.read_history(stored)
-        self.models = store.models()
+        self.models, self.answers = store.models(), store.read_answers()
 
     def _write_history(self, ledger: Ledger) -> bool:
         """Append the new units, and say whether the history is now stored in full."""

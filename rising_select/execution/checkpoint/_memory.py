@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from rising_select._record import UnitEvent
+from rising_select.execution._answers import Kept
 from rising_select.execution._job import Saved
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._pool import WorkerPool
@@ -26,6 +27,7 @@ class StoppedRace:
     proposals: list[Proposal]
     models: dict[int, Saved]
     delivery: Delivery | None
+    answers: Kept
 
 
 class MemoryCheckpoint(Checkpoint):
@@ -51,7 +53,7 @@ class MemoryCheckpoint(Checkpoint):
                 f"candidates or settings: {found}. To start afresh, fit a clone, or set "
                 "warm_start=False."
             )
-        self.history, self.proposals = state.history, state.proposals
+        self.history, self.proposals, self.answers = state.history, state.proposals, state.answers
         if not other_versions(state.versions, versions):
             self._saved, self.models = state.models, set(state.models)
             self.delivery = state.delivery
@@ -70,9 +72,13 @@ class MemoryCheckpoint(Checkpoint):
                 models[candidate] = saved
 
         # First, so that Ctrl-C among the models loses no unit.
-        history, proposals = list(ledger.history), list(self.proposals)
+        history, proposals, answers = (
+            list(ledger.history),
+            list(self.proposals),
+            ledger.answers.kept,
+        )
         self.state = StoppedRace(
-            self._header, self._versions, history, proposals, models, self.delivery
+            self._header, self._versions, history, proposals, models, self.delivery, answers
         )
         # The leader, and then those with most to replay.
         waiting = filter(ledger.matters, range(len(ledger.names)))

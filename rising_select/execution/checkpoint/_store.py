@@ -1,5 +1,6 @@
 """The files of a checkpoint folder. docs/checkpoints.md describes them."""
 
+import io
 import json
 import math
 import os
@@ -8,13 +9,16 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safer
 
 from rising_select._record import UnitEvent
 from rising_select._utils._warnings import warn
+from rising_select.execution._answers import Kept
 from rising_select.execution._job import Saved
 from rising_select.execution._proposals import Proposal
 from rising_select.execution.checkpoint._fingerprint import Header
+from rising_select.training._noise import Answer
 
 #: Format 2 adds the spaces and their proposals, and has other units for unsafe settings.
 FORMAT = 2
@@ -23,7 +27,7 @@ NO_SHARING = (
     "cannot share a folder."
 )
 _MARK = b'{"library": "rising-select"'
-_OURS = re.compile(r"rising-select\.(json|history\.jsonl|(\d+)\.model)(\.tmp)?")
+_OURS = re.compile(r"rising-select\.(json|history\.jsonl|answers|(\d+)\.model)(\.tmp)?")
 _HEADER_KEYS = {"seed", "time_budget", "inputs", "candidates"}
 _DETAILS = ("seconds", "elapsed", "converged", "next_seconds", "refit_seconds", "error")
 
@@ -36,6 +40,7 @@ class Store:
         self.lock_path = folder / "rising-select.lock"
         self._header_path = folder / "rising-select.json"
         self._history_path = folder / "rising-select.history.jsonl"
+        self._answers_path = folder / "rising-select.answers"
         self._header_line = b""
         self._header_is_stored = False
         #: The bytes, entries and proposals of the history's sound part. One value, so that
@@ -136,6 +141,27 @@ class Store:
         score = -math.inf if label["best_score"] is None else label["best_score"]
         return Saved(label["units"], label["best_unit"], score, blob), label["versions"]
 
+    def write_answers(self, kept: Kept) -> None:
+        arrays = io.BytesIO()
+        np.savez(arrays, *(answer.values for _, _, answer in kept.values()))
+        rows = [(index, unit, score, each.method) for index, (unit, score, each) in kept.items()]
+        label: dict[str, Any] = {"library": "rising-select", "answers": rows}
+        label["crc32"] = self._checksum(arrays.getvalue())
+        _replace(self._answers_path, _line(label), arrays.getvalue())
+
+    def read_answers(self) -> Kept:
+        """Nothing if they are missing or damaged, as they serve only to state the noise."""
+        if not self._answers_path.is_file():
+            return {}
+        line, _, blob = self._answers_path.read_bytes().partition(b"\n")
+        if (label := _parse(line)).get("crc32") != self._checksum(blob):
+            return {}
+        arrays = np.load(io.BytesIO(blob)).values()
+        return {
+            index: (unit, score, Answer(method, values))
+            for (index, unit, score, method), values in zip(label["answers"], arrays, strict=True)
+        }
+
     def models(self) -> set[int]:
         """The candidates that have a model file."""
         matches = [_OURS.fullmatch(path.name) for path in self._files()]
@@ -209,6 +235,7 @@ def _event_line(event: UnitEvent, joined: list[Proposal]) -> bytes:
     row = {"candidate": event.candidate, "score": score, "scores": event.scores, "size": event.size}
     row |= {name: getattr(event, name) for name in _DETAILS}
     row |= {} if event.threshold is None else {"threshold": event.threshold}
+    row |= {} if event.costs is None else {"costs": event.costs}
     return _line(row | ({"joined": joined} if joined else {}))
 
 
@@ -233,6 +260,7 @@ def _read_line(
             scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
             size=dict(row.get("size", {})),
             threshold=row.get("threshold"),
+            costs=row.get("costs"),
             **details,
         )
     except (AttributeError, KeyError, TypeError, ValueError):

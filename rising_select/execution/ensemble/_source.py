@@ -80,10 +80,9 @@ class Ensembling(Source):
         return self._candidates.propose(seconds_left)
 
     def receive(self, event: UnitEvent) -> UnitEvent:
-        if not isinstance(event, Responding):
-            return event
-        self.responses[event.candidate] = event.response
-        return event.plain()
+        if isinstance(event, Responding) and event.response is not None:
+            self.responses[event.candidate] = event.response
+        return event
 
     def observe(self, event: UnitEvent) -> None:
         self._candidates.observe(event)

@@ -43,6 +43,7 @@ class BoostingLearner(ContinuingLearner):
         super().__init__(estimator, fold)
         params = estimator.get_params(deep=False)  # slow in LightGBM, so read once
         self._is_live = self._stays_live(estimator, params, fold.fit_params)
+        self.adds_members, self.starts_afresh = self._is_live, not self._is_live
         self._sizes = self._plan(estimator, params, fold.sizing, fold.fit_params)
         self._ends_early = len(self._sizes) < len(self._plan(estimator, params, fold.sizing, {}))
         self._n_units = 0

@@ -81,6 +81,10 @@ class LightGBMLearner(BoostingLearner):
             check_not_diverged(model, fold)
         return model
 
+    def bare_model(self) -> Any:
+        """What holds the trees, since building the estimator takes as long as a small unit."""
+        return self._booster if self._is_live else self.model()
+
     def _start(self) -> None:
         import lightgbm
 

@@ -26,6 +26,8 @@ _FAMILIES = {
 class RankerLearner(Learner):
     """Takes a query for each row under any of `QUERY_NAMES`, and gives `fit` what it expects."""
 
+    starts_afresh = True
+
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
         self._template = estimator

@@ -39,6 +39,8 @@ def _sizes(estimator: Any, sizing: Sizing) -> tuple[int, ...]:
 class EnsembleLearner(SklearnStyleLearner):
     """Raises `n_estimators` by a slice and calls `fit` again."""
 
+    adds_members = True
+
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(self._raced(estimator), fold)
         self._sizes = _sizes(estimator, fold.sizing)
@@ -98,6 +100,10 @@ class EnsembleLearner(SklearnStyleLearner):
 
     def model(self) -> Any:
         return self.keep_model()() if isinstance(self.estimator, BaseEnsemble) else self.estimator
+
+    def bare_model(self) -> Any:
+        """What holds the members, without out-of-bag results that take a fit to add."""
+        return self._copy() if isinstance(self.estimator, BaseEnsemble) else self.estimator
 
     def trained_size(self) -> dict[str, int]:
         return {"n_estimators": self._sizes[self._unit - 1]}

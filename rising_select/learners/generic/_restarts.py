@@ -30,6 +30,8 @@ def core_of(estimator: Any) -> tuple[str, Any]:
 class RestartLearner(Learner):
     """Fits a new clone at about three times the last size, until one stops by itself."""
 
+    starts_afresh = True
+
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
         self._template = estimator

@@ -49,6 +49,8 @@ def sample_rows(fold: Fold, share: float) -> np.ndarray | None:
 class SingleFitLearner(Learner):
     """One unit: a plain fit."""
 
+    starts_afresh = True
+
     @classmethod
     def supports(cls, estimator: Any) -> bool:
         return True

@@ -74,12 +74,13 @@ def test_the_verdict_on_more_budget(curve, budget, verdict):
         (0.01, "The lead of 0.05 over b is larger than validation noise (standard error 0.01)."),
         (0.03, "The lead of 0.05 over b is within validation noise (standard error 0.03)."),
         (0.2, "(standard error 0.2); 2 candidates are too close to call."),
+        (0.2, "These cannot be told apart from the winner: b, c."),
         (None, "The lead of 0.05 over b cannot be judged"),
     ],
 )
 def test_the_lead_is_held_against_two_standard_errors(noise, verdict):
     fitted = fit(selector({"a": [0.9], "b": [0.85], "c": [0.6]}))
-    fitted._score_noise = noise
+    fitted.cv_results_["noise"] = np.full(3, noise, float)
     assert verdict in fitted.summary()
 
 
