@@ -5,6 +5,7 @@ nav:
   - Getting started: index.md
   - Choosing a model:
       - The selector: selector.md
+      - Reading the results: results.md
       - Searching a space: searching.md
       - Budgets: budgets.md
       - From a raw table to a model: portfolio.md
@@ -34,6 +35,7 @@ nav:
       - Head to head: benchmarks/head-to-head.md
       - The portfolio and FLAML: benchmarks/portfolio.md
       - Recorded curves: benchmarks/replay.md
+      - The verdict on more budget: benchmarks/verdict.md
       - The cost of stepping: benchmarks/stepping.md
       - Refitting: benchmarks/refit.md
       - Optuna: benchmarks/optuna.md

@@ -124,7 +124,7 @@ class BaseRisingSelector(
             [] if options["began_earlier"] else self._entrants(), X, X_val, params
         )
         if queries:
-            sample_weight_val = _queries.by_row(sample_weight_val, queries.of_X_val)
+            sample_weight_val = _queries.by_row(sample_weight_val, queries.scored)
         data = replace(check_data(X, y, X_val, y_val, sample_weight_val, params), queries=queries)
         if stored:
             # A time budget shapes the units, and a resumed race must keep its own.

@@ -104,7 +104,7 @@ class Planner:
 
     def _groups(self, data: Data) -> np.ndarray | None:
         if data.X_val is not None:
-            return data.queries and data.queries.of_X_val
+            return data.queries and data.queries.scored
         groups = self._routed.split.get("groups")
         return None if np.ndim(groups) != 1 else np.unique(groups, return_inverse=True)[1]
 
@@ -118,7 +118,7 @@ class Planner:
         n_folds = origin.n_folds(options["time_budget"]) if origin else 1
         splits = make_splits(cv, data, task=task, seed=seed, split_params=params, n_folds=n_folds)
         if data.queries:
-            data.queries.check_whole(splits)
+            splits = data.queries.kept_whole(splits)
         if task != "classifier" or options["began_earlier"]:
             return splits
         is_own = (cv is None or isinstance(cv, float)) and params.get("groups") is None

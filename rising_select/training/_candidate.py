@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from rising_select._utils._digest import digest
 from rising_select._utils._inspect import (
+    is_frozen,
     is_pairwise,
     is_skorch,
     may_draw_globally,
@@ -17,6 +18,8 @@ from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, Sizing, defines
 from rising_select.learners._registry import learner_for
 from rising_select.learners._slices import CONTINUED_SHARE, count_epoch_units, warm_up_shares
+from rising_select.learners.generic._partial_fit import PartialFitLearner
+from rising_select.learners.generic._samples import SampleLearner
 from rising_select.training._preprocessing import take_apart
 from rising_select.training._workload import Workload
 
@@ -70,7 +73,10 @@ class Candidate:
         try:
             if hasattr(learner, "as_fitted") and not workload.began_earlier:
                 last = learner.as_fitted(last, last_params)
-            full_units = _count_units(workload, learner, last)
+            counted = learner
+            if workload.began_earlier and is_frozen(last):  # It may have had that many units.
+                counted = PartialFitLearner if hasattr(last, "partial_fit") else SampleLearner
+            full_units = _count_units(workload, counted, last)
         except Exception:
             full_units = 1
         continues = len(workload.splits) == 1 and defines(learner, "continue_on_all_rows")

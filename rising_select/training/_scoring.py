@@ -16,7 +16,7 @@ from sklearn.dummy import DummyClassifier
 
 from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts
 from rising_select._utils._inspect import task_of, works_in_place
-from rising_select._utils._rows import encode, find_classes, take
+from rising_select._utils._rows import count_rows, encode, find_classes, take
 from rising_select._utils._warnings import warn
 from rising_select.learners._base import Fold, Learner
 from rising_select.training._metrics import BY_CODE, BY_VALUE
@@ -82,6 +82,8 @@ class Judge:
         if (method := self._methods.get(scorer)) is None:
             return None
         response, own = self._respond(method)
+        if count_rows(response) != count_rows(self._y):
+            return None
         if isinstance(classes, np.ndarray):
             if method == "predict":
                 codes = encode(response, classes)

@@ -9,6 +9,7 @@ import numpy as np
 from rising_select._utils._inspect import ranker_library
 from rising_select._utils._pipeline import unwrap
 from rising_select._utils._rows import count_rows
+from rising_select._utils._warnings import warn
 from rising_select.estimators.inputs._routing import Routed, routing_enabled
 from rising_select.estimators.inputs._scorers import Scorers
 from rising_select.estimators.inputs._splits import Split
@@ -18,28 +19,43 @@ from rising_select.training._ndcg import NAMES, query_of_each_row
 
 @dataclass(frozen=True)
 class Queries:
-    """A sortable number for each row of X, and of X_val."""
+    """A sortable number for each row."""
 
     of_X: np.ndarray
-    of_X_val: np.ndarray | None
+    #: Those of X_val if there is one, as far as they were given, and else `of_X`.
+    scored: np.ndarray | None
     #: The name under which the user gave them.
     name: str
 
-    def check_whole(self, splits: list[Split]) -> None:
+    def kept_whole(self, splits: list[Split]) -> list[Split]:
+        """A query that a split cuts goes to the side of its first row."""
+        ids = self.of_X
+        if not any(np.intersect1d(ids[train], ids[held]).size for train, held in splits):
+            return splits
+        firsts = np.unique(ids, return_index=True)[1]
+        whole = []
         for train, held in splits:
-            if (cut := np.intersect1d(self.of_X[train], self.of_X[held])).size:
-                raise ValueError(
-                    f"cv puts rows of {cut.size} queries both in training and in validation. Use "
-                    "a share, a number of folds, or a splitter by groups such as GroupKFold."
-                )
+            validates = np.isin(ids, ids[np.intersect1d(held, firsts)])
+            trains = np.isin(ids, ids[train]) & ~validates
+            if validates.any() and trains.any():
+                whole.append((np.flatnonzero(trains), np.flatnonzero(validates)))
+        remedy = "Use a share, a number of folds, or a splitter by groups such as GroupKFold."
+        if not whole:
+            raise ValueError(f"cv cuts every query in two. {remedy}")
+        warn(f"cv cuts queries in two, so each goes where its first row does. {remedy}")
+        return whole
 
     def added_to(self, routed: Routed, estimators: list[Any], scorers: Scorers) -> Routed:
         """Rankers get the queries, and so do scorers that name them."""
-        scored = self.of_X if self.of_X_val is None else self.of_X_val
         score = {
-            metric: params | dict.fromkeys(_asked(scorers[metric]), scored)
+            metric: params | dict.fromkeys(_asked(scorers[metric]), self.scored)
             for metric, params in routed.score.items()
         }
+        if self.scored is None and any(map(_asked, scorers.values())):
+            raise ValueError(
+                "Scoring a ranker needs the queries of X_val. Give their sizes as group_val, or "
+                "one for each row as qid_val."
+            )
         fit = [given | self._for(each) for given, each in zip(routed.fit, estimators, strict=True)]
         split = {"groups": self.of_X} | routed.split
         return Routed(fit, score, split, lambda each: routed.fit_params_of(each) | self._for(each))
@@ -60,12 +76,16 @@ def take_queries(
         return None, params
     # A Pipeline's prefix makes no difference, as there is one set of queries.
     given = {key.rpartition("__")[2]: value for key, value in params.items() if value is not None}
-    if "pairs" in given:
-        raise ValueError("pairs name rows, and cannot follow a split. Give graded labels in y.")
+    if "pairs" in given and X_val is None:
+        raise ValueError(
+            "pairs name rows, and cannot follow a split. Give X_val, or leave them out."
+        )
     name = next((name for name in NAMES if name in given), "qid")
-    queries = Queries(query_of_each_row(X, given), None, name)
-    if X_val is not None:
-        queries = replace(queries, of_X_val=query_of_each_row(X_val, given, "_val"))
+    ids = query_of_each_row(X, given)
+    queries = Queries(ids, ids if X_val is None else None, name)
+    is_told = any(f"{each}_val" in given for each in NAMES)
+    if X_val is not None and (is_told or "qid" in getattr(X_val, "columns", ())):
+        queries = replace(queries, scored=query_of_each_row(X_val, given, "_val"))
     # Beside other queries, `groups` are for the splitter.
     taken = {*NAMES, *(f"{each}_val" for each in NAMES)} - ({"groups"} - {name})
     rest = {key: value for key, value in params.items() if key.rpartition("__")[2] not in taken}

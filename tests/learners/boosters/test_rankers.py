@@ -45,7 +45,8 @@ def test_the_winner_is_a_plain_fit_on_all_queries(library):
     assert "ndcg" in selector.summary()
 
 
-@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored", "ignore:cv cuts queries")
+@pytest.mark.parametrize("cv", [None, 3, KFold(3, shuffle=True)])
 def test_queries_stay_whole_and_any_name_serves_all_rankers(cv):
     def scorer(model, X, y, qid):
         np.testing.assert_array_equal(qid, X[:, 3])
@@ -92,10 +93,9 @@ def test_a_search_under_metadata_routing():
         ({}, {"qid": QID[1:]}, "a query for each"),
         ({}, {"qid": QID, "X_val": X, "y_val": y}, "group_val"),
         ({}, {"qid": QID, "pairs": [(0, 1)]}, "pairs"),
-        ({"cv": KFold(3, shuffle=True)}, {"qid": QID}, "both in training and in validation"),
+        ({"cv": [([0], [1])]}, {"qid": QID}, "cuts every query"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 def test_bad_queries_are_named(options, params, message):
     with pytest.raises(ValueError, match=message):
         race([ranker("lightgbm")], options=options, **params)
