@@ -20,6 +20,8 @@ class TurnLimit:
     """Work that has drawn nothing after `seconds` loses its turn to any thread that waits."""
 
     seconds: float
+    #: False where the host's own threads draw from Python's generator, as Dask's do.
+    watches_python: bool = True
     #: Set once nobody wants the work any more, which then gets no further turn.
     is_over: bool = False
 
@@ -28,6 +30,7 @@ class TurnLimit:
 class _Turn:
     thread: int
     swap_back: Callable[[], None]
+    limit: TurnLimit | None
     ends: float = math.inf
     began_at: bytes = b""
 
@@ -49,12 +52,12 @@ def turns_limited(limit: TurnLimit | None) -> Iterator[None]:
 
 def take_turn(swap: Callable[[], None]) -> None:
     """Wait for the generators and call `swap`. It is called again when the turn ends."""
-    turn, limit = _Turn(threading.get_ident(), swap), _limit.get()
+    turn = _Turn(threading.get_ident(), swap, limit := _limit.get())
     with _changed:
         while _held and (holder := _held[-1]).thread != turn.thread:
             if (left := holder.ends - time.monotonic()) > 0:
                 _changed.wait(None if math.isinf(left) else left)
-            elif holder.began_at == _position():
+            elif holder.limit and holder.began_at == _position(holder.limit):
                 _end_innermost()
             else:
                 holder.ends = math.inf
@@ -63,7 +66,7 @@ def take_turn(swap: Callable[[], None]) -> None:
         swap()
         _held.append(turn)
         if limit is not None:
-            turn.began_at, turn.ends = _position(), time.monotonic() + limit.seconds
+            turn.began_at, turn.ends = _position(limit), time.monotonic() + limit.seconds
 
 
 def end_turn() -> None:
@@ -77,7 +80,8 @@ def _end_innermost() -> None:
     _held.pop().swap_back()
 
 
-def _position() -> bytes:
+def _position(limit: TurnLimit) -> bytes:
     torch = sys.modules.get("torch")
     of_torch = None if torch is None else torch.get_rng_state().numpy()
-    return pickle.dumps((np.random.get_state(), random.getstate(), of_torch))  # noqa: NPY002
+    of_python = random.getstate() if limit.watches_python else None
+    return pickle.dumps((np.random.get_state(), of_python, of_torch))  # noqa: NPY002

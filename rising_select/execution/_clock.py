@@ -131,6 +131,10 @@ class Clock:
         """How long to wait for the open units before they are given up."""
         return math.inf if self._ledger.race.best_arm is None else self._before_refit()
 
+    def last_call(self) -> float:
+        """How long to wait for open units where no refit follows. Endless while none has scored."""
+        return self.patience() + _GRACE * self._budget / 2 if self.timed else math.inf
+
     def slack(self) -> float:
         """The seconds that can go to other work between the race and the refit."""
         return self._before_refit() + _GRACE * self._budget / 2

@@ -105,7 +105,9 @@ def optimize(
     session = Session(study, sign, Pace(clock.left, max_steps) if clock.timed else None)
     with session.opened(), ExitStack() as stack:
         in_order = session.is_finite or not clock.timed
-        workers = open_workers(n_jobs, objective, session.ctrl_c, study, in_order=in_order)
+        workers = open_workers(
+            n_jobs, objective, session.ctrl_c, study, in_order=in_order, patience=clock.last_call
+        )
         stack.callback(workers.shut_down)
         trials = Trials(session, workers, ledger, limits)
         _run(Loop(ledger, trials, clock, monitor, asks_open(n_jobs)), trials)

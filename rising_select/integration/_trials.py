@@ -16,7 +16,7 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
 from rising_select.integration._objective import NotAGeneratorError, Step
 from rising_select.integration.study._session import Session
-from rising_select.integration.workers._local import Workers
+from rising_select.integration.workers._local import DROPPED, Workers
 from rising_select.integration.workers._parallel import WorkerDied
 
 _logger = logging.getLogger("rising_select")
@@ -115,9 +115,11 @@ class Trials(Source, Pool):
     def has_room(self) -> bool:
         return self._workers.has_room()
 
-    def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent:
-        """A step cannot be given up, so there is no end to our patience."""
+    def collect(self, wanted: list[int], patience: float) -> UnitEvent | RetireEvent | None:
+        """The workers watch the clock themselves, since closing a trial can also wait for them."""
         candidate, step = self._workers.collect(wanted)
+        if step.status == DROPPED.status:
+            return None
         live, self._latest, began = self.live[candidate], candidate, time.monotonic()
         unit = len(live.scores) + 1
         score = self._take(live, step)
@@ -144,7 +146,7 @@ class Trials(Source, Pool):
         live = self.live.pop(event.candidate)
         try:  # first, so that the generator's `finally` can still write to its trial
             late, error = self._workers.close(event.candidate)
-            if late is not None:
+            if late is not None and late.status != DROPPED.status:
                 self._take(live, late)
             live.error = live.error or error
         finally:

@@ -8,14 +8,14 @@ smooth kernel, this one can follow a cliff, such as the learning rate at which t
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from threadpoolctl import ThreadpoolController
+
+from rising_select._utils._thread_limits import blas_limited
 
 _CATEGORY_DISTANCE = 0.5
 _TOTAL_WEIGHT = 2.0  # a priori, shared among the columns
@@ -106,9 +106,4 @@ def _whitener(covariance: np.ndarray, noise: float) -> np.ndarray:
 
 def one_thread() -> AbstractContextManager[Any]:
     """Threads slow small matrices down, and their number would change the rounding."""
-    return _libraries().limit(limits=1)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+    return blas_limited(1)

@@ -242,3 +242,40 @@ def test_a_worker_that_dies_within_a_message_fails_only_its_trial():
     study = run(objective, n_jobs=2, budget=20)
     assert_settled(study)
     assert states(study)["FAIL"] == 1
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_slow_trial_does_not_hold_up_the_deadline(backend, tmp_path):
+    def objective(trial):
+        try:
+            yield trial.number
+            if trial.number == 1:
+                for _ in range(6000):
+                    time.sleep(0 if (tmp_path / "open").exists() else 0.01)
+                (tmp_path / "passed").touch()
+        finally:
+            trial.set_user_attr("closed", True)
+
+    with joblib.parallel_config(backend):
+        run(rising, n_jobs=2, budget=6)  # starts the workers
+        study = run(objective, n_jobs=2, budget=None, n_trials=2, time_budget=0.7)
+    assert not (tmp_path / "passed").exists()
+    (tmp_path / "open").touch()
+    assert states(study) == {"COMPLETE": 2}
+    assert study.best_value == 1
+    if backend == "loky" and os.name == "posix":
+        assert study.trials[1].user_attrs["closed"]
+
+
+def test_the_initializer_runs_on_the_workers_and_its_error_is_raised():
+    def objective(trial):
+        yield int(os.environ["RISING_TEST"])
+
+    def prepare(value):
+        os.environ["RISING_TEST"] = str(1 // value)
+
+    with joblib.parallel_config("loky", initializer=prepare, initargs=(1,)):
+        assert run(objective, n_jobs=2, budget=4).best_value == 1
+    failing = joblib.parallel_config("loky", initializer=prepare, initargs=(0,))
+    with failing, pytest.raises(RuntimeError, match="initializer raised ZeroDivisionError"):
+        run(objective, n_jobs=2, budget=4)

@@ -14,6 +14,7 @@ from rising_select.execution._pool import Load, LocalPool, WorkerPool
 from rising_select.execution.parallel import _processes
 from rising_select.execution.parallel._dask import DaskPool
 from rising_select.execution.parallel._loky import ProcessPool
+from rising_select.execution.parallel._restrictions import Restrictions
 from rising_select.execution.parallel._threads import ThreadPool
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
@@ -46,19 +47,21 @@ def open_pool(
     most = int(min(most, sys.maxsize))
     if where == "dask":
         takes_all = _given(n_jobs) == -1  # also the workers that join the cluster later
-        return DaskPool(workload, candidates, load, most if takes_all else min(size, most), backend)
+        size = most if takes_all else min(size, most)
+        return DaskPool(workload, candidates, load, left, size, backend)
     if where == "threads":
-        return ThreadPool(workload, candidates, load, min(size, most))
+        return ThreadPool(workload, candidates, load, left, min(size, most))
     if where == "processes":
         if (name := type(backend).__name__) not in _LOCAL_BACKENDS:
             warn(f"{name} cannot keep a model on its worker, so local processes are used instead.")
-        limits = _processes.thread_limits(min(size, most), backend.inner_max_num_threads)
-        if left >= _WORTH_STARTING_SECONDS or _processes.any_warm(limits):
+        setup = _processes.Setup.of(backend, min(size, most))
+        is_needed = math.isinf(left) or setup.initializer is not None
+        if is_needed or left >= _WORTH_STARTING_SECONDS or _processes.any_warm(setup):
             with ExitStack() as undo:
-                pool = ProcessPool(workload, candidates, load, min(size, most), limits)
+                pool = ProcessPool(workload, candidates, load, left, min(size, most), setup)
                 undo.callback(pool.close)
                 # Workers that start too slowly for a time budget are given up.
-                if math.isinf(left) or pool.is_up_within(left / 2):
+                if is_needed or pool.is_up_within(left / 2):
                     undo.pop_all()
                     return pool
     return LocalPool(workload, candidates, load)
@@ -82,6 +85,8 @@ def resolve(
     n_jobs = _given(n_jobs)
     if name == "DaskDistributedBackend":
         threads = backend.effective_n_jobs(n_jobs)
+        if allowed := Restrictions(backend):
+            threads = allowed.wait_for_threads(backend.wait_for_workers_timeout or 0)
         return "dask", n_jobs if n_jobs > 0 else max(threads + 1 + n_jobs, 1), backend
     if backend.nesting_level:
         return "here", n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1), backend

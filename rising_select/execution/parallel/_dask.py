@@ -1,5 +1,7 @@
 """Workers on a Dask cluster: one for each thread of each of its processes."""
 
+import itertools
+import threading
 import time
 import uuid
 from collections.abc import Sequence
@@ -13,6 +15,7 @@ from rising_select.execution._pool import Load
 from rising_select.execution.parallel import _remote
 from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost
+from rising_select.execution.parallel._restrictions import Restrictions
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
 
@@ -20,6 +23,8 @@ from rising_select.training._workload import Workload
 _ROLL_CALL_SECONDS = 0.5
 #: The least time that a cluster gets to replace its last worker.
 _GRACE_SECONDS = 30.0
+#: Unique beyond a Dask worker, since several may share a process.
+_numbers = itertools.count()
 
 
 class _Parcel:
@@ -40,16 +45,19 @@ class DaskPool(ParallelPool):
         workload: Workload,
         candidates: Sequence[Candidate],
         load: Load,
+        left: float,
         size: int,
         backend: Any,
     ) -> None:
-        super().__init__(workload, candidates, load)
+        super().__init__(workload, candidates, load, left)
+        self._allowed = Restrictions(backend)
+        self.stands_in = not self._allowed
         self._client, self._size = backend.client, size
         self._grace = max(backend.wait_for_workers_timeout or 0, _GRACE_SECONDS)
         self._race = uuid.uuid4().hex
-        self._parcel = _Parcel(
-            [np.frombuffer(part, np.uint8) for part in _remote.pack_for_workers(workload)]
-        )
+        parts = _remote.pack_for_workers(workload, self._turn_limit(watches_python=False))
+        self._parcel = _Parcel([np.frombuffer(part, np.uint8) for part in parts])
+        self._hosts: set[str] = set()
         self._scattered: Any = None
         self._workers: dict[tuple[str, int], _DaskWorker] = {}
         self._called_at = -np.inf
@@ -72,39 +80,45 @@ class DaskPool(ParallelPool):
         self._workers, self._scattered = {}, None
         if self._client.status == "running":
             with suppress(OSError):
-                self._client.run(_remote.leave, self._race, on_error="ignore")
+                if hosts := list(self._hosts.intersection(self._client.nthreads())):
+                    self._client.run(_remote.leave, self._race, workers=hosts, on_error="ignore")
 
     def _roll_call(self) -> None:
         # A task that is pinned to a dead worker would wait for ever, so deaths are looked for.
-        threads = self._client.nthreads()
-        for key in [key for key in self._workers if key[0] not in threads]:
+        threads = self._allowed.threads()
+        alive = self._client.nthreads() if self._allowed else threads
+        for key in [key for key in self._workers if key[0] not in alive]:
             self._workers.pop(key).abandon()
         places = [(address, n) for address, count in threads.items() for n in range(count)]
         for address, number in sorted(places, key=lambda place: place[::-1]):
             if len(self._workers) < self._size and (address, number) not in self._workers:
-                worker = _DaskWorker(self._client, self._race, address, number, self._data())
-                self._workers[address, number] = worker
+                self._hosts.add(address)
+                self._workers[address, number] = _DaskWorker(
+                    self._client, self._race, address, self._allowed, self._data(list(threads))
+                )
         if threads:
             self._manned_at = time.monotonic()
         elif time.monotonic() - self._manned_at > self._grace:
-            raise TimeoutError(
-                f"The Dask cluster has had no worker for {self._grace:g} s. Add workers, or wait "
-                "longer with parallel_config(backend='dask', wait_for_workers_timeout=...)."
-            )
+            raise self._allowed.unmet(self._grace)
 
-    def _data(self) -> Any:
+    def _data(self, hosts: list[str]) -> Any:
         """Sent once; workers get it from each other, unless all who had it are dead."""
         if self._scattered is None or self._scattered.status != "finished":
-            self._scattered = self._client.scatter(self._parcel, hash=False)
+            only = hosts if self._allowed else None
+            self._scattered = self._client.scatter(self._parcel, workers=only, hash=False)
         return self._scattered
 
 
 class _DaskWorker(RemoteWorker):
-    def __init__(self, client: Any, race: str, address: str, number: int, data: Any) -> None:
+    def __init__(
+        self, client: Any, race: str, address: str, allowed: Restrictions, data: Any
+    ) -> None:
         self.host = address
-        self._client, self._race, self._number = client, race, number
-        self._gone = False
+        self._client, self._race, self._number = client, race, next(_numbers)
+        self._options, self._gone = allowed.task_options, False
         self.joined = self._submit(_join, data)
+        #: The far end lives for as long as the cluster knows this task.
+        self._lease = self._task
 
     def call(self, call: Call) -> Future[Any]:
         return self._submit(_serve, _Parcel(call))
@@ -121,20 +135,22 @@ class _DaskWorker(RemoteWorker):
         self._gone = True
         with suppress(InvalidStateError):
             self._last.set_exception(WorkerLost(f"{self.host} has left the cluster."))
-            self._task.cancel()
+            if self._client.status == "running":
+                self._task.cancel()
 
     def _submit(self, function: Any, argument: Any) -> Future[Any]:
         self._last = future = Future[Any]()
         if self._gone:
             self.abandon()
             return future
-        self._task = self._client.submit(
+        self._task: Any = self._client.submit(
             function,
             self._race,
             self._number,
             argument,
             key=f"rising-select-{uuid.uuid4().hex}",
             workers=[self.host],
+            **self._options,
         )
         self._task.add_done_callback(lambda task: _fetch(task, future))
         return future
@@ -152,7 +168,19 @@ def _fetch(task: Any, future: Future[Any]) -> None:
 
 
 def _join(race: str, number: int, parcel: _Parcel) -> None:
+    from distributed import get_worker
+
     _remote.join(race, number, parcel.content)
+    host = get_worker()
+    lease = race, number, host, host.get_current_task()
+    threading.Thread(target=_leave_with_client, args=lease, daemon=True).start()
+
+
+def _leave_with_client(race: str, number: int, host: Any, task: str) -> None:
+    """A killed client cannot say that its race is over, but the cluster forgets its tasks."""
+    while _remote.has_joined(race, number) and task in host.state.tasks:
+        time.sleep(_ROLL_CALL_SECONDS)
+    _remote.leave(race, number)
 
 
 def _serve(race: str, number: int, parcel: _Parcel) -> Any:

@@ -7,16 +7,19 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from rising_select._record import UnitEvent
-from rising_select._utils._pickling import picklable
+from rising_select._utils._pickling import count_bytes, picklable
 from rising_select._utils._text import describe
+from rising_select._utils._turns import TurnLimit
 from rising_select.execution._job import Job, Saved
 from rising_select.execution._pool import Fetch, Load, Sink, WorkerPool
-from rising_select.execution._worker import failed
+from rising_select.execution._worker import Worker, failed
+from rising_select.execution.parallel._backups import Backups
 from rising_select.execution.parallel._placement import Placement
 from rising_select.execution.parallel._relay import Reply
 from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost, read_reply
@@ -26,6 +29,8 @@ from rising_select.training._workload import Workload
 #: A unit is given up once it has lost this many workers; one or two may be bad luck.
 MOST_CRASHES = 3
 _POLL_SECONDS = 0.25
+#: The share of a time budget that a wait for a busy worker, or a replay, may take.
+_BRIEF_SHARE = 0.025
 _CRASHED = (
     f"its worker process died {MOST_CRASHES} times, as happens on a segmentation fault or when "
     "memory runs out"
@@ -39,6 +44,7 @@ class _Task:
     then: Callable[[Reply], None] | None
     #: Set if the task trains a unit.
     job: Job | None = None
+    began: float = field(default_factory=time.monotonic)
 
 
 class ParallelPool(WorkerPool):
@@ -46,8 +52,17 @@ class ParallelPool(WorkerPool):
 
     #: Whether a model may change workers to even out the load.
     moves_models = True
+    #: Whether this process may stand in for busy workers. It lacks what the user gave them.
+    stands_in = True
 
-    def __init__(self, workload: Workload, candidates: Sequence[Candidate], load: Load) -> None:
+    def __init__(
+        self, workload: Workload, candidates: Sequence[Candidate], load: Load, left: float
+    ) -> None:
+        """`left` is what is left of the time budget, or infinite."""
+        self._brief = _BRIEF_SHARE * max(left, 0.0)
+        self._backups = Backups(self._brief, keeps_all=workload.ensemble)
+        #: When the first model was wanted, after the last unit was asked for.
+        self._ended_at = math.inf
         self._workload, self._candidates, self._load = workload, candidates, load
         # Now, so that what cannot be pickled is refused before any training.
         self._packed = {each.index: self._pack(each) for each in candidates}
@@ -72,12 +87,21 @@ class ParallelPool(WorkerPool):
     def _discard(self, worker: RemoteWorker) -> None:
         """Give up a lost worker."""
 
+    def _turn_limit(self, *, watches_python: bool) -> TurnLimit | None:
+        """For workers that share a process."""
+        return None if math.isinf(self._brief) else TurnLimit(self._brief, watches_python)
+
+    def _free_a_worker(self) -> None:
+        """End a dropped unit by force, if that can be done."""
+
     def _pack(self, candidate: Candidate) -> Candidate | bytes:
         with picklable():
             return self._workload.references.dumps(candidate)
 
     def submit(self, job: Job) -> None:
         self._waiting[job.candidate], self._asked[job.candidate] = job, None
+        self._ended_at = math.inf
+        self._backups.release_below(job.to_beat)
         self._dispatch()
 
     def collect(self, wanted: list[int], patience: float) -> UnitEvent | None:
@@ -93,28 +117,68 @@ class ParallelPool(WorkerPool):
         return len(free.difference(homes)) > homes.count(None)
 
     def save(self, candidates: Iterable[int], sink: Sink, *, wait: bool) -> None:
-        self._to_save.update(dict.fromkeys(candidates, sink))
+        sinks = dict.fromkeys(candidates, sink)
+        self._to_save.update(sinks)
         if wait:
-            self._waiting.clear()
+            self._drop_waiting()
             self._wait(self._all_saved)
+            for candidate in sinks.keys() & self._to_save.keys() & self._backups.states.keys():
+                sink(candidate, self._backups.states[candidate])
 
     def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
-        self._waiting.clear()
+        self._drop_waiting()
+        if how == "snapshot" and (model := self._backups.model(job)) is not None:
+            return model, None
         for _ in range(MOST_CRASHES):
-            if (reply := self._attempt(how, job)) is not None:
-                return reply.unwrap(self._shown)
+            if (worker := self._deliverer(how, job.candidate)) is None:
+                return self._deliver_here(how, job)
+            replies = list[Reply]()
+            self._start(worker, self._send(worker, how, job), replies.append)
+            if self._is_answered(worker, replies):
+                return replies[0].unwrap(self._shown)
         raise self._crash_error(job.candidate)
 
-    def _attempt(self, how: str, job: Job) -> Reply | None:
-        def free_workers() -> list[RemoteWorker]:
-            idle = [worker for worker, task in self._tasks.items() if task is None]
-            return [worker for worker in idle if self._placement.jobs_for(worker, [job.candidate])]
+    def _drop_waiting(self) -> None:
+        self._waiting.clear()
+        self._backups.due.clear()
+        self._ended_at = min(self._ended_at, time.monotonic())
 
-        self._wait(lambda: bool(free_workers()))
-        worker, replies = free_workers()[0], list[Reply]()
-        self._start(worker, self._send(worker, how, job), replies.append)
+    def _is_answered(self, worker: RemoteWorker, replies: list[Reply]) -> bool:
         self._wait(lambda: bool(replies) or worker not in self._tasks)
-        return replies[0] if replies else None
+        return bool(replies)
+
+    def _deliverer(self, how: Fetch, candidate: int) -> RemoteWorker | None:
+        """The candidate's worker; under a deadline, if that stays busy, another or this process."""
+
+        def idle() -> list[RemoteWorker]:
+            return [worker for worker, task in self._tasks.items() if task is None]
+
+        def at_home() -> list[RemoteWorker]:
+            return [worker for worker in idle() if self._placement.jobs_for(worker, [candidate])]
+
+        def in_time(found: Callable[[], list[RemoteWorker]], seconds: float) -> bool:
+            return self._wait(lambda: bool(found()), self._ended_at + seconds - time.monotonic())
+
+        # Waiting for as long as a replay takes is at worst twice as slow as the better choice.
+        replay = self._backups.replay_seconds(candidate, to_best=True)
+        if how == "refit" and not self._candidates[candidate].continues:
+            replay = 0.0
+        if in_time(at_home, math.inf if math.isinf(self._brief) else replay):
+            return at_home()[0]
+        if not in_time(idle, self._brief) and self._is_training():
+            if self.stands_in:
+                return None
+            self._free_a_worker()
+        self._wait(lambda: bool(idle()))
+        return (at_home() or idle())[0]
+
+    def _is_training(self) -> bool:
+        return any(task is not None and task.job is not None for task in self._tasks.values())
+
+    def _deliver_here(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
+        with closing(Worker(self._workload)) as worker:
+            worker.admit(self._candidates[job.candidate])
+            return getattr(worker, how)(job, self._stored(job))
 
     def _wait(self, until: Callable[[], bool], patience: float = math.inf) -> bool:
         deadline = time.monotonic() + patience
@@ -128,7 +192,7 @@ class ParallelPool(WorkerPool):
             if (left := deadline - time.monotonic()) <= 0:
                 return False
             try:
-                self._events.get(timeout=min(left, _POLL_SECONDS))
+                self._events.get(timeout=min(left, _POLL_SECONDS, self._brief + 0.01))
             except queue.Empty:
                 continue
 
@@ -145,6 +209,11 @@ class ParallelPool(WorkerPool):
 
     def _employ(self, worker: RemoteWorker) -> None:
         placement = self._placement
+        if due := [each for each in self._backups.due if placement.home.get(each) is worker]:
+            self._backups.due.remove(due[0])
+            then = partial(self._backed_up, worker, due[0], time.monotonic())
+            self._start(worker, worker.call(Call("dump", (due[0],))), then)
+            return
         if (candidate := self._next_to_save(worker)) is not None:
             sink = self._to_save.pop(candidate)
             self._start(
@@ -161,10 +230,23 @@ class ParallelPool(WorkerPool):
             self._start(
                 worker, worker.call(Call("dump", (move[0], True))), partial(self._moved, *move)
             )
-        elif mine:
+        elif mine := mine + [each for each in self._stranded() if self._safe(each, worker)]:
             job = self._waiting.pop(min(mine, key=list(self._asked).index))
             future = self._send(worker, "step", job)
-            self._start(worker, future, partial(self._stepped, job.candidate), job)
+            self._start(worker, future, partial(self._stepped, job), job)
+
+    def _stranded(self) -> list[int]:
+        """The waiting candidates whose worker has been in one unit for longer than their replay."""
+        now = time.monotonic()
+        busy: dict[Hashable, float] = {
+            worker: now - task.began for worker, task in self._tasks.items() if task and task.job
+        }
+        return [
+            each
+            for each in self._waiting
+            if busy.get(self._placement.home.get(each), 0.0)
+            > 2 * self._brief + self._backups.replay_seconds(each)
+        ]
 
     def _safe(self, candidate: int, worker: RemoteWorker) -> bool:
         """After a crash its suspects run alone in a process, so that only the culprit recurs."""
@@ -178,15 +260,21 @@ class ParallelPool(WorkerPool):
         return not beside or self._crashes.keys().isdisjoint([candidate, *beside])
 
     def _send(self, worker: RemoteWorker, method: str, job: Job) -> Future[Any]:
-        """Make `worker` the candidate's home, and send with the job whatever it lacks."""
-        index = job.candidate
-        stored = self._load(index) if index not in self._placement.home and job.done else None
-        self._placement.home[index] = worker
+        """Send with the job whatever `worker` lacks. A unit makes it the candidate's home."""
+        index, home = job.candidate, self._placement.home
+        stored = None if home.get(index) is worker else self._stored(job)
+        if method == "step" or index not in home:
+            home[index] = worker
         new = None
         if (worker, index) not in self._sent:
             self._sent.add((worker, index))
             new = self._packed.pop(index, None) or self._pack(self._candidates[index])
         return worker.call(Call(method, (job, self._in_transit.pop(index, stored)), new))
+
+    def _stored(self, job: Job) -> Saved | None:
+        index = job.candidate
+        at_hand = self._in_transit.get(index) or self._backups.states.get(index)
+        return at_hand or (self._load(index) if job.done else None)
 
     def _next_to_save(self, worker: RemoteWorker) -> int | None:
         for candidate in self._to_save:
@@ -227,14 +315,35 @@ class ParallelPool(WorkerPool):
         else:
             task.then(reply)
 
-    def _stepped(self, candidate: int, reply: Reply) -> None:
-        self._replies[candidate] = reply
+    def _stepped(self, job: Job, reply: Reply) -> None:
+        self._replies[candidate := job.candidate] = reply
         self._crashes.pop(candidate, None)
         if reply.error is None:
             self._placement.note_unit(candidate, reply.value.next_seconds or reply.value.seconds)
+            if math.isinf(self._ended_at):
+                self._backups.note_unit(job, reply.value)
+
+    def _backed_up(self, worker: RemoteWorker, candidate: int, began: float, reply: Reply) -> None:
+        if reply.value is not None:
+            self._backups.keep_state(candidate, reply.value, time.monotonic() - began)
+            return
+        job = self._backups.job(candidate)  # Only a replay brings its training back.
+        future = worker.call(Call("snapshot", (job,)))
+        self._start(worker, future, partial(self._copied, job, began))
+
+    def _copied(self, job: Job, began: float, reply: Reply) -> None:
+        if isinstance(reply.error, Exception):  # It shows again, should the model be wanted.
+            self._backups.give_up(job.candidate)
+            return
+        model = reply.unwrap(self._shown)[0]
+        size = count_bytes(model) if self._workload.ensemble else 0
+        self._backups.keep_model(job, model, size, time.monotonic() - began)
 
     def _saved(self, sink: Sink, candidate: int, reply: Reply) -> None:
-        sink(candidate, reply.unwrap(self._shown) or self._in_transit.get(candidate))
+        saved = reply.unwrap(self._shown) or self._in_transit.get(candidate)
+        if saved is not None and candidate in self._backups.states:
+            self._backups.keep_state(candidate, saved, saved.seconds)
+        sink(candidate, saved)
 
     def _moved(self, candidate: int, to: Hashable, reply: Reply) -> None:
         if (saved := reply.unwrap(self._shown)) is None:
@@ -261,12 +370,13 @@ class ParallelPool(WorkerPool):
         candidate = task.job.candidate
         self._crashes[candidate] += 1
         if self._crashes[candidate] < MOST_CRASHES:
-            self._waiting[candidate] = task.job
+            if math.isinf(self._ended_at):
+                self._waiting[candidate] = task.job
         elif self._workload.raise_errors:
-            self._stepped(candidate, Reply(error=self._crash_error(candidate)))
+            self._stepped(task.job, Reply(error=self._crash_error(candidate)))
         else:
             event = failed(self._candidates[candidate], task.job, RuntimeError(_CRASHED), 0.0)
-            self._stepped(candidate, Reply(event))
+            self._stepped(task.job, Reply(event))
 
     def _crash_error(self, candidate: int) -> RuntimeError:
         return RuntimeError(f"Candidate {self._candidates[candidate].name!r} failed: {_CRASHED}.")

@@ -6,11 +6,17 @@ import math
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
+
+from rising_select._utils._text import describe
 
 IDLE_SECONDS = 300.0
 _THREAD_LIMITS = (
@@ -26,10 +32,71 @@ _THREAD_LIMITS = (
 
 Limits = dict[str, str]
 
-_idle: list[tuple[ProcessPoolExecutor, Limits, threading.Timer]] = []
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What `parallel_config` asks of a worker process."""
+
+    limits: Limits
+    initializer: Callable[..., Any] | None = None
+    initargs: tuple[Any, ...] = ()
+    idle_seconds: float | None = IDLE_SECONDS
+
+    @classmethod
+    def of(cls, backend: Any, size: int) -> Self:
+        options = getattr(backend, "backend_kwargs", {})  # new in joblib 1.5
+        initializer = options.get("initializer")
+        if initializer is not None and not callable(initializer):
+            raise TypeError(f"parallel_config's initializer must be callable, got {initializer!r}.")
+        return cls(
+            thread_limits(size, backend.inner_max_num_threads),
+            initializer,
+            tuple(options.get("initargs", ())),
+            options.get("idle_worker_timeout", IDLE_SECONDS),
+        )
+
+    def serves_for(self, other: "Setup") -> bool:
+        try:
+            ours = self.limits, self.initializer, self.initargs
+            return ours == (other.limits, other.initializer, other.initargs)
+        except Exception:  # Arrays have no plain equality.
+            return False
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """The caller's folder, import path and variables, for a worker that may have had others."""
+
+    cwd: str
+    search_path: list[str]
+    environ: dict[str, str]
+
+    @classmethod
+    def here(cls, limits: Limits) -> Self:
+        return cls(os.getcwd(), list(sys.path), {**os.environ, **limits})
+
+    def adopt(self) -> None:
+        """Runs in the worker. What its initializer changed stays as that left it."""
+        if _initializer_error is not None:
+            raise RuntimeError(f"parallel_config's initializer raised {_initializer_error}")
+        before, after = _around_initializer
+        os.chdir(self.cwd if after.cwd == before.cwd else after.cwd)
+        added = [entry for entry in after.search_path if entry not in before.search_path]
+        sys.path[:] = added + self.search_path
+        environ = self.environ | dict(after.environ.items() - before.environ.items())
+        for name in before.environ.keys() - after.environ.keys():
+            environ.pop(name, None)
+        for name in os.environ.keys() - environ.keys():
+            del os.environ[name]
+        os.environ.update(environ)
+
+
+_idle: list[tuple[ProcessPoolExecutor, Setup, threading.Timer]] = []
 _lock = threading.Lock()
 #: In a worker: the temporary folder of the race that it last joined.
 data_folder: str | None = None
+_around_initializer: list[Surroundings] = []
+_initializer_error: str | None = None
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -43,31 +110,33 @@ def thread_limits(size: int, inner_max_num_threads: int | None) -> Limits:
     return limits | {"LOKY_MAX_CPU_COUNT": share}
 
 
-def any_warm(limits: Limits) -> bool:
+def any_warm(setup: Setup) -> bool:
     with _lock:
-        return any(theirs == limits for _, theirs, _ in _idle)
+        return any(theirs.serves_for(setup) for _, theirs, _ in _idle)
 
 
-def borrow(limits: Limits) -> ProcessPoolExecutor:
-    """An idle executor with these limits, or a new one. Idle ones with others are ended."""
+def borrow(setup: Setup) -> ProcessPoolExecutor:
+    """An idle executor that was set up alike, or a new one. Other idle ones are ended."""
     while True:
         with _lock:
             if not _idle:
                 break
             executor, theirs, timer = _idle.pop()
         timer.cancel()
-        if theirs == limits:
+        if theirs.serves_for(setup):
             return executor
         executor.shutdown(wait=False)
-    return ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=limits)
+    initargs = os.getpid(), setup.initializer, setup.initargs
+    return ProcessPoolExecutor(1, initializer=_settle, initargs=initargs, env=setup.limits)
 
 
-def give_back(executor: ProcessPoolExecutor, limits: Limits) -> None:
+def give_back(executor: ProcessPoolExecutor, setup: Setup) -> None:
     # loky's own idle timeout could also strike in mid-race, and lose the worker's models.
-    timer = threading.Timer(IDLE_SECONDS, end_idle, [executor])
+    seconds = IDLE_SECONDS if setup.idle_seconds is None else setup.idle_seconds
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), end_idle, [executor])
     timer.daemon = True
     with _lock:
-        _idle.append((executor, limits, timer))
+        _idle.append((executor, setup, timer))
     timer.start()
 
 
@@ -80,8 +149,9 @@ def end_idle(only: ProcessPoolExecutor | None = None) -> None:
         executor.shutdown()
 
 
-def _settle(parent: int) -> None:
+def _settle(parent: int, initializer: Callable[..., Any] | None, initargs: Any) -> None:
     """Runs first in each new worker."""
+    global _initializer_error
     # Ctrl-C reaches the whole process group, and the winner has yet to be fetched from here.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # loky takes 300 MB of growth for a leak and restarts the worker, but ours hold models.
@@ -93,6 +163,13 @@ def _settle(parent: int) -> None:
     importlib.import_module("rising_select.execution.parallel._remote")
     gc.freeze()
     gc.enable()
+    _around_initializer.append(Surroundings.here({}))
+    try:
+        if initializer is not None:
+            initializer(*initargs)
+    except Exception as error:  # loky would only log it, and end the worker.
+        _initializer_error = describe(error)
+    _around_initializer.append(Surroundings.here({}))
 
 
 def _end_with(parent: int) -> None:

@@ -11,6 +11,7 @@ import sklearn
 from joblib import parallel_config
 
 from rising_select._utils._pickling import References, pack, unpack
+from rising_select._utils._turns import TurnLimit, turns_limited
 from rising_select.execution._worker import Worker
 from rising_select.execution.parallel._relay import Reply, listening, raising_filters
 from rising_select.training._candidate import Candidate
@@ -47,9 +48,9 @@ class RemoteWorker(ABC):
         """What a finished future holds. Raises `WorkerLost`."""
 
 
-def pack_for_workers(workload: Workload) -> list[memoryview]:
+def pack_for_workers(workload: Workload, turns: TurnLimit | None = None) -> list[memoryview]:
     """All that a process is sent once: the workload, and the user's settings of the moment."""
-    return pack((workload, sklearn.get_config(), raising_filters()))
+    return pack((workload, sklearn.get_config(), raising_filters(), turns))
 
 
 def read_reply(result: Any, references: References) -> Reply:
@@ -60,7 +61,7 @@ def read_reply(result: Any, references: References) -> Reply:
 
 # The far end, in a process of loky's or Dask's.
 
-_races: dict[str, tuple[Workload, dict[str, Any], list[Any]]] = {}
+_races: dict[str, tuple[Workload, dict[str, Any], list[Any], TurnLimit | None]] = {}
 _workers: dict[tuple[str, int], Worker] = {}
 _lock = threading.Lock()
 
@@ -73,30 +74,40 @@ def join(race: str, number: int, parts: list[Any]) -> None:
         _workers[race, number] = Worker(_races[race][0])
 
 
+def has_joined(race: str, number: int) -> bool:
+    return (race, number) in _workers
+
+
 def serve(race: str, number: int, call: Call) -> tuple[bytes, str] | None:
     """Answer a call; None if this process has restarted since it joined."""
     shared, worker = _races.get(race), _workers.get((race, number))
     if shared is None or worker is None:
         return None
-    workload, config, filters = shared
+    workload, config, filters, turns = shared
     with listening(filters) as heard:
-        reply = answer(worker, config, call)
+        reply = answer(worker, config, turns, call)
     reply.notices = list(heard)
     return reply.encode(workload.references)
 
 
-def leave(race: str) -> None:
-    _races.pop(race, None)
-    for key in [key for key in list(_workers) if key[0] == race]:
-        _workers.pop(key).close()
+def leave(race: str, number: int | None = None) -> None:
+    """End one worker of a race, or all. The last takes the data with it."""
+    with _lock:
+        own = [key for key in _workers if key[0] == race]
+        leaving = [_workers.pop(key) for key in own if number in (None, key[1])]
+        if len(leaving) == len(own):
+            _races.pop(race, None)
+    for worker in leaving:
+        worker.close()
 
 
-def answer(worker: Worker, config: dict[str, Any], call: Call) -> Reply:
+def answer(worker: Worker, config: dict[str, Any], turns: TurnLimit | None, call: Call) -> Reply:
     if (new := call.candidate) is not None:
         worker.admit(worker.workload.references.loads(new) if isinstance(new, bytes) else new)
     # As in joblib's own workers, a candidate's n_jobs gets threads and not more processes.
     with sklearn.config_context(**config), parallel_config("threading", nesting_level=1):
         try:
-            return Reply(getattr(worker, call.method)(*call.args))
+            with turns_limited(turns if call.method == "step" else None):
+                return Reply(getattr(worker, call.method)(*call.args))
         except BaseException as error:
             return Reply(error=error)

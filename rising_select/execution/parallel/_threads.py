@@ -1,8 +1,7 @@
 """Workers on threads of this process, for `parallel_config(backend="threading")`."""
 
-import warnings
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,6 +9,9 @@ import sklearn
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from rising_select._utils._thread_limits import blas_limited
+from rising_select._utils._turns import TurnLimit, end_turn, take_turn
+from rising_select._utils._warnings import filters_kept
 from rising_select.execution._pool import Load
 from rising_select.execution._worker import Worker
 from rising_select.execution.parallel._pool import ParallelPool
@@ -17,27 +19,33 @@ from rising_select.execution.parallel._remote import Call, RemoteWorker, answer
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
 
+_LINGER_SECONDS = 0.05
+
 
 class ThreadPool(ParallelPool):
     def __init__(
-        self, workload: Workload, candidates: Sequence[Candidate], load: Load, size: int
+        self,
+        workload: Workload,
+        candidates: Sequence[Candidate],
+        load: Load,
+        left: float,
+        size: int,
     ) -> None:
-        super().__init__(workload, candidates, load)
-        self._undo = ExitStack()
-        # Learners change the filters for a while, and threads may put them back out of turn.
-        self._undo.enter_context(warnings.catch_warnings())
-        pools = ThreadpoolController()
-        allowed = [pool["num_threads"] for pool in pools.info()]
+        super().__init__(workload, candidates, load, left)
+        self._undo, self._turns = ExitStack(), self._turn_limit(watches_python=True)
+        self._undo.enter_context(filters_kept())
+        openmp = ThreadpoolController().select(user_api="openmp")
+        allowed = [pool["num_threads"] for pool in openmp.info()]
         limit = min([max(cpu_count() // size, 1), *allowed])
-        self._undo.enter_context(pools.limit(limits=limit))
+        self._undo.enter_context(blas_limited(limit))
+        self._undo.enter_context(openmp.limit(limits=limit))
         self._workers: list[RemoteWorker] = []
         for _ in range(size):
-            worker = Worker(workload)
-            self._undo.callback(worker.close)
-            executor = self._undo.enter_context(ThreadPoolExecutor(1, "rising-select"))
+            executor = ThreadPoolExecutor(1, "rising-select")
             # OpenMP's limit belongs to a thread.
-            joined = executor.submit(pools.select(user_api="openmp").limit, limits=limit)
-            self._workers.append(_ThreadWorker(executor, worker, joined))
+            joined = executor.submit(openmp.limit, limits=limit)
+            self._workers.append(_ThreadWorker(executor, Worker(workload), joined, self._turns))
+            self._undo.callback(self._end, self._workers[-1])
 
     def _present(self) -> list[RemoteWorker]:
         return self._workers
@@ -46,20 +54,40 @@ class ThreadPool(ParallelPool):
         raise AssertionError("A thread is never lost.")
 
     def close(self) -> None:
-        self._undo.close()
+        with self._undo:
+            if self._turns is not None:
+                self._turns.is_over = True
+                # A dropped unit may still have the user's random generators.
+                take_turn(lambda: None)
+                end_turn()
+
+    def _end(self, worker: RemoteWorker) -> None:
+        """A thread cannot be stopped. Under a deadline, it is left to end its unit."""
+        assert isinstance(worker, _ThreadWorker)
+        closed = worker.close()
+        patience = None if self._turns is None else min(self._brief, _LINGER_SECONDS)
+        worker.executor.shutdown(wait=bool(wait([closed], patience).done))
 
     def _pack(self, candidate: Candidate) -> Candidate:
         return candidate
 
 
 class _ThreadWorker(RemoteWorker):
-    def __init__(self, executor: ThreadPoolExecutor, worker: Worker, joined: Future[Any]):
-        self.host, self.joined = object(), joined
-        self._executor, self._config = executor, sklearn.get_config()
-        self._worker = worker
+    def __init__(
+        self,
+        executor: ThreadPoolExecutor,
+        worker: Worker,
+        joined: Future[Any],
+        turns: TurnLimit | None,
+    ) -> None:
+        self.host, self.joined, self.executor = object(), joined, executor
+        self._worker, self._config, self._turns = worker, sklearn.get_config(), turns
 
     def call(self, call: Call) -> Future[Any]:
-        return self._executor.submit(answer, self._worker, self._config, call)
+        return self.executor.submit(answer, self._worker, self._config, self._turns, call)
+
+    def close(self) -> Future[Any]:
+        return self.executor.submit(self._worker.close)
 
     def result(self, future: Future[Any]) -> Any:
         return future.result()

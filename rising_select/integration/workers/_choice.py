@@ -1,11 +1,13 @@
 """Reads `n_jobs` and `joblib.parallel_config`, and opens the workers that they call for."""
 
+from collections.abc import Callable
+
 from joblib import cpu_count
 from optuna import Study
 
 from rising_select._utils._warnings import warn
 from rising_select.execution.parallel._choice import resolve
-from rising_select.execution.parallel._processes import thread_limits
+from rising_select.execution.parallel._processes import Setup
 from rising_select.integration._objective import Objective
 from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers._local import OneWorker, Workers
@@ -13,7 +15,13 @@ from rising_select.integration.workers._parallel import ParallelWorkers
 
 
 def open_workers(
-    n_jobs: int | None, objective: Objective, ctrl_c: CtrlC, study: Study, *, in_order: bool
+    n_jobs: int | None,
+    objective: Objective,
+    ctrl_c: CtrlC,
+    study: Study,
+    *,
+    in_order: bool,
+    patience: Callable[[], float],
 ) -> Workers:
     where, size, backend = resolve(n_jobs)
     if size == 1:
@@ -26,5 +34,7 @@ def open_workers(
         )
     # Inside someone else's parallel loop, joblib too takes threads.
     on_threads = where in ("threads", "here")
-    limits = None if on_threads else thread_limits(size, backend.inner_max_num_threads)
-    return ParallelWorkers(objective, ctrl_c, study, size=size, limits=limits, in_order=in_order)
+    setup = None if on_threads else Setup.of(backend, size)
+    return ParallelWorkers(
+        objective, ctrl_c, study, size=size, setup=setup, in_order=in_order, patience=patience
+    )

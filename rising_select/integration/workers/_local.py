@@ -1,11 +1,15 @@
 """What holds the generators of `optimize`, and the kind that runs them in the calling thread."""
 
+import math
 from abc import ABC, abstractmethod
 
 from optuna import Trial
 
 from rising_select.integration._objective import Objective, Step, Steps
 from rising_select.integration.study._stopping import CtrlC
+
+#: In place of a step that was given up, since the time was over.
+DROPPED = Step(math.nan, 0.0, "dropped")
 
 
 class Workers(ABC):

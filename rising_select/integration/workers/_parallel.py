@@ -4,10 +4,11 @@ Without a clock, it listens to one worker at a time, in an order that follows fr
 sampler is then called in the same order in every run, however long the steps take.
 """
 
+import logging
 import math
 import os
-import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, wait
@@ -23,9 +24,12 @@ from rising_select.execution.parallel import _processes
 from rising_select.integration._objective import Objective, Step
 from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers import _remote
-from rising_select.integration.workers._local import Workers
+from rising_select.integration.workers._local import DROPPED, Workers
 
-_POLL_SECONDS = 0.1
+_logger = logging.getLogger("rising_select")
+_POLL_SECONDS = 0.05
+#: How long a step that is given up has to end.
+_LAST_SECONDS = 0.2
 
 
 class WorkerDied(RuntimeError):
@@ -33,22 +37,32 @@ class WorkerDied(RuntimeError):
 
 
 class _Worker:
-    """A thread if `limits` is None, and else a process."""
+    """A thread if `setup` is None, and else a process."""
 
-    def __init__(self, objective: Any, limits: _processes.Limits | None) -> None:
+    def __init__(self, objective: Any, setup: _processes.Setup | None) -> None:
         ours, self._theirs = Pipe()
-        self.line, self._limits = _remote.Line(ours), limits
+        self.line, self._setup = _remote.Line(ours), setup
         #: The candidates whose step it owes, oldest first.
         self.owed: list[int] = []
         self.is_dead = False
-        if limits is None:
+        #: When it was told to give up its steps.
+        self.stopped_at = math.inf
+        if setup is None:
             self.life: Future[None] = Future()
             threading.Thread(target=self._run, args=(objective,), daemon=True).start()
         else:
-            self._executor = _processes.borrow(limits)
-            surroundings = os.getcwd(), list(sys.path), {**os.environ, **limits}
+            self._executor = _processes.borrow(setup)
+            self._pid = self._executor.submit(os.getpid)
+            surroundings = _processes.Surroundings.here(setup.limits)
             serve = _remote.serve_in_process
-            self.life = self._executor.submit(serve, self._theirs, objective, *surroundings)
+            self.life = self._executor.submit(serve, self._theirs, objective, surroundings)
+
+    def interrupt(self) -> None:
+        """Break into a process's step, so that its generators can still be closed."""
+        self.stopped_at = min(self.stopped_at, time.monotonic())
+        if self._setup and _remote.TIME_UP and self._pid.done() and not self.life.done():
+            with suppress(OSError, BrokenExecutor):
+                os.kill(self._pid.result(), _remote.TIME_UP)
 
     def _run(self, objective: Objective) -> None:
         try:
@@ -63,7 +77,7 @@ class _Worker:
 
     def receive(self) -> Any:
         """Its next message, or None if it died while sending that."""
-        if self._limits is not None:
+        if self._setup is not None:
             # It has its own copy by now. While we hold one, its death does not end a read.
             self._theirs.close()
         try:
@@ -74,11 +88,12 @@ class _Worker:
     def end(self) -> None:
         self.line.connection.close()
         is_idle = not self.owed and bool(wait([self.life], 5.0).done)
-        if self._limits is None:
+        if self._setup is None:
             return
         self._theirs.close()
-        if is_idle and self.life.exception() is None:
-            _processes.give_back(self._executor, self._limits)
+        # After an interruption, the signal may still be on its way.
+        if is_idle and self.life.exception() is None and math.isinf(self.stopped_at):
+            _processes.give_back(self._executor, self._setup)
         else:
             self._executor.shutdown(kill_workers=True)
 
@@ -93,13 +108,18 @@ class ParallelWorkers(Workers):
         study: Study,
         *,
         size: int,
-        limits: _processes.Limits | None,
+        setup: _processes.Setup | None,
         in_order: bool,
+        patience: Callable[[], float],
     ) -> None:
-        """`in_order` has each new trial draw its parameters before the next one starts."""
+        """`in_order` has each new trial draw its parameters before the next one starts.
+
+        `patience` gives the seconds after which the steps under way are given up.
+        """
         self.size, self._study, self._in_order, self._ctrl_c = size, study, in_order, ctrl_c
-        sent = objective if limits is None else _remote.pack(objective, study)
-        self._hire = partial(_Worker, sent, limits)
+        self._patience = patience
+        sent = objective if setup is None else _remote.pack(objective, study)
+        self._hire = partial(_Worker, sent, setup)
         self._workers = [self._hire() for _ in range(size)]
         self._homes: dict[int, _Worker] = {}
         self._trials: dict[int, Trial] = {}
@@ -176,12 +196,36 @@ class ParallelWorkers(Workers):
     def _listen(self, workers: list[_Worker], check: Callable[[], None]) -> None:
         """Handle the next message of one of these workers, or its death."""
         by_pipe = {worker.line.connection: worker for worker in workers}
-        while not (ready := connection.wait(list(by_pipe), _POLL_SECONDS)):
+        while not self._gives_up(workers):
+            if ready := connection.wait(list(by_pipe), _POLL_SECONDS):
+                return self._read(by_pipe[ready[0]])  # type: ignore[index]
             check()
             for worker in workers:
                 if worker.life.done() and not worker.line.connection.poll():
                     return self._replace(worker)
-        worker = by_pipe[ready[0]]  # type: ignore[index]
+        return None
+
+    def _gives_up(self, awaited: list[_Worker]) -> bool:
+        """Once the time is over, stop the busy workers. True if an awaited one will not stop."""
+        if self._patience() > 0:
+            return False
+        for worker in self._workers:
+            if worker.owed and not worker.is_dead:
+                worker.interrupt()
+        for worker in awaited:
+            is_late = time.monotonic() > worker.stopped_at + _LAST_SECONDS
+            if worker.owed and is_late and not worker.line.connection.poll():
+                worker.is_dead = True
+                self._steps.update(dict.fromkeys(worker.owed, DROPPED))
+                _logger.warning(
+                    "%s was still in a step when time_budget ran out, and could not be stopped. "
+                    "The trials of its worker keep their scores, but were not closed in time.",
+                    f"Trial {self._trials[worker.owed[0]].number}",
+                )
+                return True
+        return False
+
+    def _read(self, worker: _Worker) -> None:
         if (message := worker.receive()) is None:
             return self._replace(worker)
         kind, candidate, *rest = message
@@ -234,6 +278,7 @@ class ParallelWorkers(Workers):
         for place, candidate in enumerate(worker.owed):
             died = WorkerDied("its worker process died, perhaps for lack of memory")
             ending = ("pruned", None) if place else ("failed", died)
-            self._steps[candidate] = Step(math.nan, 0.0, *ending)
+            is_our_doing = math.isfinite(worker.stopped_at)
+            self._steps[candidate] = DROPPED if is_our_doing else Step(math.nan, 0.0, *ending)
         self._workers[self._workers.index(worker)] = self._hire()
         worker.end()

@@ -5,13 +5,12 @@ So one sampler sees all trials, and any storage works, also one in memory.
 
 import copy
 import io
-import os
 import pickle
-import sys
+import signal
 import traceback
 from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from multiprocessing.connection import Connection
@@ -21,10 +20,18 @@ import cloudpickle
 from optuna import Study, Trial
 
 from rising_select._utils._text import describe
-from rising_select.integration._objective import Objective, Steps
+from rising_select.execution.parallel._processes import Surroundings
+from rising_select.integration._objective import Objective, Step, Steps
+from rising_select.integration.workers._local import DROPPED
 
 #: These return nothing, so the trial need not wait for the coordinator.
 _ONE_WAY = ("set_user_attr", "set_constraint", "report")
+#: Tells a process to give up its steps. Windows has no such signal.
+TIME_UP = getattr(signal, "SIGUSR2", None)
+
+
+class _TimeUp(BaseException):
+    """Raised inside a step. Like Ctrl-C, it passes `except Exception`."""
 
 
 class Line:
@@ -33,17 +40,40 @@ class Line:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._orders: deque[Any] = deque()
+        self._is_time_up = self._may_break_in = False
 
     def send(self, *message: Any) -> None:
-        self.connection.send_bytes(cloudpickle.dumps(message))
+        with self._breakable(False):
+            self.connection.send_bytes(cloudpickle.dumps(message))
 
     def next_order(self) -> Any:
         return self._orders.popleft() if self._orders else self.connection.recv()
 
+    def advance(self, steps: Steps) -> Step:
+        with suppress(_TimeUp), self._breakable(True):
+            return DROPPED if self._is_time_up else steps.advance()
+        return DROPPED
+
+    def note_time_up(self, *_: Any) -> None:
+        """The signal's handler. It is sent until the step ends, and breaks into no message."""
+        self._is_time_up = True
+        if self._may_break_in:
+            self._may_break_in = False
+            raise _TimeUp
+
+    @contextmanager
+    def _breakable(self, allowed: bool) -> Iterator[None]:
+        before, self._may_break_in = self._may_break_in, allowed
+        try:
+            yield
+        finally:
+            self._may_break_in = before
+
     def ask(self, *question: Any) -> Any:
-        self.send("ask", *question)
-        while (message := self.connection.recv())[0] != "answer":
-            self._orders.append(message)
+        with self._breakable(False):
+            self.send("ask", *question)
+            while (message := self.connection.recv())[0] != "answer":
+                self._orders.append(message)
         _, value, error = message
         if error is not None:
             raise error
@@ -136,14 +166,12 @@ class _TrialProxy(_Proxy):
         return self._suggested[key]
 
 
-def serve_in_process(
-    connection: Connection, packed: bytes, cwd: str, search_path: list[str], environ: dict[str, str]
-) -> None:
+def serve_in_process(connection: Connection, packed: bytes, surroundings: Surroundings) -> None:
     """The process may have been started for an earlier call."""
-    os.chdir(cwd)
-    sys.path[:] = search_path
-    os.environ.update(environ)
+    surroundings.adopt()
     line = Line(connection)
+    if TIME_UP:
+        signal.signal(TIME_UP, line.note_time_up)
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, name: str) -> Any:
@@ -182,8 +210,10 @@ def serve(line: Line, objective: Objective) -> None:
             if candidate not in generators:
                 trial: Any = _TrialProxy(line, candidate, *facts)
                 generators[candidate] = Steps(objective, trial)
-            step = generators[candidate].advance()
+            step = line.advance(generators[candidate])
             line.send("step", candidate, step._replace(error=portable(step.error)))
+    for steps in generators.values():  # left by a coordinator that could not wait
+        steps.close()
 
 
 def portable(error: Exception | None) -> Exception | None:

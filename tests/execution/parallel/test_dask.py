@@ -9,6 +9,7 @@ from scipy.stats import uniform
 from sklearn.model_selection import cross_validate
 
 from rising_select import RisingModelSelector, SearchSpace
+from tests.execution.parallel.slow import race_with_slow_losers
 from tests.execution.support import (
     ROWS,
     After,
@@ -51,6 +52,12 @@ def client(cluster):
         yield cluster
 
 
+def held():
+    from rising_select.execution.parallel import _remote
+
+    return len(_remote._races) + len(_remote._workers)
+
+
 def locally(*args, n_jobs=4, **options):
     with parallel_config(backend="threading"):
         return fit(*args, n_jobs=n_jobs, **options)
@@ -78,12 +85,6 @@ def test_data_goes_out_once_and_models_stay_put(client, tmp_path, monkeypatch):
     assert (len(scatters), len(units), len(set(units))) == (1, 30, 6)
     assert {pid for _, pid in units} <= set(client.run(os.getpid).values())
     assert story(selector) == story(locally(climbers(6), budget=30, n_jobs=2))
-
-    def held():
-        from rising_select.execution.parallel import _remote
-
-        return len(_remote._races) + len(_remote._workers)
-
     assert set(client.run(held).values()) == {0}
 
 
@@ -104,6 +105,10 @@ def test_a_checkpoint_from_the_cluster_resumes_on_it(client, tmp_path):
     fit(climbers(diary=diary), budget=12, **options)
     assert fit(climbers(diary=diary), budget=20, **options).n_units_ == 20
     assert len(read_diary(diary)) == 20
+
+
+def test_slow_losers_do_not_hold_up_the_deadline(client, tmp_path):
+    race_with_slow_losers(tmp_path, n_slow=2, n_jobs=2)
 
 
 def test_a_killed_worker_changes_nothing(client, tmp_path):

@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,11 +17,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rising_select import RisingModelSelector
 from rising_select.execution.parallel import _processes
 from rising_select.execution.parallel._placement import Placement
+from tests.execution.parallel.slow import race_with_slow_losers
 from tests.execution.support import (
     ROWS,
     After,
@@ -172,6 +174,51 @@ def test_threads_leave_limits_and_filters_as_found():
     assert (threadpool_info(), warnings.filters, threading.active_count()) == before
 
 
+def test_fits_that_overlap_leave_limits_and_variables_as_found():
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def meet(arrived, awaited):
+        arrived.set()
+        assert awaited.wait(60)
+
+    def first():
+        on_threads(climbers(), budget=4, callbacks=[After(1, lambda: meet(first_in, second_in))])
+        first_out.set()
+
+    def second():
+        assert first_in.wait(60)
+        on_threads(climbers(), budget=4, callbacks=[After(1, lambda: meet(second_in, first_out))])
+
+    fit(climbers(), budget=4)
+    with threadpool_limits(os.cpu_count() + 1, "blas"), ThreadPoolExecutor(2) as pool:
+        before = threadpool_info(), dict(os.environ)
+        for each in [pool.submit(first), pool.submit(second)]:
+            each.result()
+        assert (threadpool_info(), dict(os.environ)) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "n_files"),
+    [
+        ({"max_nbytes": None}, 0),
+        ({"mmap_mode": None}, 0),
+        ({"max_nbytes": "1M"}, 0),
+        ({"max_nbytes": 10, "mmap_mode": "r"}, 1),
+    ],
+)
+def test_the_data_is_mapped_only_as_configured(options, n_files, tmp_path):
+    with parallel_config(temp_folder=tmp_path, **options):
+        selector = fit(climbers(), budget=4, n_jobs=2, scoring=lambda *_: len(os.listdir(tmp_path)))
+    assert selector.best_score_ == n_files
+
+
+@pytest.mark.parametrize("options", [{"prefer": "threads"}, {"require": "sharedmem"}])
+def test_hints_for_threads_are_followed(options):
+    with parallel_config(**options):
+        selector = fit(climbers(), budget=4, n_jobs=2, scoring=lambda *_: os.getpid())
+    assert selector.best_score_ == os.getpid()
+
+
 def test_inside_an_outer_parallel_loop_no_more_processes_start(tmp_path):
     diary = tmp_path / "diary"
     selector = RisingModelSelector(
@@ -246,6 +293,30 @@ def test_a_refit_that_fails_in_a_worker_falls_back():
     assert selector.best_estimator_.score(*ROWS) == selector.best_score_
 
 
+def test_slow_losers_do_not_hold_up_the_deadline(tmp_path):
+    race_with_slow_losers(tmp_path, n_slow=2, n_jobs=2)
+
+
+def prepare(value):
+    os.environ["RISING_TEST"] = value
+
+
+def test_the_initializer_runs_also_under_a_short_budget():
+    options = {"initializer": prepare, "initargs": ("5",), "idle_worker_timeout": 0.01}
+    with parallel_config("loky", **options):
+        selector = fit(
+            [Climber(max_iter=1)],
+            time_budget=2.9,
+            n_jobs=2,
+            refit=False,
+            scoring=lambda *_: int(os.environ["RISING_TEST"]),
+        )
+    assert selector.best_score_ == 5
+    for *_, timer in list(_processes._idle):
+        timer.join(60)
+    assert not _processes._idle
+
+
 def test_too_short_a_time_budget_starts_no_processes(tmp_path):
     _processes.end_idle()
     with warnings.catch_warnings():
@@ -297,3 +368,25 @@ refit(selector.set_params(callbacks=[kill]))
     assert done.stdout.split() == ["9", "True", "True"]
     assert done.stderr.startswith("Killed next")
     assert (done.returncode, os.listdir(tmp_path)) == (-signal.SIGKILL, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+def test_sigterm_to_all_processes_leaves_no_copy_of_the_data(tmp_path):
+    script = """
+import os, signal
+from rising_select.execution.parallel._shared_data import SharedData
+
+print(os.listdir(SharedData([memoryview(b"rows")]).folder), flush=True)
+os.killpg(0, signal.SIGTERM)
+"""
+    # This returns only when the resource tracker too has closed its pipes.
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+        timeout=300,
+        env={**os.environ, "JOBLIB_TEMP_FOLDER": str(tmp_path)},
+    )
+    assert (done.returncode, done.stdout.strip()) == (-signal.SIGTERM, "['workload']")
+    assert not os.listdir(tmp_path)
