@@ -1,13 +1,25 @@
+import pickle
 import sys
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from scipy.stats import loguniform, uniform
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
 
-from rising_select.plotting import plot_best_score, plot_learning_curves, plot_timeline
+from rising_select import RisingModelSelector, RisingSearchCV, SearchSpace
+from rising_select.plotting import (
+    plot_best_score,
+    plot_learning_curves,
+    plot_settings,
+    plot_timeline,
+)
 from tests.callbacks.races import fit, selector
 
 each_plot = pytest.mark.parametrize("plot", [plot_learning_curves, plot_timeline, plot_best_score])
@@ -118,3 +130,93 @@ def test_mistakes_are_explained(plot, race, ax, monkeypatch):
 def test_an_unknown_axis_is_refused(race):
     with pytest.raises(ValueError, match="x must be 'units' or 'seconds', got 'time'"):
         plot_timeline(race, x="time")
+
+
+@pytest.mark.parametrize(
+    "plot", [plot_learning_curves, plot_timeline, plot_best_score, plot_settings]
+)
+def test_the_axis_names_the_metric(plot, ax):
+    candidates = [DummyRegressor(strategy=each) for each in ("mean", "median")]
+    named = fit(RisingModelSelector(candidates, scoring="neg_mean_absolute_error"))
+    plot(named, ax=ax)
+    assert "neg_mean_absolute_error" in ax.get_ylabel()
+
+
+class Knobs(RegressorMixin, BaseEstimator):
+    def __init__(self, a=1.0, b=None):
+        self.a, self.b = a, b
+
+    def fit(self, X, y):
+        self.fitted_ = True
+        return self
+
+    def score(self, X, y):
+        return self.a
+
+
+def ticks(ax):
+    ax.figure.canvas.draw()
+    return [text.get_text() for text in ax.get_xticklabels()]
+
+
+def dots(ax):
+    return sorted(xy for each in ax.collections for xy in each.get_offsets().tolist())
+
+
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [(loguniform(1e-4, 1), "log"), (uniform(), "linear"), ([0, 1e-3, 1e-2, 1], "symlog")],
+)
+def test_a_setting_gets_the_scale_that_its_values_call_for(values, scale, ax):
+    space = {"a": values, "b": ["same"]}
+    search = fit(RisingSearchCV(Knobs(), space, n_iter=12, random_state=0))
+    assert list(plot_settings(search, ax=ax)) == [ax]
+    assert (ax.get_xlabel(), ax.get_xscale()) == ("a", scale)
+    assert dots(ax) == sorted([a, a] for a in search.cv_results_["param_a"])
+    assert star(ax) == [[search.best_score_] * 2]
+
+
+def test_any_value_is_a_category_and_defaults_count(ax):
+    values = [None, (8, 8), Ridge(2), r"$\nosuch$", 10, 2, True, np.tanh]
+    listed = fit(RisingModelSelector([Knobs(a, b) for a, b in enumerate(values)]))
+    plot_settings(listed, settings=["b"], ax=ax)
+    shown = ticks(ax)
+    assert shown[:2] == ["2", "10"]
+    assert set(shown[2:]) == {"None", "(8, 8)", "Ridge(alpha=2)", r"$\nosuch$", "True", "tanh"}
+    assert star(ax) == [[shown.index("tanh"), 7]]
+
+
+def test_none_stands_beside_many_numbers(ax):
+    listed = fit(RisingModelSelector([Knobs(1, b) for b in [None, *range(1, 20)]]))
+    plot_settings(listed, ax=ax)
+    assert ticks(ax)[-1] == "None"
+    assert star(ax)[0][0] == ax.get_xticks()[-1] > 19
+
+
+def test_each_family_is_shown_against_the_settings_that_it_has():
+    from matplotlib import pyplot as plt
+
+    spaces = {
+        "knobs": SearchSpace(Knobs(), {"a": [2, 3]}),
+        "_ridge": SearchSpace(Ridge(), {"alpha": [0.1, 10]}),
+        "dummy": DummyRegressor(),
+    }
+    a, alpha = axes = plot_settings(fit(RisingModelSelector(spaces, random_state=0)))
+    a.figure.canvas.draw()
+    plt.close(a.figure)
+    assert [(each.get_xlabel(), len(dots(each))) for each in axes] == [("a", 3), ("alpha", 3)]
+    assert (star(a), list(alpha.lines)) == ([[3, 3]], [])
+    assert "_ridge" in [text.get_text() for text in a.figure.legends[0].get_texts()]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_mistakes_about_settings_are_explained(race, ax):
+    stored = pickle.loads((Path(__file__).parent / "stored/0.1.0/search.pickle").read_bytes())
+    with pytest.raises(ValueError, match="No setting varies"):
+        plot_settings(stored)
+    with pytest.raises(ValueError, match=r"'depth'.*'curve', 'max_iter'"):
+        plot_settings(race, settings=["depth"])
+    with pytest.raises(ValueError, match="2 settings need as many axes, got 1"):
+        plot_settings(race, ax=ax)
+    with pytest.raises(NotFittedError, match="that is fitted"):
+        plot_settings(selector({"a": [0.5]}))

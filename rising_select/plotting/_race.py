@@ -1,24 +1,29 @@
-"""Pictures of a finished race. They need matplotlib, which the `plot` extra installs."""
+"""The course of a race: learning curves, who trained when, and the best score so far."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 
 from rising_select._utils._text import format_score, one_line
 from rising_select.estimators.results._report import mean_scores, ranking
+from rising_select.plotting._common import (
+    AS_TEXT,
+    COLORS,
+    GREY,
+    add_legend,
+    checked_history,
+    metric_name,
+    one_axes,
+    scale_scores,
+    score_floor,
+    star,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["plot_best_score", "plot_learning_curves", "plot_timeline"]
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart; the winner's is first.
-_COLORS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9")
-_GREY = "#999999"
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _X_LABELS = {"units": "Units spent in the race", "seconds": "Seconds since the start"}
 
 
@@ -38,24 +43,24 @@ def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     -------
     matplotlib axes
     """
-    history = _history(selector)
-    ax = _axes(ax)
+    history = checked_history(selector)
+    ax = one_axes(ax)
     best = mean_scores(selector)
     order = [i for i in ranking(selector) if np.isfinite(best[i])]
     lines, labels = [], []
     for place, index in enumerate(order):
         own = history["candidate"] == index
         (line,) = ax.plot(history["unit"][own], history["score"][own], **_curve_style(place))
-        if place <= len(_COLORS):
+        if place <= len(COLORS):
             lines.append(line)
             labels.append(f"{_name(selector, index)} ({format_score(best[index])})")
     labels[0] = f"winner: {labels[0]}"
     if len(order) > len(lines):
-        labels[-1] = f"{len(order) - len(_COLORS):,} others"
-    _star(ax, selector.cv_results_["best_unit"][order[0]], best[order[0]])
-    _legend(ax, lines, labels)
+        labels[-1] = f"{len(order) - len(COLORS):,} others"
+    star(ax, selector.cv_results_["best_unit"][order[0]], best[order[0]])
+    add_legend(ax, lines, labels)
     _scale_units(ax, np.asarray(selector.cv_results_["n_units"])[order])
-    _scale_scores(ax, selector, history["score"], _curves_floor(history, best[order], order))
+    scale_scores(ax, selector, history["score"], _curves_floor(history, best[order], order))
     ax.set_xlabel("Units of the candidate")
     return ax
 
@@ -80,13 +85,13 @@ def plot_timeline(
     -------
     matplotlib axes
     """
-    history = _history(selector)
+    history = checked_history(selector)
     starts, ends = _spans(history, x)
     order = ranking(selector)
-    ax = _axes(ax, height=float(np.clip(1.2 + 0.25 * len(order), 2.5, 7)))
+    ax = one_axes(ax, height=float(np.clip(1.2 + 0.25 * len(order), 2.5, 7)))
     for row, index in enumerate(order):
         own = history["candidate"] == index
-        color = _COLORS[row] if row < len(_COLORS) else _GREY
+        color = COLORS[row] if row < len(COLORS) else GREY
         spans = list(zip(starts[own], (ends - starts)[own], strict=True))
         # The outline keeps a unit visible when it is narrower than a pixel.
         ax.broken_barh(spans, (row - 0.35, 0.7), color=color, linewidth=0.8 if row else 2)
@@ -119,53 +124,25 @@ def plot_best_score(
     -------
     matplotlib axes
     """
-    history = _history(selector)
+    history = checked_history(selector)
     _, spent = _spans(history, x)
-    ax = _axes(ax)
+    ax = one_axes(ax)
     best = np.fmax.accumulate(history["score"])
     records = np.flatnonzero(best > np.nan_to_num(np.r_[np.nan, best[:-1]], nan=-np.inf))
     changes = records[np.diff(history["candidate"][records], prepend=-1) != 0]
     earlier, _ = ax.get_legend_handles_labels()
-    color = _COLORS[len(earlier) % len(_COLORS)]
+    color = COLORS[len(earlier) % len(COLORS)]
     (line,) = ax.plot(spent, best, drawstyle="steps-post", linewidth=2, color=color)
     ax.plot(spent[changes], best[changes], "o", markersize=4, color=color)
-    _star(ax, spent[records[-1]], best[-1], color)
+    star(ax, spent[records[-1]], best[-1], color)
     labels = [str(other.get_label()).replace(r"\$", "$") for other in earlier]
     labels.append(f"winner: {_name(selector, selector.best_index_)} ({format_score(best[-1])})")
-    _legend(ax, [*earlier, line], labels)
+    add_legend(ax, [*earlier, line], labels)
     if earlier:
         ax.autoscale(axis="y")
-    floor = _floor(best[-1], np.nanquantile(best, 0.05, method="higher"))
-    _scale_scores(ax, selector, best, -np.inf if earlier else floor)
+    floor = score_floor(best[-1], np.nanquantile(best, 0.05, method="higher"))
+    scale_scores(ax, selector, best, -np.inf if earlier else floor)
     _label_budget(ax, x)
-    return ax
-
-
-def _history(selector: Any) -> dict[str, np.ndarray]:
-    if not hasattr(selector, "cv_results_") or not hasattr(selector, "history_"):
-        error = NotFittedError if hasattr(selector, "time_budget") else TypeError
-        raise error(
-            "Plots need a RisingModelSelector or RisingSearchCV that is fitted, and this "
-            f"{type(selector).__name__} holds no race. For a Pipeline, pass its last step."
-        )
-    history = {key: np.asarray(column) for key, column in selector.history_.items()}
-    history["score"] = np.where(np.isfinite(history["score"]), history["score"], np.nan)
-    return history
-
-
-def _axes(ax: Axes | None, height: float = 4.5) -> Axes:
-    try:
-        from matplotlib.axes import Axes
-    except ImportError as error:
-        raise ImportError(
-            "rising_select.plotting needs matplotlib. Run: pip install matplotlib"
-        ) from error
-    if ax is None:
-        from matplotlib import pyplot as plt
-
-        return plt.subplots(figsize=(8, height), layout="constrained")[1]
-    if not isinstance(ax, Axes):
-        raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}.")
     return ax
 
 
@@ -186,22 +163,10 @@ def _name(selector: Any, index: int) -> str:
 def _curve_style(place: int) -> dict[str, Any]:
     # The dot on the last point also shows a candidate that had one unit.
     dot = {"marker": "o", "markevery": [-1]}
-    if place >= len(_COLORS):
-        return {**dot, "color": _GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
+    if place >= len(COLORS):
+        return {**dot, "color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
     width = 1.3 if place else 2.4
-    return {**dot, "color": _COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
-
-
-def _star(ax: Axes, x: float, y: float, color: str = _COLORS[0]) -> None:
-    ax.plot(x, y, "*", color=color, markersize=15, markeredgecolor="black", zorder=5)
-
-
-def _legend(ax: Axes, lines: list[Any], labels: list[str]) -> None:
-    # matplotlib drops labels that start with "_" and typesets those with "$".
-    legend = ax.legend(lines, ["-"] * len(lines), loc="lower right", fontsize="small")
-    for line, text, label in zip(lines, legend.get_texts(), labels, strict=True):
-        text.set(text=label, **_AS_TEXT)
-        line.set_label(label.replace("$", r"\$"))
+    return {**dot, "color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
 
 
 def _name_rows(ax: Axes, selector: Any, order: list[int]) -> None:
@@ -209,11 +174,13 @@ def _name_rows(ax: Axes, selector: Any, order: list[int]) -> None:
     rows = range(0, len(order), -(-len(order) // fit))
     labels = [_name(selector, order[row]) for row in rows]
     labels[0] = f"winner: {labels[0]}"
-    ax.set_yticks(rows, labels, fontsize="small", **_AS_TEXT)
+    ax.set_yticks(rows, labels, fontsize="small", **AS_TEXT)
     margin = 0.5 + 0.01 * len(order)
     ax.set_ylim(len(order) - 1 + margin, -margin)
     if len(rows) < len(order):
-        ax.set_ylabel(f"{len(order):,} candidates, best on top")
+        ax.set_ylabel(f"{len(order):,} candidates, best {metric_name(selector)} on top", **AS_TEXT)
+    else:
+        ax.set_ylabel(f"Best {metric_name(selector)} on top", **AS_TEXT)
 
 
 def _label_budget(ax: Axes, x: str) -> None:
@@ -235,25 +202,10 @@ def _scale_units(ax: Axes, n_units: np.ndarray) -> None:
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
 
 
-def _floor(top: float, typical: float) -> float:
-    """Scores below this would flatten all those between `typical` and `top`."""
-    return top - 5 * (top - typical or max(abs(top), 1.0))
-
-
 def _curves_floor(history: dict[str, np.ndarray], best: np.ndarray, order: list[int]) -> float:
     """Keep in view the best quarter of the candidates, and where most named curves start."""
-    typical = best[min((len(best) - 1) // 2, max(len(_COLORS), len(best) // 4))]
-    starts = (history["unit"] == 1) & np.isin(history["candidate"], order[: len(_COLORS)])
+    typical = best[min((len(best) - 1) // 2, max(len(COLORS), len(best) // 4))]
+    starts = (history["unit"] == 1) & np.isin(history["candidate"], order[: len(COLORS)])
     start = np.quantile(history["score"][starts], 0.25, method="higher")
     winner = np.nanmedian(history["score"][history["candidate"] == order[0]])
-    return min(_floor(best[0], min(typical, winner)), start)
-
-
-def _scale_scores(ax: Axes, selector: Any, scores: np.ndarray, floor: float) -> None:
-    label = f"Validation {one_line(selector._metric, 36)}"
-    if np.nanmin(scores) < floor:
-        top = np.nanmax(scores)
-        span = top - scores[scores >= floor].min() or top - floor
-        ax.set_ylim(top - 1.1 * span, top + 0.08 * span)
-        label += "\n(lowest cut off)"
-    ax.set_ylabel(label, **_AS_TEXT)
+    return min(score_floor(best[0], min(typical, winner)), start)

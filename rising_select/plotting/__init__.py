@@ -1,0 +1,6 @@
+"""Pictures of a finished race. They need matplotlib, which the `plot` extra installs."""
+
+from rising_select.plotting._race import plot_best_score, plot_learning_curves, plot_timeline
+from rising_select.plotting._settings import plot_settings
+
+__all__ = ["plot_best_score", "plot_learning_curves", "plot_settings", "plot_timeline"]
