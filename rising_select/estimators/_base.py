@@ -37,7 +37,7 @@ from rising_select.execution.parallel._choice import count_jobs
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
-from rising_select.training._ndcg import ndcg
+from rising_select.training._ndcg import NAMES as QUERY_ARGUMENTS
 from rising_select.training._threshold import with_threshold
 
 UNITS_PER_CANDIDATE = 10
@@ -171,7 +171,10 @@ class BaseRisingSelector(
         winner = self._predictor()
         name = self._metric if isinstance(self.scorer_, dict) else "score"
         scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
-        params = params if scorer is ndcg else _routing.route_score(self, name, params)
+        if params and any(map(_queries.is_ranker, self._entrants())):
+            params = _queries.for_scorer(scorer, X, params)
+        else:
+            params = _routing.route_score(self, name, params)
         if scorer is None and "sample_weight" in params:
             scorer = _scorers.weighted_stand_in(winner)
         data = (X,) if y is None else (X, y)
@@ -192,7 +195,9 @@ class BaseRisingSelector(
         """
         index = self._index_of(candidate)
         results, estimator = self.cv_results_, self._recipes.estimator(index)
-        queries, params = _queries.take_queries([estimator], X, None, params)
+        # A regressor that raced beside rankers is spared their queries.
+        beside = [] if params.keys().isdisjoint(QUERY_ARGUMENTS) else self._entrants()
+        queries, params = _queries.take_queries([estimator, *beside], X, None, params)
         data = check_data(X, self._read_target(y, estimator), None, None, None, params)
         routed = self._route([(results["name"][index], estimator)], {}, data)
         routed = queries.added_to(routed, [estimator], {}) if queries else routed

@@ -106,7 +106,12 @@ class Planner:
         if data.X_val is not None:
             return data.queries and data.queries.scored
         groups = self._routed.split.get("groups")
-        return None if np.ndim(groups) != 1 else np.unique(groups, return_inverse=True)[1]
+        if groups is None or np.ndim(groups) != 1:
+            return None
+        codes: dict[Any, int] = {}  # They need not be sortable.
+        return np.array(
+            [codes.setdefault(each, len(codes)) for each in np.asarray(groups).tolist()]
+        )
 
     def _split(
         self, cv: Any, data: Data, task: str | None, seed: int, scorer: Any, options: dict[str, Any]
@@ -119,6 +124,8 @@ class Planner:
         splits = make_splits(cv, data, task=task, seed=seed, split_params=params, n_folds=n_folds)
         if data.queries:
             splits = data.queries.kept_whole(splits)
+        if scorer is ndcg:
+            return _rare.with_relevant_rows(splits, data.y)
         if task != "classifier" or options["began_earlier"]:
             return splits
         is_own = (cv is None or isinstance(cv, float)) and params.get("groups") is None

@@ -71,11 +71,15 @@ def _by_halves(
         led.append(halves.score(first, len(led)))
     own, measured = halves.standard_error(np.array(led)), {}
     for index in (index for index in answers if index != leader and leader in answers):
-        by_half = np.array([halves.score(answers[index], half) for half in range(len(led))])
-        if math.isfinite(error := halves.standard_error(led - by_half)):
+        leads: list[float] = []
+        for n_halves in (_FEWEST_HALVES, len(led)):
+            leads += [led[h] - halves.score(answers[index], h) for h in range(len(leads), n_halves)]
+            error = halves.standard_error(np.array(leads))
+            if gaps[index] > 3 * NOISE_WIDTH * error:  # A rough figure serves one so far behind.
+                break
+        if math.isfinite(error):
             measured[index] = error
-        # No gap's standard error is much above twice that of one score.
-        if gaps[index] > 2 * NOISE_WIDTH * own or time.monotonic() - began > seconds:
+        if time.monotonic() - began > seconds:
             break
     return own, measured
 

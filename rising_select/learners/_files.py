@@ -6,18 +6,19 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from rising_select._utils._clone import is_catboost
-from rising_select._utils._inspect import is_skorch
+from rising_select._utils._inspect import is_skorch, settings_of
 from rising_select._utils._isolation import overridden
 
 
 @contextmanager
-def files_apart(parts: list[Any], *, is_refit: bool) -> Iterator[None]:
-    """Surrounds a plain fit of a clone with these parts. Only a refit writes where it was told."""
+def files_apart(estimator: Any, *, may_write: bool) -> Iterator[None]:
+    """Surrounds a plain fit of a clone. With `may_write`, skorch saves where it was told to."""
+    parts = [estimator, *settings_of(estimator, deep=True).values()]
     for booster in filter(is_catboost, parts):
         if booster.get_param("save_snapshot") and not booster.is_fitted():
             booster.set_params(save_snapshot=False)
     with ExitStack() as stack:
-        for net in () if is_refit else filter(is_skorch, parts):
+        for net in () if may_write else filter(is_skorch, parts):
             if not net.initialized_:  # as one inside a FrozenEstimator is
                 _redirect(net, stack)
         yield

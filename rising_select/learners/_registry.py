@@ -79,9 +79,11 @@ def learner_for(
             return learner
     asked = (each for each in _built_in(estimator) if sizing or each is not RankerLearner)
     learner = next(each for each in asked if _fits(each, estimator, fit_params))
-    if sizing and issubclass(learner, ContinuingLearner) and not learner.is_safe(estimator, sizing):
-        return learner.restarting() if learner.restarting().supports(estimator) else SampleLearner
-    return learner
+    if sizing is None or not issubclass(learner, ContinuingLearner):
+        return learner
+    if learner.is_safe(estimator, sizing) and learner.are_safe(estimator, fit_params):
+        return learner
+    return learner.restarting() if learner.restarting().supports(estimator) else SampleLearner
 
 
 def global_state_kept(estimators: Iterable[Any]) -> AbstractContextManager[None]:

@@ -36,6 +36,11 @@ class ContinuingLearner(Learner):
         """Whether all settings of a supported estimator are known to be safe."""
 
     @classmethod
+    def are_safe(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
+        """The same for the arguments of `fit` that it accepts."""
+        return True
+
+    @classmethod
     @abstractmethod
     def restarting(cls) -> type[Learner]:
         """The learner that makes each of its units a plain fit."""

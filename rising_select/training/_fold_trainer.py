@@ -137,7 +137,7 @@ class FoldTrainer:
         if workload.metric not in scores:
             raise ValueError(
                 f"Scoring gave the metrics {list(scores)}, but {workload.metric!r} steers the "
-                "race. Set refit to the name of one of them."
+                "race. Set refit to the name of one of them, or call one of them 'score'."
             )
         return scores
 

@@ -122,6 +122,7 @@ class Folds:
             seed=self.workload.seed,
             cache=prepared.cache,
             prepared=prepared,
+            in_ensemble=self.workload.ensemble,
         )
 
     def raw_validation(self, candidate: Candidate, split: int) -> Any:

@@ -60,6 +60,8 @@ class TimedFold(Fold):
     """A fold that tells one-off set-up from training, for estimates of what comes next."""
 
     prepared: Prepared
+    #: Several candidates are then refitted, and would share the user's files.
+    in_ensemble: bool = False
     #: Seconds that this fold's learner has spent building shared things.
     building: float = 0.0
     used: set[Hashable] = field(default_factory=set)

@@ -11,6 +11,7 @@ from sklearn.utils.metadata_routing import process_routing
 from rising_select._utils._clone import clone
 from rising_select._utils._pipeline import is_skipped, trained_step
 from rising_select._utils._rows import take_params
+from rising_select.learners._files import files_apart
 from rising_select.training._targets import TargetStep, regressor_params
 
 #: Keyword arguments by method name.
@@ -68,12 +69,13 @@ def fit_transformers(
     for template, routed in steps:
         step = clone(template)
         params = {method: take_params(given, rows, n_rows) for method, given in routed.items()}
-        if isinstance(step, TargetStep):
-            y = step.fit_targets(y)
-        elif hasattr(step, "fit_transform"):
-            X = step.fit_transform(X, y, **params["fit_transform"])
-        else:
-            X = step.fit(X, y, **params["fit"]).transform(X, **params["transform"])
+        with files_apart(step, may_write=False):
+            if isinstance(step, TargetStep):
+                y = step.fit_targets(y)
+            elif hasattr(step, "fit_transform"):
+                X = step.fit_transform(X, y, **params["fit_transform"])
+            else:
+                X = step.fit(X, y, **params["fit"]).transform(X, **params["transform"])
         fitted.append(step)
     return fitted, X, y
 

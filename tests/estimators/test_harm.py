@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
+from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -49,7 +50,7 @@ def test_a_frozen_model_competes_on_a_stream_without_learning():
     assert pickle.dumps((old, sgd)) == before
 
 
-@pytest.mark.parametrize("way", ["setting", "fit parameter", "nested"])
+@pytest.mark.parametrize("way", ["setting", "fit parameter", "nested", "transformer"])
 def test_catboost_snapshots_are_neither_loaded_nor_overwritten(way, tmp_path):
     catboost = pytest.importorskip("catboost")
     saving = {"save_snapshot": True, "snapshot_file": str(file := tmp_path / "snapshot")}
@@ -60,6 +61,8 @@ def test_catboost_snapshots_are_neither_loaded_nor_overwritten(way, tmp_path):
     candidates = [catboost.CatBoostClassifier(depth=n, **usual, **given) for n in (2, 3)]
     if way == "nested":
         candidates = [VotingClassifier([("cat", each)]) for each in candidates]
+    if way == "transformer":
+        candidates = [make_pipeline(SelectFromModel(each), GaussianNB()) for each in candidates]
     selector = RisingModelSelector(candidates, error_score="raise", random_state=0)
     assert selector.fit(X, y, **passed).score(X, y) > 0.6
     assert file.read_bytes() == before

@@ -1,5 +1,6 @@
 """Whatever its settings, a candidate's last unit is its plain fit."""
 
+import copy
 import inspect
 import random
 import warnings
@@ -7,6 +8,7 @@ import warnings
 import numpy as np
 import pytest
 from sklearn import cluster, decomposition, linear_model, neighbors, neural_network
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import check_scoring
 from sklearn.multiclass import OneVsRestClassifier
 
@@ -167,6 +169,7 @@ def test_catboost():
         neighbors.NeighborhoodComponentsAnalysis(max_iter=9, random_state=0),
         linear_model.HuberRegressor(max_iter=9),
         OneVsRestClassifier(linear_model.SGDClassifier(average=True, max_iter=9, random_state=0)),
+        OneVsRestClassifier(linear_model.SGDClassifier(tol=10.0, random_state=0)),
     ],
 )
 def test_a_class_without_safe_settings_restarts(estimator):
@@ -179,6 +182,19 @@ def test_a_falling_rate_is_not_cut_into_batches():
         (5,), solver="sgd", learning_rate="invscaling", max_iter=4, random_state=0
     )
     assert matches_plain_fit(network, *codes(), batch_size=30)
+
+
+def test_arguments_of_fit_act_as_in_a_plain_fit_and_stay_as_they_were():
+    X, y = numbers()
+    start = np.full(6, 9.0)
+    for model, params in [
+        (linear_model.SGDRegressor(random_state=0), {"coef_init": start}),
+        (GradientBoostingRegressor(random_state=0), {"monitor": lambda stage, *_: stage >= 4}),
+    ]:
+        train(raced := trainer(model, X, y, fit_params=params))
+        assert (start == 9).all()
+        plain = clone(model).fit(X[TRAIN], y[TRAIN], **copy.deepcopy(params))
+        np.testing.assert_array_equal(raced.best_model().predict(X), plain.predict(X))
 
 
 def test_a_parameter_that_nobody_has_classed_is_slow_only_when_set(monkeypatch):

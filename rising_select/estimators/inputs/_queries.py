@@ -68,11 +68,15 @@ class Queries:
         return {name if routing_enabled() else steps.prefix + name: self.of_X}
 
 
+def is_ranker(estimator: Any) -> bool:
+    return ranker_library(unwrap(estimator).last) is not None
+
+
 def take_queries(
     entrants: list[Any], X: Any, X_val: Any, params: dict[str, Any]
 ) -> tuple[Queries | None, dict[str, Any]]:
     """The queries if any entrant is a ranker, and the other fit parameters, all by row."""
-    if not any(ranker_library(unwrap(each).last) for each in entrants):
+    if not any(map(is_ranker, entrants)):
         return None, params
     # A Pipeline's prefix makes no difference, as there is one set of queries.
     given = {key.rpartition("__")[2]: value for key, value in params.items() if value is not None}
@@ -101,6 +105,14 @@ def by_row(weights: Any, queries: np.ndarray | None) -> Any:
         return weights
     distinct, codes = np.unique(queries, return_inverse=True)
     return np.asarray(weights)[codes] if count_rows(weights) == len(distinct) else weights
+
+
+def for_scorer(scorer: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Queries given in any form, under the name that the scorer takes."""
+    if not (asked := _asked(scorer)) or asked[0] in params or params.keys().isdisjoint(NAMES):
+        return params
+    rest = {name: value for name, value in params.items() if name not in NAMES}
+    return rest | {asked[0]: query_of_each_row(X, params)}
 
 
 def _asked(scorer: Any) -> list[str]:

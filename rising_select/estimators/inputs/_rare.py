@@ -1,4 +1,4 @@
-"""Splits on which a metric of class scores is defined, though a class is very rare."""
+"""Splits on which a metric of scores is defined, though a label is very rare."""
 
 from typing import Any
 
@@ -35,6 +35,17 @@ def scorable(splits: list[Split], y: Any, scorer: Any, *, may_move: bool) -> lis
         )
     if ranks and not kept and not any(np.ptp(codes[held]) for _, held in splits):
         _warn_of_one_class()
+    return kept or splits
+
+
+def with_relevant_rows(splits: list[Split], y: Any) -> list[Split]:
+    """Without the folds that have nothing to rank."""
+    kept = [split for split in splits if np.ravel(y)[split[1]].any()]
+    if kept and len(kept) < len(splits):
+        warn(
+            f"{len(splits) - len(kept)} of the {len(splits)} folds are left out, since none of "
+            "their validation rows has a label above 0. Use fewer folds."
+        )
     return kept or splits
 
 

@@ -192,7 +192,10 @@ def _verdicts(selector: Any) -> list[str]:
         winner=int(np.argmin(results[f"rank_test_{selector._metric}"])),
         is_open=selector._is_open,
     )
-    verdicts = [*lead_lines(selector, ranking(selector), scores), verdict.reason]
+    reason = verdict.reason
+    if verdict.answer == "would not help" and "weight" in results and "paused" in results["status"]:
+        reason = "The gain from more budget is unknown: a weaker model may add to the ensemble."
+    verdicts = [*lead_lines(selector, ranking(selector), scores), reason]
     if selector._is_open:
         verdicts.append("Not every setting was tried, so more budget may find a better one.")
     if untried := list(results["status"]).count("untried"):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import inherits, is_count, settings_of
+from rising_select._utils._inspect import inherits, is_count, is_sklearn, settings_of
 from rising_select._utils._isolation import guarded
 from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
 from rising_select.learners._safe import ContinuingLearner
@@ -100,6 +100,11 @@ class SklearnStyleLearner(ContinuingLearner):
     @classmethod
     def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
         return is_safe(estimator, sizing)
+
+    @classmethod
+    def are_safe(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
+        is_own = is_sklearn(getattr(estimator, "fit", None))
+        return not is_own or fit_params.keys() <= {"sample_weight", "classes"}
 
     @classmethod
     def restarting(cls) -> type[Learner]:

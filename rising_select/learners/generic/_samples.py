@@ -11,7 +11,7 @@ from sklearn.ensemble import BaseEnsemble
 from sklearn.exceptions import ConvergenceWarning
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import is_frozen, is_pairwise, may_write_input, settings_of
+from rising_select._utils._inspect import is_frozen, is_pairwise, may_write_input
 from rising_select._utils._isolation import ctrl_c_raised, guarded
 from rising_select._utils._rows import count_rows, sample_order, take, take_params
 from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
@@ -27,8 +27,10 @@ def fit_rows(estimator: Any, fold: Fold, rows: np.ndarray | None = None) -> Any:
     X, y, params = fold.X, fold.y, fold.fit_params
     if rows is not None or may_write_input(estimator):
         X, y, params = take(X, rows), take(y, rows), take_params(params, rows, count_rows(X))
-    parts = [estimator, *settings_of(estimator, deep=True).values()]
-    with files_apart(parts, is_refit=fold.X_val is None), ctrl_c_raised():
+    # SGD trains in the array that it is given as its start.
+    params = params | {name: take(params[name], None) for name in params if name.endswith("_init")}
+    is_last_word = fold.X_val is None and not getattr(fold, "in_ensemble", False)
+    with files_apart(estimator, may_write=is_last_word), ctrl_c_raised():
         estimator.fit(*((X,) if y is None else (X, y)), **without_snapshots(params))
     return estimator
 

@@ -46,6 +46,7 @@ def is_safe(net: Any, sizing: Sizing) -> bool:
         and all(step == "epoch" for step in steps)
         and all(_allows(net, name, value) for name, value in settings.items())
         and net.iterator_train is DataLoader
+        and not (settings.get("iterator_train__drop_last") and splits_epochs(sizing))
         and _splits_alike(net.train_split, is_needed=bool(given), sizing=sizing)
         and not any(overrides(net, method) for method in ("fit", *_OWN_LOOP, *_OWN_HOOKS))
         and not (own_call and given)

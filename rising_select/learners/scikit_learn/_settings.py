@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn import ensemble, linear_model, mixture, multiclass, multioutput, neural_network
 
-from rising_select._utils._inspect import is_sklearn
+from rising_select._utils._inspect import is_sklearn, is_skorch
 from rising_select.learners._base import Sizing
 from rising_select.learners._safe import Safe, defaults_of, is_default
 from rising_select.learners._slices import splits_epochs
@@ -100,7 +100,15 @@ def is_safe(estimator: Any, sizing: Sizing) -> bool:
             return False
     if safe is _NETWORK and (estimator.solver, estimator.learning_rate) == ("sgd", "invscaling"):
         return not splits_epochs(sizing)  # The rate falls after each call.
-    return safe is not _WRAPPER or is_safe(estimator.estimator, sizing)
+    return safe is not _WRAPPER or _is_safe_inside(estimator.estimator, sizing)
+
+
+def _is_safe_inside(core: Any, sizing: Sizing) -> bool:
+    """A wrapper passes on `partial_fit`, which heeds no `tol`, and is a whole fit in skorch."""
+    family: Any = type(core)
+    usual_tol = defaults_of(family).get("tol") if is_sklearn(family) else None
+    has_own_tol = usual_tol is not None and core.tol not in (None, usual_tol)
+    return not is_skorch(core) and not has_own_tol and is_safe(core, sizing)
 
 
 def _trains(cls: type) -> bool:

@@ -8,8 +8,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.metrics import get_scorer
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from rising_select import RisingModelSelector
 from rising_select.training import _noise
@@ -66,6 +67,22 @@ def test_the_summary_names_those_that_cannot_be_told_apart():
     selector = RisingModelSelector(candidates, random_state=0).fit(*(part[:N] for part in THREE))
     assert selector.cv_results_["within_noise"].tolist() == [True, True, False]
     assert f"told apart from the winner: {'ba'[selector.best_index_]}." in selector.summary()
+
+
+def test_a_far_rival_has_its_own_noise():
+    X, y = (part[:N] for part in THREE)
+    candidates = [*CLASSIFIERS, DummyClassifier(), DecisionTreeClassifier()]
+    selector = RisingModelSelector(candidates, scoring="neg_log_loss", random_state=0)
+    noise = selector.fit(X, y).cv_results_["noise"]
+    assert noise[3] > 5 * noise[:3].max()
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_groups_need_not_be_sortable():
+    X, y = (part[:N] for part in THREE)
+    selector = RisingModelSelector(CLASSIFIERS, cv=KFold(2), n_slices=1)
+    selector.fit(X, y, groups=np.resize(np.array(["a", None, 3, *range(9)], object), N))
+    assert selector.cv_results_["noise"].max() > 0
 
 
 def test_an_opaque_scorer_has_only_its_folds_to_go_by():

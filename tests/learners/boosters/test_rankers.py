@@ -78,6 +78,23 @@ def test_xgboost_takes_a_column_of_queries_and_a_weight_for_each():
     np.testing.assert_array_equal(selector.predict(table), plain.predict(table))
 
 
+def test_a_fitted_selector_takes_the_queries_as_fit_did():
+    def scorer(model, X, y, qid):
+        return mean_ndcg(y, model.predict(X), qid)
+
+    selector = race([ranker("lightgbm"), Ridge()], options={"scoring": scorer}, group=SIZES)
+    assert selector.score(X, y, group=SIZES) == selector.score(X, y, qid=QID)
+    assert all(
+        scorer(selector.fit_candidate(i, X, y, group=SIZES), X, y, QID) > 0.8 for i in (0, 1)
+    )
+
+
+def test_a_fold_with_nothing_to_rank_is_left_out():
+    with pytest.warns(UserWarning, match="folds are left out"):
+        selector = race([ranker("lightgbm")], y=y * (QID < 3), options={"cv": 5}, qid=QID)
+    assert 1 <= selector.n_splits_ <= 3
+
+
 def test_a_search_under_metadata_routing():
     with config_context(enable_metadata_routing=True):
         model = ranker("lightgbm").set_fit_request(group=True)

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.multiclass import OneVsRestClassifier
 
 from rising_select import RisingModelSelector
 from tests.learners.boosters.boosting import codes, plain_fit
@@ -166,9 +167,15 @@ def test_other_settings_give_the_plain_fit(params, batch_size, tmp_path, monkeyp
     assert_array_equal(stepped.best_model().predict_proba(X), plain.predict_proba(X))
 
 
-def test_a_schedule_by_the_epoch_is_not_stepped_by_the_batch():
-    schedule = skorch.callbacks.LRScheduler("StepLR", step_size=1)
-    net = network(callbacks=[schedule], verbose=0)
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"callbacks": [skorch.callbacks.LRScheduler("StepLR", step_size=1)]},
+        {"iterator_train__drop_last": True},
+    ],
+)
+def test_what_counts_on_whole_epochs_is_not_cut_into_batches(params):
+    net = network(verbose=0, **params)
     train(stepped := trainer(net, X, y, batch_size=50))
     plain = seeded_plain_fit(net, X, y)
     assert_array_equal(stepped.best_model().predict_proba(X), plain.predict_proba(X))
@@ -190,7 +197,7 @@ def test_the_epochs_given_to_fit_count(callbacks):
     assert net.max_epochs == 4
 
 
-@pytest.mark.parametrize("way", ["object", "class", "by name", "absolute", "nested"])
+@pytest.mark.parametrize("way", ["object", "class", "by name", "absolute", "nested", "wrapped"])
 @pytest.mark.parametrize("kind", ["Checkpoint", "TrainEndCheckpoint"])
 def test_only_the_refit_writes_to_the_users_files(kind, way, tmp_path):
     saver, folder = getattr(skorch.callbacks, kind), str(tmp_path)
@@ -201,13 +208,20 @@ def test_only_the_refit_writes_to_the_users_files(kind, way, tmp_path):
         "absolute": {"callbacks": [saver(f_params=f"{folder}/w.pt", fn_prefix="", **only_weights)]},
     }.get(way, {"callbacks": [saver(dirname=folder)]})
     net = network(verbose=0, **params)
-    stepped = trainer(VotingClassifier([("net", net)]) if way == "nested" else net, X, y)
+    wrappers = {"nested": VotingClassifier([("net", net)]), "wrapped": OneVsRestClassifier(net)}
+    stepped = trainer(wrappers.get(way, net), X, y)
     train(stepped, 2)
     assert not list(tmp_path.iterdir())
     if way == "object":
         assert stepped.best_model().callbacks[0].dirname == folder
     stepped.refit(2)
     assert list(tmp_path.iterdir())
+
+
+def test_an_ensembles_members_leave_the_users_files_alone(tmp_path):
+    saver = skorch.callbacks.Checkpoint(dirname=str(tmp_path))
+    trainer(network(callbacks=[saver], verbose=0), X, y, ensemble=True).refit(1)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_net_inside_another_estimator_has_its_own_generator():
