@@ -52,6 +52,9 @@ def test_units_add_up_to_a_plain_fit(params, n_classes):
 
 def test_class_weights_that_reorder_the_classes():
     check_steps(classifier(class_weights={"c": 1, "a": 3, "b": 2}), *classes(), scoring=None)
+    for n_classes, weights in ((2, {"b": 2, "a": 1}), (3, {"c": 1, "a": 3, "b": 2})):
+        with pytest.warns(UserWarning, match="as if they were sorted"):
+            check_steps(classifier(class_weights=weights), *classes(n_classes))
 
 
 @pytest.mark.parametrize("loss", ["RMSE", "MAE", "Poisson", "MultiRMSE", "RMSEWithUncertainty"])

@@ -125,7 +125,9 @@ class Halt(skorch.callbacks.Callback):
 @pytest.mark.parametrize(
     "params", [{}, {"kind": OwnPartialFit}, {"callbacks": [Halt()], "train_split": None}]
 )
-def test_ctrl_c_is_not_swallowed(params, monkeypatch):
+def test_ctrl_c_is_not_swallowed(params, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # ignored in the background
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(Interrupting, "n_calls", 0)
     stepped = trainer(network(criterion=Interrupting, **params), X, y)
     train(stepped, 1)
