@@ -52,7 +52,7 @@ def response(model, X):
 def scorer_for(estimator):
     if is_classifier(estimator) and hasattr(estimator, "predict_proba"):
         return check_scoring(estimator, "neg_log_loss")
-    return check_scoring(estimator) if hasattr(estimator, "score") else lambda *_: 0.0
+    return None if hasattr(estimator, "score") else lambda *_: 0.0
 
 
 def matches_plain_fit(estimator, X, y, **options):
@@ -60,7 +60,7 @@ def matches_plain_fit(estimator, X, y, **options):
     try:
         scorer = scorer_for(estimator)
         plain = clone(estimator).fit(X[TRAIN], y[TRAIN])
-        score = scorer(plain, X[VALIDATION], y[VALIDATION])
+        score = (scorer or type(plain).score)(plain, X[VALIDATION], y[VALIDATION])
     except Exception:
         return False
     if type(plain).__name__.startswith("SGD"):
