@@ -38,9 +38,6 @@ class UnitEvent:
         Estimates of the candidate's next unit, and of a refit to this one.
     threshold : float or None
         Under `tune_threshold`, the one at which it has these scores.
-    costs : dict or None
-        In `fit`, at a candidate's best unit so far: its `fit_time` and `score_time` on each fold,
-        and its `model_size`.
     """
 
     candidate: int
@@ -56,7 +53,8 @@ class UnitEvent:
     next_seconds: float | None = _detail(None)
     refit_seconds: float | None = _detail(None)
     threshold: float | None = _detail(None)
-    costs: dict[str, Any] | None = field(default=None, repr=False, compare=False)
+    # At a candidate's best unit so far, its times and size for `cv_results_`.
+    _costs: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         if isinstance(state, list):  # 0.1.0 pickled the values of its five fields

@@ -220,8 +220,9 @@ class BaseRisingSelector(
         return _routing.build_router(self, self._entrants(), _scorers.resolve_scorers(self.scoring))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "best_index_" in state:  # 0.1.0 had neither
-            state = {"best_size_": {}, "_is_open": False, **state}
+        if "best_index_" in state:  # 0.1.0 had none of these
+            name = state["scoring"] if isinstance(state["scoring"], str) else state["_metric"]
+            state = {"best_size_": {}, "_is_open": False, "_metric_name": name, **state}
         super().__setstate__(state)
 
     def _repr_html_inner(self) -> str:

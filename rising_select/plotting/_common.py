@@ -70,8 +70,7 @@ def score_floor(top: float, typical: float) -> float:
 
 
 def metric_name(selector: Any) -> str:
-    name = getattr(selector, "_metric_name", "score")
-    return one_line(selector._metric if name == "score" else name, 36)
+    return one_line(selector._metric_name, 36)
 
 
 def scale_scores(ax: Axes, selector: Any, scores: np.ndarray, floor: float) -> None:

@@ -162,8 +162,9 @@ class FoldTrainer:
         return self._pickle_bytes * n_units // self._measured_at + _OVERHEAD_BYTES
 
     def measure(self, n_units: int) -> None:
-        with self.folds.scoring_randomness(self.candidate):
-            self.footprint.follow(self.learner, n_units)
+        if self.footprint.follow(self.learner, n_units):
+            with self.folds.scoring_randomness(self.candidate):
+                self.footprint.measure(self.learner)
 
     def fit_seconds(self) -> float:
         """What a plain fit of the model of this unit would take on this fold."""

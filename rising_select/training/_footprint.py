@@ -23,12 +23,15 @@ class Footprint:
         self._bytes = self._bytes_per_member = 0.0
         self._seconds: float | None = None
 
-    def follow(self, learner: Learner, n_units: int) -> None:
+    def follow(self, learner: Learner, n_units: int) -> bool:
+        """Note how far the model has grown, and say whether to measure it again."""
         adds_members = getattr(learner, "adds_members", False)
         is_new = getattr(learner, "starts_afresh", False)
-        self._size = size = max(learner.trained_size().values()) if adds_members else n_units
-        if not is_new and size < _GROWTH * self._measured_at:
-            return
+        self._size = max(learner.trained_size().values()) if adds_members else n_units
+        return is_new or self._size >= _GROWTH * self._measured_at
+
+    def measure(self, learner: Learner) -> None:
+        size, adds_members = self._size, getattr(learner, "adds_members", False)
         try:
             model = getattr(learner, "bare_model", learner.model)()
             n_bytes = count_bytes(model)

@@ -37,7 +37,6 @@ class Halves:
 
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
-        self._name = workload.metric if workload.metric in workload.scorers else "score"
         self.classes: Any = find_classes(workload.y) if workload.task == "classifier" else None
         if workload.splits:
             rows = np.concatenate([held for _, held in workload.splits])
@@ -70,7 +69,7 @@ class Halves:
     @cached_property
     def _scorer(self) -> Any:
         own = "r2" if self.classes is None else "accuracy"
-        return self._workload.scorers[self._name] or metrics.get_scorer(own)
+        return self._workload.scorers[self._workload.scorer_name] or metrics.get_scorer(own)
 
     @cached_property
     def _y(self) -> np.ndarray:
@@ -82,7 +81,7 @@ class Halves:
     def _params(self) -> dict[str, Any]:
         workload = self._workload
         n_rows = workload.n_rows if workload.splits else count_rows(workload.X_val)
-        return take_params(workload.score_params.get(self._name, {}), self._rows, n_rows)
+        return take_params(workload.score_params.get(workload.scorer_name, {}), self._rows, n_rows)
 
     @cached_property
     def _y_codes(self) -> np.ndarray | None:

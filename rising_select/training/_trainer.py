@@ -62,7 +62,7 @@ class Trainer:
             if response is not None or self._best_score < score < math.inf:
                 self._best_score = score
                 answer, costs = self._answer(), self._costs()
-                record = partial(Responding, response=response, answer=answer, costs=costs)
+                record = partial(Responding, response=response, answer=answer, _costs=costs)
             self.n_units += 1
         prefix = trained_step(candidate.estimator).setting_prefix
         sizes = [each.learner.trained_size() for each in by_fold]
@@ -166,8 +166,7 @@ class Trainer:
         return self._by_fold
 
     def _answer(self) -> Answer | None:
-        workload, halves = self.folds.workload, self.folds.halves
-        name = workload.metric if workload.metric in workload.scorers else "score"
+        name, halves = self.folds.workload.scorer_name, self.folds.halves
         parts: list[Any] = [each.answer(name, halves.classes) for each in self._by_fold]
         if any(part is None for part in parts):
             return None

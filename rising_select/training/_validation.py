@@ -63,20 +63,15 @@ class Validation:
         self._rows: list[Any] = [rows for _, rows in workload.splits] or [None]
         y = workload.y if workload.splits else workload.y_val
         self._targets = [take(y, rows) for rows in self._rows]
-        given = workload.score_params.get(self._scorer_name, {})
+        given = workload.score_params.get(workload.scorer_name, {})
         self._params = [take_params(given, rows, workload.n_rows) for rows in self._rows]
         self.classes: Any = find_classes(workload.y) if workload.task == "classifier" else None
-
-    @property
-    def _scorer_name(self) -> str:
-        metric = self._workload.metric
-        return metric if metric in self._workload.scorers else "score"
 
     @cached_property
     def scorer(self) -> Any:
         """The one that steers."""
         own = "r2" if self.classes is None else "accuracy"
-        scorer = self._workload.scorers[self._scorer_name] or get_scorer(own)
+        scorer = self._workload.scorers[self._workload.scorer_name] or get_scorer(own)
         needs_labels = getattr(metric_of(scorer), "__name__", None) in NEED_LABELS
         return with_option(scorer, labels=self.classes) if needs_labels else scorer
 

@@ -51,6 +51,11 @@ class Workload:
     #: What candidates and models refer to as they travel: fit parameters and the user's code.
     references: References = field(default_factory=References)
 
+    @property
+    def scorer_name(self) -> str:
+        """The key in `scorers` of the one that gives the steering metric."""
+        return self.metric if self.metric in self.scorers else "score"
+
     @cached_property
     def n_rows(self) -> int:
         return count_rows(self.X)

@@ -91,10 +91,10 @@ def family_name(estimator: Any) -> str:
 def seeded_clone(estimator: Any, seed: int) -> Any:
     """A clone with `seed` for every `random_state=None`, nested ones too."""
     copy = clone(estimator)
-    params = copy.get_params(deep=True)
-    frozen = tuple(f"{key}__" for key, value in params.items() if is_frozen(value))
     if is_frozen(copy):
         return copy
+    params = copy.get_params(deep=True)
+    frozen = tuple(f"{key}__" for key, value in params.items() if is_frozen(value))
     unseeded = [
         key
         for key, value in params.items()

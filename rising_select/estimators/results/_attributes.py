@@ -20,13 +20,6 @@ class ResultsMixin:
     refit: Any
     error_score: float | str
 
-    @property
-    def _metric_name(self) -> str:
-        """What to call the steering metric in text. 0.1.0 kept no name."""
-        state = vars(self)
-        by_name = self.scoring if isinstance(self.scoring, str) else state["_metric"]
-        return state.get("_named_metric", by_name)
-
     def _results_table(self, outcome: Outcome, entries: list[Entry], metric: str) -> dict[str, Any]:
         entries = entries[: len(outcome.ledger.names)]  # Ctrl-C may fall between the two
         table = _tables.candidate_table(
@@ -81,7 +74,7 @@ class ResultsMixin:
                 setattr(self, name, value)
 
         self._metric, self._is_open = metric, outcome.is_open
-        self._named_metric = _scorers.metric_name(workload, self.scoring, entries[best].estimator)
+        self._metric_name = _scorers.metric_name(workload, self.scoring, entries[best].estimator)
         self._score_noise = noise.own if (noise := outcome.noise) and noise.own >= 0 else None
         curve = self.history_["score"][self.history_["candidate"] == best]
         self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(

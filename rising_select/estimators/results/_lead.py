@@ -10,11 +10,10 @@ from rising_select.execution._answers import NOISE_WIDTH
 _MOST_NAMES = 10
 
 
-def lead_lines(selector: Any, order: list[int], scores: np.ndarray) -> list[str]:
+def lead_lines(selector: Any, leader: int, order: list[int], scores: np.ndarray) -> list[str]:
     """`order` has the candidates from best to worst, and `scores` NaN for those without one."""
     results = selector.cv_results_
     names = [one_line(name, 60) for name in results["name"]]
-    leader = int(np.argmin(results[f"rank_test_{selector._metric}"]))
     if not (rivals := [i for i in order if i != leader and np.isfinite(scores[i])]):
         return ["No other candidate has a score to compare with."]
     # 0.1.0 kept one estimate for all candidates.

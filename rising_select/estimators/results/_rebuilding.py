@@ -1,6 +1,6 @@
 """What a fitted selector keeps in order to train any of its candidates again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from rising_select.estimators._space import with_settings
@@ -29,9 +29,15 @@ class Recipes:
 
     def train(self, estimator: Any, n_units: int, data: Data, fit_params: dict[str, Any]) -> Any:
         """Train on `data` as far as that many units went in the race."""
-        workload = Workload(X=data.X, y=data.y, splits=[], scorers={}, score_params={})
-        workload = replace(
-            workload, seed=self.seed, raced_sizing=self.sizing, began_earlier=self.began_earlier
+        workload = Workload(
+            X=data.X,
+            y=data.y,
+            splits=[],
+            scorers={},
+            score_params={},
+            seed=self.seed,
+            raced_sizing=self.sizing,
+            began_earlier=self.began_earlier,
         )
         candidate = Candidate.plan(workload, 0, "", estimator, fit_params)
         return Trainer(Folds(workload), candidate).refit(n_units)

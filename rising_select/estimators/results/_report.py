@@ -37,7 +37,8 @@ def summary_text(selector: Any) -> str:
     for title, cells in columns.items():
         pad = str.rjust if title in _NUMERIC else str.ljust
         cells = [_heading(selector, title), *cells]
-        padded.append([pad(cell, max(map(len, cells))) for cell in cells])
+        width = max(map(len, cells))
+        padded.append([pad(cell, width) for cell in cells])
     read = how_it_read(selector)
     table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
     return "\n".join(
@@ -82,6 +83,11 @@ def ranking(selector: Any) -> list[int]:
     """Candidate indices from best to worst; the winner leads those it ties with."""
     ranks = selector.cv_results_[f"rank_test_{selector._metric}"]
     return sorted(range(len(ranks)), key=lambda i: (i != selector.best_index_, ranks[i]))
+
+
+def leader_of(selector: Any) -> int:
+    """The candidate with the best score. A callable `refit` may have chosen another winner."""
+    return int(np.argmin(selector.cv_results_[f"rank_test_{selector._metric}"]))
 
 
 def mean_scores(selector: Any) -> np.ndarray:
@@ -189,13 +195,13 @@ def _verdicts(selector: Any) -> list[str]:
         selector.history_,
         results["status"],
         results["max_units"],
-        winner=int(np.argmin(results[f"rank_test_{selector._metric}"])),
+        winner=(leader := leader_of(selector)),
         is_open=selector._is_open,
     )
     reason = verdict.reason
     if verdict.answer == "would not help" and "weight" in results and "paused" in results["status"]:
         reason = "The gain from more budget is unknown: a weaker model may add to the ensemble."
-    verdicts = [*lead_lines(selector, ranking(selector), scores), reason]
+    verdicts = [*lead_lines(selector, leader, ranking(selector), scores), reason]
     if selector._is_open:
         verdicts.append("Not every setting was tried, so more budget may find a better one.")
     if untried := list(results["status"]).count("untried"):

@@ -70,7 +70,7 @@ def _noise_columns(outcome: Outcome, best: list[Any]) -> Columns:
 
 
 def _cost_columns(best: list[Any]) -> Columns:
-    costs = [(event and event.costs) or {} for event in best]
+    costs = [(event and event._costs) or {} for event in best]
     columns = {
         f"{label}_{name}": np.array([statistic(each.get(name, np.nan)) for each in costs])
         for name in ("fit_time", "score_time")

@@ -235,7 +235,7 @@ def _event_line(event: UnitEvent, joined: list[Proposal]) -> bytes:
     row = {"candidate": event.candidate, "score": score, "scores": event.scores, "size": event.size}
     row |= {name: getattr(event, name) for name in _DETAILS}
     row |= {} if event.threshold is None else {"threshold": event.threshold}
-    row |= {} if event.costs is None else {"costs": event.costs}
+    row |= {} if event._costs is None else {"costs": event._costs}
     return _line(row | ({"joined": joined} if joined else {}))
 
 
@@ -260,7 +260,7 @@ def _read_line(
             scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
             size=dict(row.get("size", {})),
             threshold=row.get("threshold"),
-            costs=row.get("costs"),
+            _costs=row.get("costs"),
             **details,
         )
     except (AttributeError, KeyError, TypeError, ValueError):

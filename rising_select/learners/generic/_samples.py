@@ -11,7 +11,7 @@ from sklearn.ensemble import BaseEnsemble
 from sklearn.exceptions import ConvergenceWarning
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import is_frozen, is_pairwise, may_write_input
+from rising_select._utils._inspect import is_pairwise, may_write_input
 from rising_select._utils._isolation import ctrl_c_raised, guarded
 from rising_select._utils._rows import count_rows, sample_order, take, take_params
 from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
@@ -90,7 +90,7 @@ class SampleLearner(SingleFitLearner):
     @classmethod
     def supports(cls, estimator: Any) -> bool:
         # A model of a sample would need other columns of a precomputed kernel.
-        return not is_pairwise(estimator) and not is_frozen(estimator)
+        return not is_pairwise(estimator)
 
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:
