@@ -73,6 +73,11 @@ def test_the_best_score_never_falls(race, ax):
     assert star(ax) == [[5, 0.9]]
 
 
+def test_the_best_score_is_not_credited_to_a_winner_that_refit_chose(ax):
+    plot_best_score(fit(selector({"top": [0.9], "chosen": [0.5]}, refit=lambda _: 1)), ax)
+    assert legend(ax) == ["best score: top (0.9000)"]
+
+
 def test_two_races_can_be_compared_against_the_clock(race, crowd, ax):
     plot_best_score(crowd, ax, x="seconds")
     plot_best_score(race, ax, x="seconds")

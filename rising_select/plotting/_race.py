@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from rising_select._utils._text import format_score, one_line
-from rising_select.estimators.results._report import mean_scores, ranking
+from rising_select.estimators.results._report import leader_of, mean_scores, ranking
 from rising_select.plotting._common import (
     AS_TEXT,
     COLORS,
@@ -136,7 +136,8 @@ def plot_best_score(
     ax.plot(spent[changes], best[changes], "o", markersize=4, color=color)
     star(ax, spent[records[-1]], best[-1], color)
     labels = [str(other.get_label()).replace(r"\$", "$") for other in earlier]
-    labels.append(f"winner: {_name(selector, selector.best_index_)} ({format_score(best[-1])})")
+    role = "winner" if (leader := leader_of(selector)) == selector.best_index_ else "best score"
+    labels.append(f"{role}: {_name(selector, leader)} ({format_score(best[-1])})")
     add_legend(ax, [*earlier, line], labels)
     if earlier:
         ax.autoscale(axis="y")
