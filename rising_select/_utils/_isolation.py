@@ -62,9 +62,14 @@ class GlobalRandomness:
             for device in self._swapped
         }
         outer = np.random.get_state(), random.getstate()  # noqa: NPY002
-        np.random.set_state(self._states[0])  # noqa: NPY002
+        np.random.set_state(_as_list(self._states[0]))  # noqa: NPY002
         random.setstate(self._states[1])
         self._states = outer
+
+
+def _as_list(state: Any) -> Any:
+    """numpy reads the numbers of a state one by one, and those of a list much faster."""
+    return (state[0], state[1].tolist(), *state[2:]) if isinstance(state, tuple) else state
 
 
 def _swap_torch(device: str, state: Any, seed: int) -> Any:

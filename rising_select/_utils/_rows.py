@@ -93,6 +93,8 @@ def _distinct(labels: np.ndarray) -> np.ndarray:
     # Sorting Python strings is slow, so drop the repeats first.
     if labels.dtype == object:
         labels = np.array(list(set(labels)), dtype=object)
+    elif labels.dtype.kind == "i" and labels.size and 0 <= labels.min() <= labels.max() < 2**12:
+        return np.flatnonzero(np.bincount(labels)).astype(labels.dtype)  # far quicker
     return np.unique(labels)
 
 

@@ -3,11 +3,13 @@
 import copy
 import time
 from collections.abc import Callable, Container, Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from rising_select._utils._compat import metric_of
 from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
 from rising_select._utils._rows import take, take_params
@@ -56,9 +58,13 @@ class Folds:
         fresh.needed, fresh.devices = candidate.may_draw_globally, candidate.devices
         return fresh
 
-    def scoring_randomness(self, candidate: Candidate) -> GlobalRandomness:
-        fresh = self.randomness(candidate)
+    def scoring_randomness(self, candidate: Candidate) -> AbstractContextManager[None]:
         scorers = self.workload.scorers.values()
+        # A swap takes as long as scoring a small model, and these draw nothing.
+        is_stock = all(s is None or is_sklearn(metric_of(s)) for s in scorers)
+        if is_stock and not candidate.may_draw_globally:
+            return nullcontext()
+        fresh = self.randomness(candidate)
         fresh.needed |= not all(s is None or is_sklearn(type(s)) for s in scorers)
         return fresh
 

@@ -11,8 +11,8 @@ from rising_select._utils._rows import count_rows, take
 from rising_select.learners._base import Learner
 
 #: A model that trains on is measured again when it has grown by this factor.
-_GROWTH = 3
-_TIMED_ROWS = 2000
+_GROWTH = 4
+_TIMED_ROWS = 1000
 
 
 class Footprint:
@@ -56,7 +56,8 @@ def _time_predictions(model: Any, learner: Learner) -> float | None:
     if not hasattr(model, "predict"):
         return None
     n_rows = count_rows(X := learner.fold.X_val)
-    rows = take(X, np.arange(min(n_rows, _TIMED_ROWS)))
+    n_timed = min(n_rows, getattr(learner, "timed_rows", _TIMED_ROWS))
+    rows = take(X, np.arange(n_timed))
     began = time.perf_counter()
     model.predict(rows)
-    return (time.perf_counter() - began) * n_rows / min(n_rows, _TIMED_ROWS)
+    return (time.perf_counter() - began) * n_rows / n_timed

@@ -14,6 +14,7 @@ from sklearn import config_context, metrics
 from rising_select._utils._compat import ScorerParts, scorer_parts
 from rising_select._utils._isolation import guarded
 from rising_select._utils._rows import count_rows, encode, find_classes, take, take_params
+from rising_select.training._label_metrics import counts_labels, score_labels
 from rising_select.training._metrics import BY_CODE, BY_VALUE
 from rising_select.training._ndcg import mean_ndcg, ndcg
 from rising_select.training._rare import score_despite_missing
@@ -51,11 +52,13 @@ class Halves:
         #: The places of the sampled rows among all.
         self.sampled = np.flatnonzero(codes < self._n_groups)
         self._rows, self._codes = rows[self.sampled], codes[self.sampled]
+        self._halves: dict[int, np.ndarray] = {}
 
     def score(self, answer: Answer, half: int) -> float:
         """NaN where the metric is undefined on that half, or refuses it."""
-        chosen = np.random.default_rng([self._workload.seed, half]).permutation(self._n_groups)
-        rows = np.flatnonzero(chosen[self._codes] < self._n_groups // 2)
+        if (rows := self._halves.get(half)) is None:
+            chosen = np.random.default_rng([self._workload.seed, half]).permutation(self._n_groups)
+            rows = self._halves[half] = np.flatnonzero(chosen[self._codes] < self._n_groups // 2)
         try:
             with guarded(Warning), config_context(skip_parameter_validation=True):
                 return float(self._score(answer.method, answer.values[rows], rows))
@@ -93,10 +96,13 @@ class Halves:
         params = take_params(self._params, rows, len(self._rows))
         if self._scorer is ndcg:
             return mean_ndcg(y, response, **params)
+        parts = scorer_parts(self._scorer)
         if method == "predict" and isinstance(classes, np.ndarray):
+            if parts and math.isfinite(counted := self._count(parts, response, rows, params)):
+                return counted
             response = classes[response]
         score = None
-        if parts := scorer_parts(self._scorer):
+        if parts:
             if method != "predict":
                 score = score_despite_missing(parts, y, find_classes(y), response, classes, params)
             score = self._quick(parts, response, rows, params) if score is None else score
@@ -104,6 +110,13 @@ class Halves:
             return score
         model = Responder(method, response, classes, self._workload.task)
         return self._scorer(model, rows[:, None], y, **params)
+
+    def _count(self, parts: ScorerParts, codes: Any, rows: Any, params: dict[str, Any]) -> float:
+        is_plain = params.keys() <= {"sample_weight"} and self._y_codes is not None
+        if not is_plain or not counts_labels(parts, self.classes):
+            return math.nan
+        true: Any = self._y_codes
+        return score_labels(parts, self.classes, true[rows], codes, params.get("sample_weight"))
 
     def _quick(self, parts: ScorerParts, response: Any, rows: Any, params: dict[str, Any]) -> Any:
         if parts.options or params.keys() - {"sample_weight"} or self._y.ndim > 1:

@@ -19,6 +19,7 @@ from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import count_rows, encode, find_classes, take
 from rising_select._utils._warnings import warn
 from rising_select.learners._base import Fold, Learner
+from rising_select.training._label_metrics import counts_labels, score_labels
 from rising_select.training._metrics import BY_CODE, BY_VALUE
 from rising_select.training._ndcg import mean_ndcg, ndcg
 from rising_select.training._prepared import Prepared
@@ -192,12 +193,16 @@ class Judge:
     ) -> Any:
         """The score by plain numpy, or None if the case is not a simple one."""
         fold, function = self._fold, parts.metric
-        if parts.options or params.keys() - {"sample_weight"} or type(response) is not np.ndarray:
+        if params.keys() - {"sample_weight"} or type(response) is not np.ndarray:
             return None
         y = fold.shared("validation targets", lambda: np.asarray(self._y))
         if y.ndim != 1 or len(y) != len(response):
             return None
         if response.dtype.kind == "f" and not np.isfinite(response).all():
+            return None
+        if response.ndim == 1 and counts_labels(parts, fold.classes):
+            return self._count_labels(parts, response, params.get("sample_weight"))
+        if parts.options:
             return None
         if function in BY_VALUE and response.ndim == 1:
             metric = BY_VALUE[function]
@@ -215,6 +220,15 @@ class Judge:
         except (TypeError, ValueError, IndexError, ZeroDivisionError):
             return None  # The public metric says what is wrong.
         return parts.sign * float(value) if math.isfinite(value) else None
+
+    def _count_labels(self, parts: ScorerParts, labels: np.ndarray, weights: Any) -> float | None:
+        classes: Any = self._fold.classes
+        try:
+            true = self._fold.shared("validation codes", lambda: encode(self._y, classes))
+            value = score_labels(parts, classes, true, encode(labels, classes), weights)
+        except (TypeError, ValueError):
+            return None  # The public metric says what is wrong.
+        return value if math.isfinite(value) else None
 
 
 def _warn_of_order(classes: np.ndarray) -> None:

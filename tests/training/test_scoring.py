@@ -54,6 +54,7 @@ def assert_scores_as_public(estimator, X, y, scorings, weighted):
     [
         (2, ["accuracy", "neg_log_loss", "roc_auc", FIRST_CLASS_PRECISION]),
         (3, ["accuracy", "neg_log_loss", "balanced_accuracy"]),
+        (3, ["f1_macro", "f1_micro", "recall_weighted", "matthews_corrcoef"]),
     ],
 )
 def test_classification_scores_equal_the_public_ones(estimator, n_classes, scorings, weighted):
