@@ -1,24 +1,42 @@
-"""Cloning that also works for CatBoost.
+"""Cloning that also works for CatBoost, and is quick for LightGBM.
 
-Its `get_params` returns copies, so scikit-learn refuses to clone it when any parameter is a list
-or a dict, as `cat_features` is.
+CatBoost's `get_params` returns copies, so scikit-learn refuses to clone it when any parameter is
+a list or a dict, as `cat_features` is.
 """
 
+from functools import cache
 from typing import Any
 
 import sklearn.base
 
+from rising_select._utils._compat import lightgbm_settings
 from rising_select._utils._inspect import is_estimator
 
 
 def clone(estimator: Any) -> Any:
     """`sklearn.base.clone`, for CatBoost models too, alone or inside other estimators."""
+    # Without any state besides its settings, a LightGBM model is quicker built than cloned.
+    settings = lightgbm_settings(estimator)
+    if settings is not None and vars(estimator).keys() <= settings.keys() | _fresh(
+        estimator.__class__
+    ):
+        return type(estimator)(**{k: _copy(value) for k, value in settings.items()})
     try:
         return sklearn.base.clone(estimator)
     except RuntimeError:
         if not _holds_catboost(estimator):
             raise
     return _rebuild(estimator)
+
+
+@cache
+def _fresh(kind: Any) -> frozenset[str]:
+    return frozenset(vars(kind()))
+
+
+def _copy(value: Any) -> Any:
+    is_plain = isinstance(value, str | int | float | None)
+    return value if is_plain else sklearn.base.clone(value, safe=False)
 
 
 def is_catboost(value: Any) -> bool:

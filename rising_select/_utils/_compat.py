@@ -8,6 +8,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,27 @@ def take_columns(X: Any, selection: Any) -> Any:
 def population_size(sampler: Any) -> int:
     """Of one of Optuna's genetic samplers, or else 0. Early 4.x versions had no public name."""
     return getattr(sampler, "population_size", None) or getattr(sampler, "_population_size", 0)
+
+
+# LightGBM.
+
+
+def lightgbm_settings(model: Any) -> dict[str, Any] | None:
+    """`get_params(deep=False)` of a stock model, which would inspect two signatures each time."""
+    kind = model.__class__
+    if kind.__module__ != "lightgbm.sklearn" or (names := _lightgbm_names(kind)) is None:
+        return None
+    return {name: getattr(model, name) for name in names} | model._other_params
+
+
+@functools.cache
+def _lightgbm_names(kind: Any) -> tuple[str, ...] | None:
+    names, probe = tuple(kind().get_params()), kind(max_bin=7).set_params(num_leaves=3)
+    extra = getattr(probe, "_other_params", None)
+    if not isinstance(extra, dict):
+        return None
+    read = {name: getattr(probe, name, None) for name in names} | extra
+    return names if list(read.items()) == list(probe.get_params().items()) else None
 
 
 # Networks.
@@ -200,6 +222,18 @@ def add_stages(model: Any, X: Any, y: np.ndarray, weight: np.ndarray, raw: np.nd
 
 def loss_of(model: Any) -> Any:
     return model._loss
+
+
+def labels_trusted(forest: Any, n_classes: int) -> AbstractContextManager[None]:
+    """Spares `fit` sorting the labels, which are codes of all classes and have no weights."""
+
+    def as_they_are(y: np.ndarray, sample_weight: Any = None) -> tuple[np.ndarray, None]:
+        forest.classes_, forest.n_classes_ = [np.arange(n_classes)], [n_classes]
+        return y, None
+
+    if _keywords(forest.__class__, "_validate_y_class_weight") in (("y",), ("y", "sample_weight")):
+        return overridden(forest, _validate_y_class_weight=as_they_are)
+    return nullcontext()
 
 
 def keep_bag_seeds(model: Any, earlier: np.ndarray | None) -> np.ndarray | None:

@@ -8,6 +8,8 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from rising_select._utils._compat import lightgbm_settings
+
 SEEDED_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 _RANKERS = {"lightgbm": "LGBMRanker", "xgboost": "XGBRanker", "catboost": "CatBoostRanker"}
 
@@ -53,6 +55,9 @@ def is_pairwise(estimator: Any) -> bool:
 
 
 def settings_of(estimator: Any, *, deep: bool = False) -> dict[str, Any]:
+    quick = lightgbm_settings(estimator)
+    if quick is not None and not (deep and any(map(is_estimator, quick.values()))):
+        return quick
     return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
 
 

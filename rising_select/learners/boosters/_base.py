@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import is_count
+from rising_select._utils._inspect import is_count, settings_of
 from rising_select.learners._base import Costs, Fold, Sizing
 from rising_select.learners._files import without_snapshots
 from rising_select.learners._safe import ContinuingLearner, Safe
@@ -41,7 +41,7 @@ class BoostingLearner(ContinuingLearner):
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
-        params = estimator.get_params(deep=False)  # slow in LightGBM, so read once
+        params = settings_of(estimator)
         self._is_live = self._stays_live(estimator, params, fold.fit_params)
         self.adds_members, self.starts_afresh = self._is_live, not self._is_live
         self._sizes = self._plan(estimator, params, fold.sizing, fold.fit_params)
@@ -59,18 +59,18 @@ class BoostingLearner(ContinuingLearner):
         if not isinstance(estimator, cls._classes()):
             return False
         # A subclass with a constructor of its own may have no size to set.
-        params = estimator.get_params(deep=False)
+        params = settings_of(estimator)
         sized = bool(given(params, cls.size_names)) or type(estimator) in cls._classes()
         return sized and is_count(cls._full_size(params))
 
     @classmethod
     def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
-        params = estimator.get_params(deep=False)
+        params = settings_of(estimator)
         return cls.safe.allows_all(given(params, params).items())
 
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return len(cls._plan(estimator, estimator.get_params(deep=False), sizing, {}))
+        return len(cls._plan(estimator, settings_of(estimator), sizing, {}))
 
     def step(self) -> None:
         size = self._sizes[self._n_units]
@@ -89,7 +89,7 @@ class BoostingLearner(ContinuingLearner):
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
-        sizes = cls._plan(estimator, estimator.get_params(deep=False), fold.sizing, fold.fit_params)
+        sizes = cls._plan(estimator, settings_of(estimator), fold.sizing, fold.fit_params)
         return cls._plain_fit(estimator, fold, sizes[min(n_units, len(sizes)) - 1])
 
     def predict_validation(self, method: str) -> Any:
@@ -115,7 +115,7 @@ class BoostingLearner(ContinuingLearner):
 
     @classmethod
     def shrink_for_warm_up(cls, estimator: Any) -> None:
-        params = estimator.get_params(deep=False)
+        params = settings_of(estimator)
         size = min(cls._full_size(params), WARM_UP_SIZE)
         estimator.set_params(**cls._changes(params, {}, size) | cls._manners(params, {}))
 
@@ -190,7 +190,7 @@ class BoostingLearner(ContinuingLearner):
     @classmethod
     def _sized(cls, estimator: Any, fit_params: Params, size: int) -> Any:
         """An unfitted clone with the parameters that a model of `size` rounds shows."""
-        changes = cls._changes(estimator.get_params(deep=False), fit_params, size)
+        changes = cls._changes(settings_of(estimator), fit_params, size)
         return clone(estimator).set_params(**changes)
 
     @classmethod
@@ -205,7 +205,7 @@ class BoostingLearner(ContinuingLearner):
     def _plain_fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
         model = cls._sized(estimator, fold.fit_params, size)
         fit_params = without_snapshots(fold.fit_params)
-        if not (manners := cls._manners(model.get_params(deep=False), fit_params)):
+        if not (manners := cls._manners(settings_of(model), fit_params)):
             return model.fit(fold.X, fold.y, **fit_params)
         fitted = clone(model).set_params(**manners).fit(fold.X, fold.y, **fit_params)
         return cls._adopt(model, fitted)

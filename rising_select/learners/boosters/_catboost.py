@@ -13,6 +13,7 @@ from scipy import sparse
 
 from rising_select._utils._clone import clone
 from rising_select._utils._digest import digest
+from rising_select._utils._isolation import overridden
 from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._settings import CATBOOST
@@ -92,14 +93,20 @@ class CatBoostLearner(BoostingLearner):
     def _start(self) -> None:
         self.estimator = self._pinned()
         self._trained: Any = None
+        self._raw: Any = 0.0
+        self._n_summed = 0
         sizing, params = self.fold.sizing, self.estimator.get_params()
         depth = next(iter(given(params, ("depth", "max_depth")).values()), 6)
         self._working_bytes = (60 + 40 * sizing.n_outputs + sizing.n_columns) * len(self.fold.y)
         self._round_bytes = 16 * 2**depth * sizing.n_outputs
 
     def _add_rounds(self, start: int, stop: int) -> None:
-        pool = self._pool(first=start == 0)
-        self._trained = self._quiet(stop - start).fit(pool, init_model=self._trained)
+        model = self._quiet(stop - start)
+        if start and not given(model.get_params(), _LOSSES):  # or `fit` reads all labels for it
+            model.set_params(loss_function=self._loss)
+        # `fit` ends with the importances of all trees so far, which only `_model_at` needs.
+        with overridden(model, get_feature_importance=lambda *_, **__: None):
+            self._trained = model.fit(self._pool(first=start == 0), init_model=self._trained)
 
     def _predict_live(self, method: str) -> Any:
         from catboost import Pool
@@ -109,15 +116,26 @@ class CatBoostLearner(BoostingLearner):
         classes = np.asarray(self.fold.classes)
         if method != "predict" and not np.array_equal(self._trained.classes_, classes):
             return None  # `class_names` and `class_weights` can reorder the columns
-        # Running all trees again costs little beside training them, once the rows are a Pool.
         fold, categories = self.fold, self._trained.get_cat_feature_indices()
         threads = self._trained.get_param("thread_count") or -1
         rows = fold.shared(
             ("catboost validation", *categories),
             lambda: Pool(fold.X_val, cat_features=categories, thread_count=threads),
         )
+        if method == "predict" and self._loss in ("Logloss", "MultiClass"):
+            return self._labels(rows, threads)
+        # A sum of each unit's trees would round otherwise, so all are run again.
         response = getattr(self._trained, method)(rows, thread_count=threads)
         return response[:, 0] if response.shape[1:] == (1,) else response
+
+    def _labels(self, rows: Any, threads: int) -> np.ndarray:
+        """From running sums, and without a Python object for each row."""
+        model, start, stop = self._trained, self._n_summed, self._trained.tree_count_
+        if stop > start:
+            self._raw += model.predict(rows, "RawFormulaVal", start, stop, thread_count=threads)
+            self._n_summed = stop
+        raw = self._raw
+        return model.classes_[(raw > 0).astype(np.intp) if raw.ndim == 1 else raw.argmax(axis=1)]
 
     def _mark(self) -> Any:
         # Each unit makes a new model, and leaves the trees of the last one as they were.
@@ -129,12 +147,14 @@ class CatBoostLearner(BoostingLearner):
         record = json.loads(trees.get_metadata()["params"])
         record["boosting_options"]["iterations"] = record["flat_params"]["iterations"] = size
         trees.get_metadata()["params"] = json.dumps(record)
+        trees.get_feature_importance(type="PredictionValuesChange")  # It keeps them.
         return self._adopt(self._sized(self.estimator, self.fold.fit_params, size), trees)
 
     def _pinned(self) -> Any:
         """The estimator, with the defaults that depend on `iterations` fixed at its full size."""
-        probe = self._quiet(self._sizes[-1]).fit(self._pool(first=True), callbacks=[_StopAtOnce()])
+        probe = self._quiet(self._sizes[-1]).fit(self._pool(), callbacks=[_StopAtOnce()])
         resolved, params = probe.get_all_params(), self.estimator.get_params()
+        self._loss = resolved["loss_function"]
         pins = {} if "eta" in params else {"learning_rate": resolved["learning_rate"]}
         for name in ("leaf_estimation_iterations", "max_ctr_complexity"):
             if resolved.get(name, 1) > 1:  # short fits lower these to 1

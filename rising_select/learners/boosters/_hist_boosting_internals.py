@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 
 # Above this many rows, the bin edges come from a random sample.
@@ -66,6 +67,7 @@ class LiveModel:
         self._raw_train = _once(model._raw_predict)
         self._raw_val: Any = None
         self._n_summed = 0
+        self._has_grown = False
 
     def grow(self, size: int) -> None:
         model, bins = self._model, self._bins
@@ -83,7 +85,9 @@ class LiveModel:
             _raw_predict=self._raw_train,
         ):
             model.max_iter = size
-            model.fit(bins.train, self._y, sample_weight=self._weight)
+            with config_context(skip_parameter_validation=True if self._has_grown else None):
+                model.fit(bins.train, self._y, sample_weight=self._weight)
+        self._has_grown = True
         self._y = self._encode_y()  # numbers are quicker to check than labels
 
     def predict_val(self, method: str) -> np.ndarray:

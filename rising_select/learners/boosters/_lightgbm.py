@@ -3,6 +3,8 @@
 import copy
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
 from rising_select._utils._digest import digest
+from rising_select._utils._inspect import is_count, settings_of
 from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._divergence import check_not_diverged
@@ -25,6 +28,13 @@ _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", 
 _OBJECTIVES = ("objective_type", "app", "application", "loss")
 _MACHINES = ("machines", "workers", "nodes", "num_machines", "num_machine")
 _COLUMN_SHARES = ("colsample_bytree", "feature_fraction", "sub_feature")
+_LEAF_SIZES = ("min_data_in_leaf", "min_data", "min_data_per_leaf", "min_samples_leaf")
+#: `fit` hands these to the booster as they are, and they have no part in binning.
+_PASSED_ON = (
+    *("learning_rate", "num_leaves", "max_depth", "min_child_weight", "min_split_gain"),
+    *("reg_alpha", "reg_lambda", "subsample", "subsample_freq", "colsample_bytree"),
+)
+_NUMBERS = (int, float, np.int64, np.float64)
 
 
 class LightGBMLearner(BoostingLearner):
@@ -35,6 +45,7 @@ class LightGBMLearner(BoostingLearner):
     size_names = _SIZES
     safe = LIGHTGBM
     live_fit_params = frozenset({"sample_weight", "categorical_feature", "feature_name"})
+    timed_rows = 250  # Its `predict` has next to no cost per call.
 
     @classmethod
     def restarting(cls) -> type[BoostingLearner]:
@@ -66,7 +77,7 @@ class LightGBMLearner(BoostingLearner):
 
     @classmethod
     def _adopt(cls, model: Any, fitted: Any) -> Any:
-        params = fitted.get_params().keys()
+        params = settings_of(fitted).keys()
         for name, value in vars(fitted).items():
             # `set_params` cannot take a keyword back: it lives on in a dict of extra ones.
             holds_keywords = isinstance(value, dict) and value and value.keys() <= params
@@ -77,7 +88,7 @@ class LightGBMLearner(BoostingLearner):
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
         model = super().refit(estimator, fold, n_units)
-        if cls._stays_live(estimator, estimator.get_params(deep=False), fold.fit_params):
+        if cls._stays_live(estimator, settings_of(estimator), fold.fit_params):
             check_not_diverged(model, fold)
         return model
 
@@ -88,12 +99,9 @@ class LightGBMLearner(BoostingLearner):
     def _start(self) -> None:
         import lightgbm
 
-        self._shell = self._fit_shell()
-        params = self._shell.booster_.params | {"metric": "None"}
-        params["num_iterations"] = self._sizes[-1]
-        # With aliases and defaults filled in.
-        resolved = lightgbm.Booster(model_str=self._shell.booster_.model_to_string()).params
-        train, valid = self._datasets(resolved)
+        params, resolved, self._labels = self._translate()
+        train, valid = self._datasets(params, resolved)
+        params |= {"metric": "None", "num_iterations": self._sizes[-1]}
         self._booster = lightgbm.Booster(params, train)
         if valid is not None:
             self._booster.add_valid(valid, "valid")
@@ -126,9 +134,9 @@ class LightGBMLearner(BoostingLearner):
         proba = self._outputs()
         if proba.ndim == 1:
             proba = np.column_stack((1.0 - proba, proba))
-        elif len(self._shell.classes_) <= 2:
+        elif len(self._labels) <= 2:
             return None
-        return proba if method == "predict_proba" else self._shell.classes_[proba.argmax(axis=1)]
+        return proba if method == "predict_proba" else self._labels[proba.argmax(axis=1)]
 
     def _model_at(self, size: int) -> Any:
         model = self._sized(self.estimator, self.fold.fit_params, size)
@@ -161,9 +169,40 @@ class LightGBMLearner(BoostingLearner):
             self._raw_iterations = now
         return np.array(self._raw)
 
+    def _translate(self) -> tuple[Params, Params, Any]:
+        """The booster's parameters, the same with aliases and defaults filled in, and the classes.
+
+        That takes a fit, so candidates that differ only in the usual settings share one.
+        """
+        import lightgbm
+
+        def by_shell() -> tuple[Params, Params, Any]:
+            booster, classes = self._shell.booster_, getattr(self._shell, "classes_", None)
+            resolved = lightgbm.Booster(model_str=booster.model_to_string()).params
+            return dict(booster.params), resolved, classes
+
+        if callable(self.estimator.objective):
+            return by_shell()
+        settings = settings_of(self.estimator)
+        settings |= self._changes(settings, self.fold.fit_params, 1) | self._quiet(settings)
+        own = {name: settings.pop(name) for name in _PASSED_ON if type(settings[name]) in _NUMBERS}
+        # An alias prevails over this one, and LightGBM may raise a value below 2.
+        leaf = settings["min_child_samples"]
+        if is_count(leaf) and leaf > 1 and not given(settings, _LEAF_SIZES):
+            own["min_child_samples"] = settings.pop("min_child_samples")
+        key = "lightgbm", digest((type(self.estimator), settings, self._columns()), exact=True)
+        params, resolved, classes = self.fold.shared(key, by_shell)
+        resolved = resolved | given(own, ["num_leaves"])
+        if "min_child_samples" in own:
+            resolved["min_data_in_leaf"] = own["min_child_samples"]
+        return params | own, resolved, classes
+
     def _one_round(self) -> Any:
         model = self._sized(self.estimator, self.fold.fit_params, 1)
-        params, sizing = model.get_params(), self.fold.sizing
+        return model.set_params(**self._quiet(settings_of(model)))
+
+    def _quiet(self, params: Params) -> Params:
+        sizing = self.fold.sizing
         manners = self._manners(params, self.fold.fit_params) | {"verbosity": -1}
         if not any(given(params, ("force_row_wise", "force_col_wise")).values()):
             # LightGBM would choose by timing both. Row-wise is quicker on narrow data, but every
@@ -171,30 +210,33 @@ class LightGBMLearner(BoostingLearner):
             small = sizing.n_columns <= 200 and sizing.n_rows * sizing.n_columns <= 4_000_000
             by_row = small and all(share == 1 for share in given(params, _COLUMN_SHARES).values())
             manners |= {"force_row_wise": by_row, "force_col_wise": not by_row}
-        return model.set_params(**manners)
+        return manners
 
-    def _fit_shell(self) -> Any:
-        """A fitted estimator to load the trees into. It also translates the parameters."""
+    @cached_property
+    def _shell(self) -> Any:
+        """A fitted estimator to load the trees into."""
         from lightgbm.basic import LightGBMError
 
         fold = self.fold
         X, y = few_rows(fold, every_label=is_classifier(self.estimator))
-        columns = given(fold.fit_params, ("categorical_feature", "feature_name"))
         if not callable(self.estimator.objective):  # which may count on getting every row
             try:
-                return self._one_round().fit(X, y, **columns)
+                return self._one_round().fit(X, y, **self._columns())
             except (LightGBMError, ValueError):
                 pass  # Too few rows for this objective or bag, or an error that comes again below.
         return self._one_round().fit(fold.X, fold.y, **fold.fit_params)
 
-    def _datasets(self, resolved: Params) -> tuple[Any, Any]:
+    def _columns(self) -> Params:
+        return given(self.fold.fit_params, ("categorical_feature", "feature_name"))
+
+    def _datasets(self, params: Params, resolved: Params) -> tuple[Any, Any]:
         """Training and validation bins, shared with all candidates that would make the same."""
         import lightgbm
 
         sampled = self.fold.sizing.n_rows > resolved["bin_construct_sample_cnt"]
         key = (
             type(self.estimator).__name__,
-            lightgbm.Dataset(None, params=self._shell.booster_.params).get_params(),
+            lightgbm.Dataset(None, params=params).get_params(),
             resolved["data_random_seed"] if sampled else None,
             self.estimator.class_weight,
             given(self.fold.fit_params, sorted(self.live_fit_params)),
@@ -210,28 +252,36 @@ class LightGBMLearner(BoostingLearner):
 
     def _bin(self, known: dict[int, Any]) -> tuple[Any, Any]:
         # Take the Dataset from a plain fit, so that labels, weights and categories are its own.
-        seen = []
-        fold, model = self.fold, self._one_round()
-        model.fit(
-            fold.X,
-            fold.y,
-            **given(fold.fit_params, self.live_fit_params),
-            callbacks=[lambda env: seen.append(env.model.train_set)],
-        )
-        train = seen[0]
+        fold, taker = self.fold, _TakeBins()
+        params = given(fold.fit_params, self.live_fit_params)
+        with suppress(_Binned):
+            self._one_round().fit(fold.X, fold.y, **params, callbacks=[taker])
+        train = taker.dataset
         for datasets in known.values():
             if _bin_counts(datasets[0]) == _bin_counts(train):
                 return datasets
         if fold.X_val is None:
             return train, None
         X_val = _as_table(fold.X_val)
-        model.predict(X_val[:1])  # raises if the columns do not match
+        self._shell.predict(X_val[:1])  # raises if the columns do not match
         labels = np.zeros(X_val.shape[0], dtype=np.float32)
         return train, train.create_valid(X_val, labels, params=dict(train.params)).construct()
 
 
 class RestartedLightGBM(LightGBMLearner):
     restarts = True
+
+
+class _Binned(Exception):
+    """Ends a fit once it has binned the data."""
+
+
+class _TakeBins:
+    before_iteration = True
+
+    def __call__(self, env: Any) -> None:
+        self.dataset = env.model.train_set
+        raise _Binned
 
 
 def _between_equals(known: dict[int, Any], leaf: int) -> Any:

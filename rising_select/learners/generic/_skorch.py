@@ -6,10 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from skorch import NeuralNet
 from skorch.callbacks import Checkpoint, EarlyStopping
 from skorch.dataset import ValidSplit
+from torch.utils.data import DataLoader
 
 from rising_select._utils._inspect import is_count
 from rising_select._utils._isolation import overridden
@@ -18,7 +20,9 @@ from rising_select.learners._base import Fold, Learner, Sizing
 from rising_select.learners._files import kind_of, named_callbacks
 from rising_select.learners.generic._partial_fit import PartialFitLearner
 from rising_select.learners.generic._restarts import RestartLearner
-from rising_select.learners.generic._skorch_settings import is_safe, overrides
+from rising_select.learners.generic._skorch_settings import is_safe, loads_plainly, overrides
+
+_TENSOR_TYPES = (np.float32, np.float64, np.int32, np.int64)
 
 
 def _as_fitted(net: Any, fit_params: dict[str, Any]) -> Any:
@@ -101,6 +105,17 @@ class SkorchLearner(PartialFitLearner):
         if len(net.history) == before or "train_batch_count" not in net.history[-1]:
             raise KeyboardInterrupt  # the only thing that ends an epoch early without an error
 
+    def predict_validation(self, method: str) -> Any:
+        net, X = self.estimator, self.fold.X_val
+        is_numbers = type(X) is np.ndarray and X.ndim > 1 and X.dtype in _TENSOR_TYPES
+        if method not in ("predict", "predict_proba") or not is_numbers or not loads_plainly(net):
+            return None
+        if not np.array_equal(getattr(net, "classes_", None), self.fold.classes):  # type: ignore[arg-type]
+            return None
+        size = vars(net).get("iterator_valid__batch_size", net.batch_size)
+        with overridden(net, get_iterator=lambda *_, **__: _batches(X, size)):
+            return getattr(net, method)(X)
+
     def keep_model(self) -> Callable[[], Any]:
         # The history has a row for every batch so far, and only grows: its length is enough.
         state = dict(vars(self.estimator))
@@ -149,6 +164,14 @@ class RestartedSkorch(RestartLearner):
         kinds = [kind_of(callback) for _, callback in named_callbacks(self.estimator)]
         loads = any(issubclass(kind, Checkpoint) for kind in kinds)
         return not loads and len(self.estimator.history) < size
+
+
+def _batches(X: np.ndarray, size: int) -> DataLoader[Any]:
+    """The batches that skorch would stack row by row, which takes longer than a small net does."""
+    # A copy, since a module may write to its input. Any loader draws one seed.
+    parts = torch.from_numpy(np.array(X, order="C")).split(len(X) if size == -1 else size)
+    batches: Any = [(part, torch.zeros(len(part), 1)) for part in parts]
+    return DataLoader(batches, batch_size=None)
 
 
 def _pickle_whole(net: Any) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skorch import callbacks
-from skorch.dataset import ValidSplit
+from skorch.dataset import Dataset, ValidSplit
 from torch.utils.data import DataLoader
 
 from rising_select.learners._base import Sizing
@@ -30,6 +30,7 @@ _WHOLE_EPOCHS = (
     *(callbacks.Freezer, callbacks.Unfreezer, callbacks.Initializer),
 )
 _OWN_LOOP = ("fit_loop", "get_iterator", "get_split_datasets", "get_default_callbacks")
+_OWN_PREDICTION = ("get_dataset", "forward_iter", "forward", "predict", "predict_proba")
 _OWN_HOOKS = ("on_train_begin", "on_train_end", "on_epoch_begin", "on_epoch_end")
 
 
@@ -50,6 +51,17 @@ def is_safe(net: Any, sizing: Sizing) -> bool:
         and _splits_alike(net.train_split, is_needed=bool(given), sizing=sizing)
         and not any(overrides(net, method) for method in ("fit", *_OWN_LOOP, *_OWN_HOOKS))
         and not (own_call and given)
+    )
+
+
+def loads_plainly(net: Any) -> bool:
+    """Whether it predicts on the rows as they are, cut into batches in their order."""
+    options = {name for name in vars(net) if name.startswith(("iterator_valid__", "dataset__"))}
+    return (
+        net.dataset is Dataset
+        and net.iterator_valid is DataLoader
+        and options <= {"iterator_valid__batch_size"}
+        and not any(overrides(net, method) for method in _OWN_PREDICTION)
     )
 
 

@@ -1,10 +1,13 @@
 """Forests and bagging, whose prediction is the mean of their members' votes."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 
+from rising_select._utils import _compat
 from rising_select._utils._inspect import is_stock, may_write_input
 from rising_select._utils._rows import encode
 from rising_select.learners._base import Fold
@@ -34,6 +37,16 @@ class ForestLearner(CheckedEnsembleLearner):
         if timed and self.estimator.n_estimators >= FEWEST_MEMBERS and not self.converged:
             self.converged = not isinstance(self.fold.classes, list) and self._is_flat()
 
+    def _grow(self) -> None:
+        model = self.estimator
+        if not self._unit or not isinstance(model, FORESTS):
+            return super()._grow()
+        # The first unit has checked the settings and the labels.
+        is_plain = self._encodes and model.class_weight is None
+        labels = _compat.labels_trusted(model, model.n_classes_) if is_plain else nullcontext()
+        with config_context(skip_parameter_validation=True), labels:
+            return super()._grow()
+
     def _is_flat(self) -> bool:
         """The mean of n votes errs by their variance over n more than that of endless votes."""
         fold, size, mean = self.fold, self.estimator.n_estimators, self._mean_vote()
@@ -52,8 +65,11 @@ class ForestLearner(CheckedEnsembleLearner):
         size = len(self.estimator.estimators_)
         for member in range(self._n_counted, size):
             vote = self._vote(member)
-            self._total = self._total + vote if member else vote
-            self._squares = float(np.vdot(vote, vote)) + (self._squares if member else 0.0)
+            if not member:
+                self._total, self._squares = np.zeros(vote.shape, np.result_type(vote, 1.0)), 0.0
+            self._total += vote
+            if self.fold.sizing.time_budget is not None:
+                self._squares += float(np.vdot(vote, vote))
         self._n_counted = size
         return self._total / size
 

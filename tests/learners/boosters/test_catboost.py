@@ -16,7 +16,7 @@ from tests.learners.boosters.boosting import (
     plain_fit,
     table,
 )
-from tests.learners.support import classes, numbers, train, trainer
+from tests.learners.support import VALIDATION, classes, numbers, train, trainer
 
 catboost = pytest.importorskip("catboost")
 
@@ -163,3 +163,12 @@ def test_the_seed_of_the_fit_is_used_unless_one_is_given():
 
     assert seed_used(0) == seed_used(0) != seed_used(1)
     assert seed_used(0, random_seed=5) == seed_used(0, random_state=5) == 5
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_labels_from_running_sums_are_those_of_the_model(n_classes):
+    X, y = classes(n_classes)
+    stepped = trainer(classifier(), X, y, scoring="accuracy", n_slices=4)
+    for _ in range(4):
+        score = train(stepped, 1)[0]
+        assert score == stepped.best_model().score(X[VALIDATION], y[VALIDATION])

@@ -1,19 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn.base
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
 from rising_select import RisingModelSelector
+from rising_select._utils._clone import clone
+from rising_select._utils._inspect import settings_of
 from tests.learners.boosters.boosting import (
     WEIGHTS,
     check_interleaved,
     check_steps,
     table,
 )
-from tests.learners.support import classes, numbers, train, trainer
+from tests.learners.support import classes, numbers, train, trainer, trainers
 
 lightgbm = pytest.importorskip("lightgbm")
 # scikit-learn 1.6 warns about the column names that LightGBM makes up for an array.
@@ -204,3 +207,38 @@ def test_ruling_out_a_class_without_weight_is_no_divergence(by):
     selector = RisingModelSelector([booster], n_slices=1).fit(X, y, **weights)
     assert selector.refit_time_ > 0
     assert selector.predict_proba(X)[:, 0].max() < 1e-12
+
+
+def test_a_further_candidate_starts_without_a_fit_of_its_own(monkeypatch):
+    fit, calls = lightgbm.LGBMModel.fit, []
+    monkeypatch.setattr(lightgbm.LGBMModel, "fit", lambda *a, **k: calls.append(1) or fit(*a, **k))
+    settings = [{}, {"learning_rate": 0.3, "num_leaves": 3}, {"reg_lambda": 5, "max_depth": 2}]
+    counts = []
+    for each in trainers([classifier(**each) for each in settings], *classes()):
+        each.step(np.inf)
+        counts.append(len(calls))
+    assert counts[0] == counts[-1]
+
+
+def test_candidates_that_share_a_start_keep_their_own_settings():
+    settings = [
+        {},
+        {"learning_rate": np.float64(0.3), "num_leaves": 3, "min_child_samples": 70},
+        {"reg_alpha": 1, "reg_lambda": 5, "max_depth": 2, "min_split_gain": 0.1},
+        {"min_child_weight": 2, **SAMPLED},
+        {"min_child_samples": 90, "min_data_in_leaf": 3},
+        {"min_child_samples": 4, "min_data_in_leaf": 3},
+    ]
+    check_interleaved([classifier(**each) for each in settings], *classes())
+
+
+def test_quick_settings_and_clones_are_the_public_ones():
+    model = classifier(max_bin=7, class_weight={"a": 2}).set_params(num_leaves=3, eta=0.2)
+    model.max_depth = 2
+    assert settings_of(model) == model.get_params()
+    ours, public = clone(model), sklearn.base.clone(model)
+    assert vars(ours) == vars(public)
+    assert ours.class_weight is not model.class_weight
+    with sklearn.config_context(enable_metadata_routing=True):
+        asking = clone(model.set_fit_request(sample_weight=True))
+        assert asking.get_metadata_routing().fit.requests["sample_weight"] is True

@@ -269,3 +269,22 @@ def test_sliced_inputs_race_as_arrays_do(kind, options):
         expected = selector.fit(X, y).history_["score"]
         assert_array_equal(selector.fit(sliced, labels).history_["score"], expected)
     assert len(selector.predict(sliced)) == len(X)
+
+
+@pytest.mark.parametrize(
+    ("settings", "by_row"),
+    [
+        ({"iterator_valid__batch_size": 7}, False),
+        ({"batch_size": -1}, False),
+        ({"iterator_valid__collate_fn": torch.utils.data.default_collate}, True),
+    ],
+)
+def test_validation_rows_are_not_fetched_one_by_one(settings, by_row, monkeypatch):
+    fetch, calls = skorch.dataset.Dataset.__getitem__, []
+    monkeypatch.setattr(
+        skorch.dataset.Dataset, "__getitem__", lambda *args: calls.append(1) or fetch(*args)
+    )
+    stepped = trainer(network(**settings), X, y)
+    score = train(stepped, 1)[0]
+    assert len(calls) == len(X) - (0 if by_row else len(VALIDATION))
+    assert score == stepped.best_model().score(X[VALIDATION], y[VALIDATION])
