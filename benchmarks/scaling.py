@@ -2,35 +2,43 @@
 
 python -m benchmarks.scaling [--rows 100000 1000000] [--families NAME ...]
 
-Each figure comes from a process of its own. Memory is read from Linux's /proc.
+Each size runs in a process of its own. Memory is read from Linux's /proc.
 """
 
 import argparse
 import multiprocessing
 import re
-import time
+import statistics
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import get_scorer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.stepping import build, installed, trainers_of
+from benchmarks import stepping
+from rising_select.training._candidate import Candidate
+from rising_select.training._folds import Folds
+from rising_select.training._trainer import Trainer
+from rising_select.training._workload import Workload
 
 N_COLUMNS = 20
 N_UNITS = 5
-#: Settings that make a unit one round, tree or epoch, and keep the models small.
-SMALL: dict[str, dict[str, Any]] = {
-    "lightgbm": {"n_estimators": 50},
-    "xgboost": {"n_estimators": 50},
-    "catboost": {"iterations": 50},
-    "hist-boosting": {"max_iter": 50},
-    "forest": {"n_estimators": 50, "max_depth": 4},
-    "sgd": {},
-    "mlp": {},
-}
+FAMILIES = ("lightgbm", "xgboost", "catboost", "hist-boosting", "forest", "sgd", "mlp")
+
+
+def make_rows(n_rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    X = np.random.default_rng(seed).normal(size=(n_rows, N_COLUMNS))
+    return X, (X[:, 0] * X[:, 1] + X[:, 2] > 0).astype(int)
+
+
+def small(family: str, X: np.ndarray, y: np.ndarray, seed: int, size: int) -> Any:
+    """A small model, whose unit is one round, tree or epoch."""
+    model = stepping.build(family, X, y, seed, most=size)
+    return model.set_params(max_depth=4) if family == "forest" else model
 
 
 def megabytes(field: str) -> float:
@@ -38,40 +46,69 @@ def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
 
 
-def race(family: str, X: np.ndarray, y: np.ndarray, n_candidates: int, n_units: int) -> None:
-    """Give each candidate some scored units, in turns, and keep all of them alive."""
-    estimators = [build(family, X, y, seed) for seed in range(n_candidates)]
-    trainers = trainers_of([each.set_params(**SMALL[family]) for each in estimators], X, y, seed=0)
-    for _ in range(n_units):
-        for trainer in trainers:
-            trainer.step(np.inf)
-
-
-def measure(family: str, n_rows: int, n_candidates: int, n_units: int) -> tuple[float, float]:
-    """CPU seconds, and the peak megabytes beyond the libraries and the user's own data."""
-    warnings.simplefilter("ignore")
-    X = np.random.default_rng(0).normal(size=(n_rows, N_COLUMNS))
-    y = (X[:, 0] * X[:, 1] + X[:, 2] > 0).astype(int)
-    race(family, X[:500], y[:500], 1, 2)  # loads all that is imported on first use
+def peak_megabytes(function: Callable[..., Any], *args: Any) -> float:
+    """Beyond the libraries and the user's own data."""
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, started = megabytes("VmRSS"), time.process_time()
+    before = megabytes("VmRSS")
+    function(*args)
+    return megabytes("VmHWM") - before
+
+
+def measure_rows(family: str, n_rows: int, n_seeds: int) -> tuple[float, float, float]:
+    """CPU seconds of a plain fit and of a race, and the peak megabytes of the race."""
+    warnings.simplefilter("ignore")
+    X, y = make_rows(n_rows)
+    stepping.warm_up(family, X, y)
+    models = [small(family, X, y, seed, N_UNITS) for seed in range(n_seeds)]
     with threadpool_limits(1):
-        race(family, X, y, n_candidates, n_units)
-    return time.process_time() - started, megabytes("VmHWM") - before
+        peak = peak_megabytes(stepping.race, models[0], X, y, 0, None)
+        runs = [stepping.measure(model, X, y, seed) for seed, model in enumerate(models)]
+    plain, raced = (statistics.median(column) for column in zip(*runs, strict=True))
+    return plain, raced, peak
 
 
-def isolated(*args: Any) -> tuple[float, float]:
+def keep_alive(family: str, X: np.ndarray, y: np.ndarray, n_candidates: int) -> None:
+    """Give each candidate a scored unit, without the race's cap on what they hold."""
+    train = stepping.training_rows(X, y, 0)
+    workload = Workload(
+        task="classifier",
+        X=X,
+        y=y,
+        splits=[(train, np.setdiff1d(np.arange(len(y)), train))],
+        scorers={"score": get_scorer(None)},
+        score_params={},
+    )
+    folds, trainers = Folds(workload), []
+    for i in range(n_candidates):
+        model = small(family, X, y, i, workload.n_slices)
+        trainers.append(Trainer(folds, Candidate.plan(workload, i, str(i), model, {})))
+        trainers[-1].step(np.inf)
+
+
+def measure_candidates(family: str, n_rows: int, n_candidates: int) -> float:
+    warnings.simplefilter("ignore")
+    X, y = make_rows(n_rows)
+    stepping.warm_up(family, X, y)
+    with threadpool_limits(1):
+        return peak_megabytes(keep_alive, family, X, y, n_candidates)
+
+
+def isolated(function: Callable[..., Any], *args: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, *args).result()
+        return pool.submit(function, *args).result()
 
 
-def report_rows(families: list[str], small: int, large: int) -> None:
-    print(f"One candidate, {N_UNITS} units, {small:,} and {large:,} rows × {N_COLUMNS} columns\n")
-    print("| Family | Seconds | Growth | Peak MB | Growth |\n|---|---:|---:|---:|---:|")
+def report_rows(families: list[str], sizes: list[int], n_seeds: int) -> None:
+    print(f"One candidate, {N_UNITS} units, {sizes[0]:,} and {sizes[1]:,} rows\n")
+    print("| Family | Plain fit (s) | Growth | Race (s) | Growth | Peak MB | Growth |")
+    print("|---|---:|---:|---:|---:|---:|---:|")
     for family in families:
-        (t0, m0), (t1, m1) = (isolated(family, n_rows, 1, N_UNITS) for n_rows in (small, large))
-        times, peaks = f"{t0:.2f} → {t1:.2f} | {t1 / t0:.1f}×", f"{m0:.0f} → {m1:.0f}"
-        print(f"| {family} | {times} | {peaks} | {m1 / m0:.1f}× |", flush=True)
+        few, many = (isolated(measure_rows, family, n_rows, n_seeds) for n_rows in sizes)
+        cells = [
+            f"{before:.{digits}f} → {after:.{digits}f} | {after / before:.1f}×"
+            for before, after, digits in zip(few, many, (2, 2, 0), strict=True)
+        ]
+        print(f"| {family} | {' | '.join(cells)} |", flush=True)
 
 
 def report_candidates(families: list[str], n_rows: int, n_candidates: int) -> None:
@@ -80,7 +117,7 @@ def report_candidates(families: list[str], n_rows: int, n_candidates: int) -> No
     print(f"| Family | Peak MB, 1 candidate | {n_candidates} candidates | Each further one |")
     print("|---|---:|---:|---:|")
     for family in families:
-        one, many = (isolated(family, n_rows, count, 1)[1] for count in (1, n_candidates))
+        one, many = (isolated(measure_candidates, family, n_rows, n) for n in (1, n_candidates))
         further = (many - one) / (n_candidates - 1)
         print(f"| {family} | {one:.0f} | {many:.0f} | {further:.1f} |", flush=True)
 
@@ -89,12 +126,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs=2, default=[100_000, 1_000_000])
     parser.add_argument("--candidates", type=int, default=100, help="at least 2")
-    parser.add_argument("--families", nargs="+", choices=SMALL, default=list(SMALL))
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     if args.candidates < 2:
         parser.error("--candidates must be at least 2")
-    families = installed(args.families)
-    report_rows(families, *args.rows)
+    families = stepping.installed(args.families)
+    report_rows(families, args.rows, args.seeds)
     report_candidates(families, args.rows[0], args.candidates)
 
 
