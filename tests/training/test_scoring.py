@@ -23,6 +23,7 @@ CLASSIFIERS = [
     SGDClassifier(loss="modified_huber", random_state=0),
     ExtraTreesClassifier(3, random_state=0),
     GradientBoostingClassifier(n_estimators=3, random_state=0),
+    SGDClassifier(loss="log_loss", random_state=0),
 ]
 FIRST_CLASS_PRECISION = metrics.make_scorer(
     metrics.average_precision_score,

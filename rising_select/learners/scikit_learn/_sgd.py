@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.linear_model import Perceptron, SGDClassifier, SGDRegressor
 from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
@@ -129,10 +130,22 @@ class SGDLearner(PartialFitLearner):
         return model
 
     def predict_validation(self, method: str) -> Any:
-        if method not in ("predict", "decision_function"):
+        is_logistic = method == "predict_proba" and self.estimator.loss == "log_loss"
+        if method not in ("predict", "decision_function") and not is_logistic:
             return None
         output = self._decide(arrays(self.fold, self.estimator, "gradient").X_val)
+        if is_logistic:
+            return _probabilities(output)
         if method == "decision_function" or self.fold.classes is None:
             return output
         codes = (output > 0).astype(np.intp) if output.ndim == 1 else output.argmax(axis=1)
         return self.fold.classes[codes]
+
+
+def _probabilities(output: np.ndarray) -> np.ndarray | None:
+    """None if a row has no chance of any class, which each version handles in its own way."""
+    chances = expit(output)
+    if chances.ndim == 1:
+        return np.column_stack((1 - chances, chances))
+    sums = chances.sum(axis=1, keepdims=True)
+    return chances / sums if sums.all() else None
