@@ -34,7 +34,7 @@ class Footprint:
         size, adds_members = self._size, getattr(learner, "adds_members", False)
         try:
             model = getattr(learner, "bare_model", learner.model)()
-            n_bytes = count_bytes(model)
+            n_bytes = getattr(learner, "model_bytes", lambda: None)() or count_bytes(model)
             # Scoring an ensemble runs only its new members, which says little of all of them.
             self._seconds = _time_predictions(model, learner) if adds_members else None
         except Exception:  # Scoring says what is wrong with the model, if anything is.

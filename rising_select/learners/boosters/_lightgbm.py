@@ -96,6 +96,14 @@ class LightGBMLearner(BoostingLearner):
         """What holds the trees, since building the estimator takes as long as a small unit."""
         return self._booster if self._is_live else self.model()
 
+    def model_bytes(self) -> int | None:
+        """Those of its pickle within about a tenth, since writing it takes as long as a round."""
+        if not self._is_live:
+            return None
+        booster = self._booster
+        n_splits = int(booster.feature_importance("split").sum())
+        return 4000 + 45 * booster.num_feature() + 280 * booster.num_trees() + 97 * n_splits
+
     def _start(self) -> None:
         import lightgbm
 
