@@ -17,6 +17,8 @@ _MARGIN = 1.1
 _MOST_HELD = 0.6
 #: An ensemble's other members can do without a refit, and get none that would hold more than this.
 _MOST_HELD_IN_ALL = 0.4
+#: A start that has to fit transformers of its own may take this multiple of the longest so far.
+_NEW_PREPROCESSING = 2.5
 
 
 class Clock:
@@ -28,13 +30,15 @@ class Clock:
         started: float,
         refit_ratio: Callable[[int], float] | None = None,
         *,
-        starts_alike: bool = False,
+        preprocessing: Callable[[int], str] | None = None,
     ) -> None:
         """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
 
-        With `starts_alike`, the first units so far tell what those of listed candidates will take.
+        With each candidate's `preprocessing`, the first units so far tell what those of listed
+        candidates will take.
         """
-        self._starts_alike = starts_alike
+        self._preprocessing = preprocessing
+        self._prepared: set[str] = set()
         self.started = started
         self.timed = ledger.time_budget is not None
         #: What the leader's refit should take.
@@ -44,7 +48,7 @@ class Clock:
         #: A column per candidate: the seconds that it has raced, those to hold back should it
         #: win now, and those to hold back per second that it races on.
         self._costs = np.zeros((3, 0))
-        self._held_for_leader = self._earlier = self._seconds_starting = 0.0
+        self._held_for_leader = self._earlier = self._seconds_starting = self._longest_start = 0.0
         self._n_started = 0
         self._held_for_members = 0.0
         #: Those whose model the stored race lacks, and those of them that may still race.
@@ -78,8 +82,8 @@ class Clock:
         elif not self._can_hold(self.refit_seconds):
             held[leader] = growth[leader] = self._held_for_leader = 0.0
         seconds = np.minimum(left - self._held_for_leader, (left - held) / (1 + growth))
-        if self._starts_alike and leader is not None and not self.can_start():
-            seconds[ledger.race.pulls == 0] = 0.0
+        if leader is not None:
+            seconds[self._too_late_to_start()] = 0.0
         ledger.race.set_time_left(seconds, workers=workers)
         # A replay comes before the next unit, and takes as long as the units so far did.
         spare = self._before_refit()
@@ -87,6 +91,16 @@ class Clock:
             if spent[candidate] > spare:
                 ledger.race.retire(candidate)
                 self._to_replay.remove(candidate)
+
+    def _too_late_to_start(self) -> list[int]:
+        if self._preprocessing is None:
+            return []
+        untried = np.flatnonzero(self._ledger.race.pulls == 0).tolist()
+        if not self.can_start():
+            return untried
+        if self.has_room_for(_NEW_PREPROCESSING * self._longest_start):
+            return []
+        return [each for each in untried if self._preprocessing(each) not in self._prepared]
 
     def can_start(self) -> bool:
         """Whether a new candidate's first unit should fit, going by the earlier ones."""
@@ -110,6 +124,9 @@ class Clock:
         if event.unit == 1:
             self._seconds_starting += event.seconds
             self._n_started += 1
+            self._longest_start = max(self._longest_start, event.seconds)
+            if self._preprocessing is not None:
+                self._prepared.add(self._preprocessing(event.candidate))
         if not self.timed or event.error is not None:
             return
         race, candidate = self._ledger.race, event.candidate

@@ -28,6 +28,7 @@ from rising_select.execution.ensemble._members import Ensemble, Members
 from rising_select.execution.ensemble._source import Ensembling
 from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
+from rising_select.learners._slices import starts_small
 from rising_select.schedulers._base import Scheduler
 from rising_select.training._candidate import Candidate
 from rising_select.training._noise import Halves
@@ -132,7 +133,8 @@ def _resume(
             ledger.add(candidate.name, candidate.max_units)
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
-        clock = Clock(ledger, settings.started, ratio, starts_alike=settings.starts_alike)
+        keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
+        clock = Clock(ledger, settings.started, ratio, preprocessing=keys)
         source: Source = candidates
         if plan.workload.ensemble:
             source = Ensembling(candidates, ledger, clock, Validation(plan.workload))
@@ -154,6 +156,11 @@ def _resume(
         ledger.ask(event.candidate)
         loop.source.observe(ledger.tell(event, event.elapsed))
     return loop, candidates
+
+
+def _preprocessing(plan: Plan, candidates: Candidates, index: int) -> str:
+    """Only on many rows do transformers differ by so much time that the clock must know them."""
+    return candidates.all[index].preprocessing if starts_small(plan.workload.sizing) else ""
 
 
 @dataclass

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 from rising_select import Race, RisingModelSelector
+from rising_select._record import UnitEvent
 from rising_select.execution import _clock, _worker
 from rising_select.execution._job import Job
+from rising_select.execution._ledger import Ledger
 from rising_select.training import _fold_trainer, _folds, _trainer
 from tests.execution.support import (
     ROWS,
@@ -163,6 +165,21 @@ def test_a_replay_that_cannot_finish_in_time_is_not_started(clock, tmp_path):
     left = clock.used() + 500
     selector = fit(candidates, time_budget=left, checkpoint=tmp_path, refit=False)
     assert selector.cv_results_["n_units"].tolist() == [10, 30]
+
+
+@pytest.mark.parametrize(("first_unit", "goes_next"), [(200, 1), (400, 2), (600, 0)])
+def test_a_start_with_transformers_of_its_own_needs_more_time_left(clock, first_unit, goes_next):
+    ledger = Ledger([9] * 3, budget=None, time_budget=1_000, scheduler="round-robin", seed=0)
+    for name in "abc":
+        ledger.add(name, 9)
+    keys = ["scaled", "one-hot", "scaled"]
+    timer = _clock.Clock(ledger, _clock.time.monotonic(), preprocessing=keys.__getitem__)
+    clock.spend(first_unit)(None)
+    times = {"seconds": first_unit, "next_seconds": 1}
+    event = UnitEvent(candidate=ledger.ask(), name="a", unit=1, score=1.0, **times)
+    timer.note(ledger.tell(event, first_unit))
+    timer.show_time_left(1)
+    assert ledger.ask() == goes_next
 
 
 def test_timings_do_not_steer_a_unit_budget(clock):
