@@ -28,6 +28,7 @@ nav:
       - How it works: how-it-works.md
       - The default scheduler: default-scheduler.md
       - How settings are proposed: samplers.md
+      - How streams are raced: online-method.md
       - All schedulers: schedulers.md
   - Benchmarks:
       - Raw tables and AutoGluon: benchmarks/raw-tables.md

@@ -12,9 +12,13 @@ MOVED: dict[str, tuple[str, ...]] = {
     "_driven": ("race", "DrivenRace as Race"),
     "estimators._diagnosis": ("estimators.results._diagnosis", "AllCandidatesFailed"),
     "estimators._online_batches": ("estimators.online._batches", "Batch"),
-    "estimators._online_learner": ("estimators.online._learner", "StreamLearner"),
+    "estimators._online_learner": ("estimators.online.learners._learner", "StreamLearner"),
     "estimators._online_scoring": ("estimators.online._scoring", "Judge"),
-    "estimators._online_stream": ("estimators.online._stream", "Stream", "_Turn"),
+    "estimators._online_stream": (
+        "estimators.online._released",
+        "Stream as StoredStream",
+        "_Turn as StoredStream",
+    ),
     "schedulers._budgeted": ("schedulers._released", "_Policy as Policy", "_Curve as Curve"),
     "schedulers._elimination": (
         "schedulers.published._elimination",

@@ -113,9 +113,9 @@ _OPTIONAL: _Rules = {
 }
 _RULES: _Rules = {
     **_OPTIONAL,
-    **dict.fromkeys(("n_slices", "max_live"), check_count),
+    **dict.fromkeys(("n_slices", "max_live", "max_waiting"), check_count),
     "warm_up": partial(check_count, minimum=0),
-    **dict.fromkeys(("train_all", "warm_start", "ensemble"), _flag),
+    **dict.fromkeys(("train_all", "detect_changes", "warm_start", "ensemble"), _flag),
     "verbose": _level,
     "error_score": _error_score,
     "catch": _errors,

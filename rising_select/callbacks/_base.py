@@ -29,6 +29,22 @@ class RetireEvent:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ChangeEvent:
+    """A stream has changed, and its race starts again.
+
+    Attributes
+    ----------
+    batch : int
+        The batch, from 1, at which the change was noticed.
+    cause : str
+        What moved: the leader's "scores", or the "inputs".
+    """
+
+    batch: int
+    cause: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Progress:
     """The state of a race at one moment. It never changes, so a callback may keep it.
 
@@ -49,7 +65,8 @@ class Progress:
     maximize : bool
         False in an Optuna study that minimizes. Scores are never negated for it.
     best_index, best_name, best_score : int, str, float or None
-        The leader and its best score; None until there is a finite score.
+        The leader and its best score; None until there is a finite score. On a stream the score
+        is a recent mean, and None for the first ten scores after the start or a change.
     stop_reason : str or None
         Why the race ended; None before `on_end`.
     """
@@ -92,6 +109,9 @@ class Callback:
 
     def on_retire(self, event: RetireEvent, progress: Progress) -> bool | None:
         """Called when a candidate leaves the race."""
+
+    def on_change(self, event: ChangeEvent, progress: Progress) -> bool | None:
+        """Called when a stream has changed."""
 
     def on_end(self, progress: Progress) -> None:
         """Called once however the race ends, also after an error or Ctrl-C."""

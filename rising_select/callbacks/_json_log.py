@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from rising_select._utils._warnings import warn
-from rising_select.callbacks._base import Callback, Progress, RetireEvent, UnitEvent
+from rising_select.callbacks._base import Callback, ChangeEvent, Progress, RetireEvent, UnitEvent
 
 
 @dataclass(frozen=True)
 class JSONLinesLog(Callback):
     """Append one line of JSON to a file for each event.
 
-    Every line has `event` ("start", "unit", "retire" or "end"), `run`, `time`, `elapsed`,
-    `n_units`, `best_name` and `best_score`. A score that is not finite is written as null.
+    Every line has `event` ("start", "unit", "retire", "change" or "end"), `run`, `time`,
+    `elapsed`, `n_units`, `best_name` and `best_score`. A score that is not finite is null.
     Nothing is overwritten: later fits, resumed fits and the folds of a cross-validation add
     their lines, and `run` tells them apart.
 
@@ -56,6 +56,9 @@ class JSONLinesLog(Callback):
 
     def on_retire(self, event: RetireEvent, progress: Progress) -> None:
         self._append_or_warn(_line("retire", progress, **asdict(event)))
+
+    def on_change(self, event: ChangeEvent, progress: Progress) -> None:
+        self._append_or_warn(_line("change", progress, **asdict(event)))
 
     def on_end(self, progress: Progress) -> None:
         self._append_or_warn(_line("end", progress, stop_reason=progress.stop_reason))

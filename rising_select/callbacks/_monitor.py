@@ -5,16 +5,20 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Protocol
 
 from rising_select._utils._checks import check_options
-from rising_select.callbacks._base import Progress, RetireEvent, UnitEvent
+from rising_select.callbacks._base import ChangeEvent, Progress, RetireEvent, UnitEvent
 from rising_select.callbacks._display import make_display
 from rising_select.callbacks._sklearn import SklearnBridge, has_sklearn_callbacks
 from rising_select.callbacks._validation import check_callbacks
-from rising_select.race import Race
 
 _logger = logging.getLogger("rising_select")
+
+
+class _Led(Protocol):
+    @property
+    def best_arm(self) -> int | None: ...
 
 
 class Monitor:
@@ -34,7 +38,7 @@ class Monitor:
 
     def start(
         self,
-        race: Race,
+        race: _Led,
         names: Sequence[str],
         best_scores: Sequence[float | None],
         *,
@@ -74,6 +78,10 @@ class Monitor:
         _logger.info("%s %s%s", event.name, event.status, f": {event.error}" if event.error else "")
         self._notify("on_retire", event)
 
+    def change(self, event: ChangeEvent) -> None:
+        _logger.info("The stream's %s changed at batch %d", event.cause, event.batch)
+        self._notify("on_change", event)
+
     def end(self, stop_reason: str) -> None:
         """The race is over. Call this however it ends, with "error" on an exception."""
         if not self._running:
@@ -87,7 +95,7 @@ class Monitor:
         )
         self._endings.close()
 
-    def _notify(self, hook: str, event: UnitEvent | RetireEvent) -> None:
+    def _notify(self, hook: str, event: UnitEvent | RetireEvent | ChangeEvent) -> None:
         if not self._callbacks:
             return
         progress = self._progress()

@@ -7,6 +7,7 @@ _HOOKS = {
     "on_start": ("progress",),
     "on_unit": ("event", "progress"),
     "on_retire": ("event", "progress"),
+    "on_change": ("event", "progress"),
     "on_end": ("progress",),
 }
 

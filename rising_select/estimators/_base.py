@@ -213,7 +213,7 @@ class BaseRisingSelector(
     def summary(self) -> str:
         """The leaderboard as text, with how sure the lead is and whether more budget would help."""
         check_is_fitted(self)
-        return _report.summary_text(self)
+        return _report.report(self).text()
 
     def get_metadata_routing(self) -> MetadataRouter:
         """How metadata reaches the candidates, the scorers and the splitter."""
@@ -228,12 +228,12 @@ class BaseRisingSelector(
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "cv_results_"):
             return super()._repr_html_inner()
-        return _report.leaderboard_html(self)
+        return _report.report(self).html()
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         if not hasattr(self, "cv_results_") or not hasattr(self, "_repr_html_"):
             return super()._repr_mimebundle_(**kwargs)
-        return {"text/plain": repr(self), "text/html": _report.leaderboard_html(self)}
+        return {"text/plain": repr(self), "text/html": _report.report(self).html()}
 
     def _would_have(self, method: str) -> bool:
         is_blend = hasattr(self, "ensemble_") if hasattr(self, "history_") else self.ensemble

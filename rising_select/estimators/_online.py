@@ -1,50 +1,56 @@
 """Choosing among learners while a stream goes by."""
 
 import math
-from collections import deque
 from collections.abc import Iterable
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin
+from sklearn.utils.metaestimators import available_if
 
-from rising_select._utils._checks import check_options, draw_seed
+from rising_select._utils._checks import check_options
+from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import filters_kept, warn
-from rising_select.estimators._space import SearchSpace
-from rising_select.estimators.inputs._candidates import (
-    NamedCandidatesMixin,
-)
-from rising_select.estimators.inputs._scorers import check_own_scores
+from rising_select.callbacks._validation import check_callbacks
+from rising_select.estimators._delegation import winner_has
+from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
 from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
-from rising_select.estimators.online._learner import StreamLearner
-from rising_select.estimators.online._results import StreamResultsMixin
-from rising_select.estimators.online._scoring import Judge, call_weighted
+from rising_select.estimators.online._failures import warn_of
+from rising_select.estimators.online._released import StoredStream, upgraded
+from rising_select.estimators.online._scoring import call_weighted
+from rising_select.estimators.online._start import start
 from rising_select.estimators.online._stream import Stream
-from rising_select.race import Race
-from rising_select.schedulers._online import OnlineRedUCB, WatchedRedUCB
-from rising_select.schedulers._registry import resolve_scheduler
-from rising_select.schedulers._trend import Trends
+from rising_select.estimators.online.learners._river import adapted
+from rising_select.estimators.online.reports._attributes import StreamResultsMixin
+from rising_select.estimators.online.reports._events import Reporter
+
+_MAX_WAITING = 100_000
 
 
 class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResultsMixin):
     """Choose among incremental learners on a stream, with no holdout and no known end.
 
-    Each batch goes to one candidate, which is scored on it (unless it is its first) and then
-    trained on it. `predict` serves the one that looks best now. That one, and those that were
-    trained lately, are scored on the batch too.
+    `predict` serves the candidate that looks best now. Each batch first scores and then trains
+    that one, and others as the scheduler asks. When the stream changes, the race starts again.
 
     Parameters
     ----------
     estimators : list, list of (name, estimator) or dict
         Estimators with `partial_fit`, or Pipelines that end in one and whose transformers are
-        stateless or have `partial_fit`.
+        stateless or have `partial_fit`; or river's classifiers and regressors.
     scheduler : str or scheduler, default="auto"
         Who gets each batch. "auto" is `OnlineRedUCB`, or `RLessUCB` with `train_all`.
     scoring : str or callable, optional
         As in `GridSearchCV`. The default is minus the mean squared error for regressors, since
         R² needs many rows, and the candidate's own `score` otherwise.
+    detect_changes : bool, default=True
+        Reopen the race when the served scores fall or the inputs move.
+    extra_updates : int or "auto", default="auto"
+        How many updates beyond one per batch the race may make after its start and after each
+        change. It earns one back in 20 batches. 0 trains exactly one candidate on each batch.
+        "auto" is 20 per candidate with `scheduler="auto"`, and 0 with any other.
     train_all : bool, default=False
         Train every candidate on every batch, and choose only which one predicts.
     warm_up : int, default=0
@@ -55,7 +61,11 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
         The number of scored batches to plan for, if the scheduler needs one. After them, the
         best candidate gets every batch. `fit` knows the number.
     max_history : int or None, default=1000
-        How many of the latest scores `history_` keeps. None keeps all.
+        How many of the latest scores `history_` keeps, and changes `changes_`. None keeps all.
+    max_waiting : int, default=100_000
+        How many predictions made with `ids` may wait for their labels.
+    callbacks : callback or list of them, optional
+        See `rising_select.callbacks`.
     random_state : int or numpy generator, optional
         Seeds every `random_state=None` in the candidates.
 
@@ -73,33 +83,51 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
     'sharp'
     """
 
+    #: Why the last call ended; None while `partial_fit` is being fed.
+    stop_reason_: str | None
+    _takes_river = True
+
     def __init__(
         self,
         estimators: Any,
         *,
         scheduler: Any = "auto",
         scoring: Any = None,
+        detect_changes: bool = True,
+        extra_updates: int | str = "auto",
         train_all: bool = False,
         warm_up: int = 0,
         batch_size: int | None = None,
         budget: int | None = None,
         max_history: int | None = 1000,
+        max_waiting: int = _MAX_WAITING,
+        callbacks: Any = None,
         random_state: Any = None,
     ) -> None:
         self.estimators = estimators
         self.scheduler = scheduler
         self.scoring = scoring
+        self.detect_changes = detect_changes
+        self.extra_updates = extra_updates
         self.train_all = train_all
         self.warm_up = warm_up
         self.batch_size = batch_size
         self.budget = budget
         self.max_history = max_history
+        self.max_waiting = max_waiting
+        self.callbacks = callbacks
         self.random_state = random_state
 
     def partial_fit(
-        self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        ids: Any = None,
     ) -> Self:
-        """Choose one candidate, score it on the batch, and then train it on the batch.
+        """Score the candidates whose turn it is on the batch, and then train them on it.
 
         Parameters
         ----------
@@ -109,10 +137,27 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
             Every label of the stream. Classifiers need it in the first call.
         sample_weight : array-like of shape (n_samples,), optional
             For the learner and the scorer. A batch whose weights are all zero is passed over.
+        ids : array-like of shape (n_samples,), optional
+            For labels that come late: the ids under which these rows were predicted.
+            `running_score_` then counts those predictions, and no row that had none.
         """
         batch = _batches.check_batch(X, y, sample_weight)
-        self._feed([batch], classes, reset=False)
+        self._feed([batch], classes, reset=False, ids=ids)
         return self
+
+    @available_if(winner_has("predict"))
+    def predict(self, X: Any, *, ids: Any = None, **params: Any) -> Any:
+        """Predict with the candidate that serves.
+
+        With `ids`, one for each row, the predictions are kept until `partial_fit` brings the
+        labels of those ids, in any order and grouping.
+        """
+        return self._respond("predict", X, ids, params)
+
+    @available_if(winner_has("predict_proba"))
+    def predict_proba(self, X: Any, *, ids: Any = None, **params: Any) -> Any:
+        """The serving candidate's probabilities. `ids` is as in `predict`."""
+        return self._respond("predict_proba", X, ids, params)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Start afresh, and stream the rows once, in order, `batch_size` at a time."""
@@ -122,7 +167,9 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
         classes = _batches.classes_in([whole]) if self._classifies() else None
         length = math.ceil(whole.n_rows / size)
         self._fit(_batches.cut(whole, size), classes, reset=True, length=length)
-        if untried := [self._stream.learners[arm].name for arm in self._stream.untrained()]:
+        if self.stop_reason_ == "finished" and (
+            untried := [self._stream.learners[arm].name for arm in self._stream.untrained()]
+        ):
             warn(
                 f"There are fewer batches than candidates, so these were never tried: {untried}. "
                 "Lower batch_size, set warm_up=1, or go on with partial_fit."
@@ -157,91 +204,93 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
         return self._fit(stream, classes, reset=reset, length=length)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Score `best_estimator_` by `scoring`, or by its own `score` (R² for a regressor)."""
+        """Score the serving model by `scoring`, or by its own `score` (R² for a regressor)."""
         winner, batch = self._winner(), _batches.check_batch(X, y, sample_weight)
         if (scorer := self._stream.judge.scorer) is None:
             return call_weighted(winner.score, batch)
         return call_weighted(scorer, batch, winner)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A run of callbacks belongs to this process. After loading, a new one starts.
+        return {key: value for key, value in super().__getstate__().items() if key != "_reporter"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        added = {"detect_changes": True, "extra_updates": "auto", "max_waiting": _MAX_WAITING}
+        super().__setstate__({**added, "callbacks": None, **state})  # 0.1.0 had none of these
+        if isinstance(stored := state.get("_stream"), StoredStream):
+            self._stream, self.stop_reason_ = upgraded(stored, self), None
+
+    def _respond(self, method: str, X: Any, ids: Any, params: dict[str, Any]) -> Any:
+        model, stream = self._winner(), self._stream
+        response = getattr(model, method)(X, **params)
+        if ids is not None:
+            keys = stream.waiting.check_ids(ids, count_rows(X))
+            stream.waiting.keep(keys, model, X, stream.judge, {method: response})
+        return response
+
     def _fit(self, batches: Iterable[Batch], classes: Any, *, reset: bool, length: Any) -> Self:
+        self._end_run("finished")
         taken = self._feed(batches, classes, reset=reset, length=length)
+        self._end_run("finished")
         if reset and not taken:
             raise ValueError("There is nothing to learn from: no rows, or every weight is zero.")
         return self
 
     def _feed(
-        self, batches: Iterable[Batch], classes: Any, *, reset: bool, length: int | None = None
+        self,
+        batches: Iterable[Batch],
+        classes: Any,
+        *,
+        reset: bool,
+        length: int | None = None,
+        ids: Any = None,
     ) -> bool:
-        """Learn from the batches, and say if there were any."""
+        """Learn from the batches until a callback stops it, and say if there were any."""
         stream = None if reset else getattr(self, "_stream", None)
         if classes is not None:
             classes = _batches.as_classes(classes)
             if stream is not None:
                 check_same_classes(classes, stream.judge.classes)
         taken = False
-        for batch in batches:
-            if batch.weightless:
-                continue
-            stream = stream or self._start(batch, classes, length)
-            check_fits_stream(batch, stream)
-            with filters_kept():
-                stream.learn(batch)
-            # Only now, so that a refused first batch leaves an earlier fit as it was.
-            self._stream, taken = stream, True
+        try:
+            for batch in (batch for batch in batches if not batch.weightless):
+                stream = stream or start(self, self._candidates(), batch, classes, length)
+                self._learn(stream, batch, ids)
+                taken = True
+                if self.stop_reason_ is not None:
+                    break
+        except BaseException as error:
+            self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
+            raise
         return taken
 
+    def _learn(self, stream: Stream, batch: Batch, ids: Any) -> None:
+        check_fits_stream(batch, stream)
+        keys = None if ids is None else stream.waiting.check_ids(ids, batch.n_rows)
+        if self.callbacks is not None and "_reporter" not in vars(self):
+            self._reporter = Reporter(check_callbacks(self.callbacks), stream)
+            self._reporter.start()
+        with filters_kept():
+            step = stream.learn(batch, keys)
+        # Only now, so that a refused first batch leaves an earlier fit as it was.
+        self._stream, self.stop_reason_ = stream, None
+        if reporter := vars(self).get("_reporter"):
+            reporter.report(step)
+            if reporter.stop_requested:
+                self._end_run("callback")
+        warn_of(step.failures, stream.learners, stream.n_batches)
+
+    def _end_run(self, reason: str) -> None:
+        if self.__sklearn_is_fitted__() and self.stop_reason_ is None:
+            self.stop_reason_ = reason
+        if reporter := self.__dict__.pop("_reporter", None):
+            reporter.end(reason)
+
+    def _candidates(self) -> Named:
+        return [(name, adapted(estimator)) for name, estimator in self._named()]
+
+    def _entrants(self) -> list[Any]:
+        return [adapted(each) for each in super()._entrants()]
+
     def _classifies(self) -> bool:
-        return task_of_candidates(self._named()) == "classifier"
-
-    def _start(self, sample: Batch, classes: Any, length: int | None) -> Stream:
-        named, seed = self._named(), draw_seed(self.random_state)
-        if spaces := [name for name, entry in named if isinstance(entry, SearchSpace)]:
-            raise ValueError(
-                f"A stream cannot tune a SearchSpace: {spaces}. List the estimators to race, or "
-                "use RisingModelSelector."
-            )
-        task = task_of_candidates(named)
-        if self.scoring is None and task not in ("classifier", "regressor"):
-            check_own_scores(named)
-        options = check_options(
-            train_all=self.train_all, max_history=self.max_history, warm_up=self.warm_up
-        )
-        auto = isinstance(self.scheduler, str) and self.scheduler == "auto"
-        default = "r-less-ucb" if self.train_all else "online"
-        is_accuracy = task == "classifier" and self.scoring in (None, "accuracy")
-        warm_up = options["warm_up"]
-        trends = Trends(len(named))
-        scheduler = resolve_scheduler(default if auto else self.scheduler)
-        if watched := isinstance(scheduler, OnlineRedUCB):
-            scheduler = WatchedRedUCB(trends)
-        if length is not None:
-            length -= 1 if self.train_all or warm_up else len(named)  # first batches have no score
-        return Stream(
-            [StreamLearner(name, estimator, seed, sample) for name, estimator in named],
-            self._race(len(named), scheduler, seed, length),
-            trends,
-            Judge(self.scoring, task, None if task == "regressor" else classes),
-            columns=sample.columns,
-            shared_batches=math.inf if self.train_all else warm_up,
-            watched=watched,
-            rescale=auto and self.train_all and not is_accuracy,
-            history=deque(maxlen=options["max_history"]),
-        )
-
-    def _race(self, n_arms: int, scheduler: Any, seed: int, length: int | None) -> Race:
-        options: dict[str, Any] = {
-            "scheduler": scheduler,
-            "random_state": seed,
-            "warn_untried": False,
-        }
-        try:
-            return Race(n_arms, budget=self.budget, **options)
-        except ValueError:
-            if self.budget is not None:
-                raise
-        if length is None:
-            raise ValueError(
-                f"scheduler={self.scheduler!r} plans for a known end, and a stream has none. Give "
-                'budget=, the number of batches to plan for, or use scheduler="auto".'
-            )
-        return Race(n_arms, budget=max(length, 1), **options)
+        return task_of_candidates(self._candidates()) == "classifier"

@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from rising_select._utils._text import one_line
+from rising_select.estimators.online._stream import Stream
+from rising_select.estimators.online.reports._attributes import StreamResultsMixin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,11 +20,20 @@ GREY = "#999999"
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
+def stream_of(selector: Any, x: str = "units") -> Stream | None:
+    """The stream of an online selector, which must have begun."""
+    if not isinstance(selector, StreamResultsMixin):
+        return None
+    if x != "units":
+        raise ValueError(f"A stream is drawn against its batches, so leave out x={x!r}.")
+    return selector._started()
+
+
 def checked_history(selector: Any) -> dict[str, np.ndarray]:
     if not hasattr(selector, "cv_results_") or not hasattr(selector, "history_"):
         error = NotFittedError if hasattr(selector, "time_budget") else TypeError
         raise error(
-            "Plots need a RisingModelSelector or RisingSearchCV that is fitted, and this "
+            "Plots need a selector that is fitted, and this "
             f"{type(selector).__name__} holds no race. For a Pipeline, pass its last step."
         )
     history = {key: np.asarray(column) for key, column in selector.history_.items()}
@@ -73,8 +84,26 @@ def metric_name(selector: Any) -> str:
     return one_line(selector._metric_name, 36)
 
 
-def scale_scores(ax: Axes, selector: Any, scores: np.ndarray, floor: float) -> None:
-    label = f"Validation {metric_name(selector)}"
+def timeline_height(n_rows: int) -> float:
+    return float(np.clip(1.2 + 0.25 * n_rows, 2.5, 7))
+
+
+def name_rows(ax: Axes, labels: list[str], metric: str) -> None:
+    """Name as many rows of a timeline as fit."""
+    fit = max(int(ax.bbox.height / ax.figure.dpi * 5.5), 1)
+    rows = range(0, len(labels), -(-len(labels) // fit))
+    ax.set_yticks(rows, [labels[row] for row in rows], fontsize="small", **AS_TEXT)
+    margin = 0.5 + 0.01 * len(labels)
+    ax.set_ylim(len(labels) - 1 + margin, -margin)
+    start = f"{len(labels):,} candidates, best" if len(rows) < len(labels) else "Best"
+    ax.set_ylabel(f"{start} {metric} on top", **AS_TEXT)
+
+
+def score_label(selector: Any) -> str:
+    return f"Validation {metric_name(selector)}"
+
+
+def scale_scores(ax: Axes, label: str, scores: np.ndarray, floor: float) -> None:
     if np.nanmin(scores) < floor:
         top = np.nanmax(scores)
         span = top - scores[scores >= floor].min() or top - floor

@@ -8,17 +8,21 @@ import numpy as np
 
 from rising_select._utils._text import format_score, one_line
 from rising_select.estimators.results._report import leader_of, mean_scores, ranking
+from rising_select.plotting import _stream
 from rising_select.plotting._common import (
-    AS_TEXT,
     COLORS,
     GREY,
     add_legend,
     checked_history,
     metric_name,
+    name_rows,
     one_axes,
     scale_scores,
     score_floor,
+    score_label,
     star,
+    stream_of,
+    timeline_height,
 )
 
 if TYPE_CHECKING:
@@ -30,11 +34,12 @@ _X_LABELS = {"units": "Units spent in the race", "seconds": "Seconds since the s
 def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     """Draw each candidate's validation score against its own units.
 
-    The best five are coloured and named, and a star marks the winner's best unit.
+    The best five are coloured and named, and a star marks the winner's best unit. A stream is
+    drawn against its batches, with a dashed line at each change.
 
     Parameters
     ----------
-    selector : fitted RisingModelSelector or RisingSearchCV
+    selector : fitted RisingModelSelector, RisingSearchCV or OnlineRisingSelector
         The race to draw.
     ax : matplotlib axes, optional
         Where to draw; by default, in a new figure.
@@ -43,6 +48,8 @@ def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     -------
     matplotlib axes
     """
+    if stream := stream_of(selector):
+        return _stream.curves(stream, ax)
     history = checked_history(selector)
     ax = one_axes(ax)
     best = mean_scores(selector)
@@ -60,7 +67,9 @@ def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     star(ax, selector.cv_results_["best_unit"][order[0]], best[order[0]])
     add_legend(ax, lines, labels)
     _scale_units(ax, np.asarray(selector.cv_results_["n_units"])[order])
-    scale_scores(ax, selector, history["score"], _curves_floor(history, best[order], order))
+    scale_scores(
+        ax, score_label(selector), history["score"], _curves_floor(history, best[order], order)
+    )
     ax.set_xlabel("Units of the candidate")
     return ax
 
@@ -71,10 +80,11 @@ def plot_timeline(
     """Draw who trained when: a row for each candidate, best on top, and a mark for each unit.
 
     A cross marks a unit that failed. Where not all names fit, every few rows are named.
+    For a stream, a row is as thick as the candidate's share of the batches.
 
     Parameters
     ----------
-    selector : fitted RisingModelSelector or RisingSearchCV
+    selector : fitted RisingModelSelector, RisingSearchCV or OnlineRisingSelector
         The race to draw.
     ax : matplotlib axes, optional
         Where to draw; by default, in a new figure.
@@ -85,10 +95,12 @@ def plot_timeline(
     -------
     matplotlib axes
     """
+    if stream := stream_of(selector, x):
+        return _stream.timeline(stream, ax)
     history = checked_history(selector)
     starts, ends = _spans(history, x)
-    order = ranking(selector)
-    ax = one_axes(ax, height=float(np.clip(1.2 + 0.25 * len(order), 2.5, 7)))
+    order = ranking(selector, first=leader_of(selector))
+    ax = one_axes(ax, height=timeline_height(len(order)))
     for row, index in enumerate(order):
         own = history["candidate"] == index
         color = COLORS[row] if row < len(COLORS) else GREY
@@ -98,7 +110,10 @@ def plot_timeline(
     if (failed := np.isnan(history["score"])).any():
         rows = np.argsort(order)[history["candidate"][failed]]
         ax.plot(((starts + ends) / 2)[failed], rows, "x", color="#CC0000", markersize=5)
-    _name_rows(ax, selector, order)
+    labels = [
+        f"{'winner: ' * (index == selector.best_index_)}{_name(selector, index)}" for index in order
+    ]
+    name_rows(ax, labels, metric_name(selector))
     _label_budget(ax, x)
     return ax
 
@@ -109,11 +124,11 @@ def plot_best_score(
     """Draw the best validation score so far against the budget spent.
 
     A dot marks each change of leader, and a star the best score. To compare races, draw
-    them on the same axes.
+    them on the same axes. For a stream, this is the score of the candidate that served.
 
     Parameters
     ----------
-    selector : fitted RisingModelSelector or RisingSearchCV
+    selector : fitted RisingModelSelector, RisingSearchCV or OnlineRisingSelector
         The race to draw.
     ax : matplotlib axes, optional
         Where to draw; by default, in a new figure.
@@ -124,6 +139,8 @@ def plot_best_score(
     -------
     matplotlib axes
     """
+    if stream := stream_of(selector, x):
+        return _stream.served_score(stream, ax)
     history = checked_history(selector)
     _, spent = _spans(history, x)
     ax = one_axes(ax)
@@ -142,7 +159,7 @@ def plot_best_score(
     if earlier:
         ax.autoscale(axis="y")
     floor = score_floor(best[-1], np.nanquantile(best, 0.05, method="higher"))
-    scale_scores(ax, selector, best, -np.inf if earlier else floor)
+    scale_scores(ax, score_label(selector), best, -np.inf if earlier else floor)
     _label_budget(ax, x)
     return ax
 
@@ -168,20 +185,6 @@ def _curve_style(place: int) -> dict[str, Any]:
         return {**dot, "color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
     width = 1.3 if place else 2.4
     return {**dot, "color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
-
-
-def _name_rows(ax: Axes, selector: Any, order: list[int]) -> None:
-    fit = max(int(ax.bbox.height / ax.figure.dpi * 5.5), 1)
-    rows = range(0, len(order), -(-len(order) // fit))
-    labels = [_name(selector, order[row]) for row in rows]
-    labels[0] = f"winner: {labels[0]}"
-    ax.set_yticks(rows, labels, fontsize="small", **AS_TEXT)
-    margin = 0.5 + 0.01 * len(order)
-    ax.set_ylim(len(order) - 1 + margin, -margin)
-    if len(rows) < len(order):
-        ax.set_ylabel(f"{len(order):,} candidates, best {metric_name(selector)} on top", **AS_TEXT)
-    else:
-        ax.set_ylabel(f"Best {metric_name(selector)} on top", **AS_TEXT)
 
 
 def _label_budget(ax: Axes, x: str) -> None:

@@ -22,7 +22,9 @@ from rising_select.plotting._common import (
     one_axes,
     scale_scores,
     score_floor,
+    score_label,
     star,
+    stream_of,
 )
 from rising_select.plotting._values import identity, place_values
 
@@ -59,6 +61,8 @@ def plot_settings(
     array of matplotlib axes
         One for each setting.
     """
+    if stream_of(selector):
+        raise TypeError("A stream tunes no settings. Draw it with plot_learning_curves.")
     checked_history(selector)
     scores = mean_scores(selector)
     scored = np.flatnonzero(np.isfinite(scores)).tolist()
@@ -79,7 +83,7 @@ def plot_settings(
         if (winner := selector.best_index_) in rows:
             star(panel, x[rows.index(winner)], scores[winner])
         panel.set_xlabel(one_line(name, 40), **AS_TEXT)
-        scale_scores(panel, selector, scores[shown], floor)
+        scale_scores(panel, score_label(selector), scores[shown], floor)
     if len(named) > 1:
         others = {"others": GREY} if len(named) > len(colors) else {}
         _name_families(axes[0].figure if ax is None else axes[0], colors | others)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.base import clone
+from sklearn.metrics import get_scorer
 
 from rising_select import Race, _aliases
 from rising_select.callbacks import UnitEvent
@@ -48,13 +49,34 @@ def test_the_portfolio_predicts(load):
     assert load("portfolio").score(TABLE, LABELS) > 0.7
 
 
-def test_streams_go_on_as_if_never_stored(load):
-    for stored, options in zip(load("streams"), make.STREAMS, strict=True):
-        whole = make.feed(make.stream(options), range(0, 60, 5))
-        make.feed(stored, range(30, 60, 5))
-        assert stored.n_batches_ == 12
-        np.testing.assert_equal(stored.history_, whole.history_)
-        np.testing.assert_array_equal(stored.predict(ROWS), whole.predict(ROWS))
+@pytest.mark.parametrize("place", range(len(make.STREAMS)))
+def test_a_stream_keeps_its_models_and_scores_and_goes_on(load, place):
+    stored = load("streams")[place]
+    # Accuracy through a scorer object is not smoothed, as none was then.
+    options = make.STREAMS[place] or {"scoring": get_scorer("accuracy")}
+    whole = make.feed(make.stream(options | {"extra_updates": 0}), range(0, 30, 5))
+    np.testing.assert_equal(stored.history_, whole.history_)
+    np.testing.assert_array_equal(stored.predict(ROWS), whole.predict(ROWS))
+    assert stored.best_name_ in stored.summary()
+    make.feed(stored, range(30, 60, 5))
+    assert (stored.n_batches_, stored.history_["batch"][-1] > 6) == (12, True)
+    seen = [model.class_count_.sum() for model in stored.estimators_]
+    assert seen == (5 * stored.cv_results_["n_units"]).tolist()
+    assert clone(stored).fit(ROWS, LABELS).n_batches_ == 8
+
+
+def test_a_stream_with_a_named_scheduler_goes_on_as_if_never_stored(load):
+    whole = make.feed(make.stream(make.STREAMS[-1]), range(0, 60, 5))
+    stored = make.feed(load("streams")[-1], range(30, 60, 5))
+    np.testing.assert_equal(stored.history_, whole.history_)
+
+
+def test_a_stored_stream_follows_a_change(load):
+    stored = make.feed(load("streams")[0], [*range(0, 60, 5)] * 8)
+    stored = pickle.loads(pickle.dumps(stored))
+    stored.fit_stream([(ROWS, 1 - LABELS)] * 20, reset=False)
+    assert len(stored.changes_["batch"]) == 1
+    assert stored.score(ROWS, 1 - LABELS) > 0.7
 
 
 def test_races_go_on_as_if_never_stored(load):

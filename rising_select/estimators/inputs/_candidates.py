@@ -13,12 +13,13 @@ from sklearn.pipeline import Pipeline
 from rising_select._utils._clone import clone, is_catboost
 from rising_select._utils._inspect import is_frozen
 from rising_select._utils._pipeline import unwrap
+from rising_select._utils._river import is_river, river_steps
 from rising_select.estimators._space import SearchSpace
 
 Named = list[tuple[str, Any]]
 
 
-def name_candidates(estimators: Any, *, reserved: Sequence[str] = ()) -> Named:
+def name_candidates(estimators: Any, *, reserved: Sequence[str] = (), river: bool = False) -> Named:
     """Turn a list, (name, estimator) pairs or a dict into checked pairs."""
     if isinstance(estimators, Mapping):
         estimators = list(estimators.items())
@@ -39,7 +40,7 @@ def name_candidates(estimators: Any, *, reserved: Sequence[str] = ()) -> Named:
         if isinstance(estimator, SearchSpace):
             check_estimator(f"The estimator of {name!r}", estimator.estimator)
             _check_numbered_names_are_free(name, named)
-        else:
+        elif not (river and is_river(estimator)):
             check_estimator(f"Candidate {name!r}", estimator)
     if twice := [name for name, count in Counter(n for n, _ in named).items() if count > 1]:
         raise ValueError(f"Candidate names must be unique, but these are duplicates: {twice}.")
@@ -49,6 +50,8 @@ def name_candidates(estimators: Any, *, reserved: Sequence[str] = ()) -> Named:
 def check_estimator(subject: str, estimator: Any) -> None:
     if isinstance(estimator, type):
         raise ValueError(f"{subject} is a class. Give an instance: {estimator.__name__}().")
+    if is_river(estimator):
+        raise ValueError(f"{subject} is one of river's models. They race in OnlineRisingSelector.")
     trains = hasattr(estimator, "fit") or hasattr(estimator, "partial_fit")
     if not trains or not hasattr(estimator, "get_params"):
         raise ValueError(
@@ -85,7 +88,8 @@ def _fill_names(entries: Sequence[Any]) -> Named:
 def family_name(estimator: Any) -> str:
     if isinstance(estimator, SearchSpace):
         return family_name(estimator.estimator)
-    return type(unwrap(estimator).last).__name__.lower()
+    last = river_steps(estimator)[-1] if is_river(estimator) else unwrap(estimator).last
+    return type(last).__name__.lower()
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -145,9 +149,11 @@ class NamedCandidatesMixin(BaseEstimator):
     """Lets `get_params` and `set_params` reach the candidates in `self.estimators` by name."""
 
     estimators: Any
+    _takes_river = False
 
     def _named(self) -> Named:
-        return name_candidates(self.estimators, reserved=list(super().get_params(deep=False)))
+        reserved = list(super().get_params(deep=False))
+        return name_candidates(self.estimators, reserved=reserved, river=self._takes_river)
 
     def _named_if_valid(self) -> Named:
         # scikit-learn expects bad arguments to fail in fit, and not before.
@@ -161,7 +167,8 @@ class NamedCandidatesMixin(BaseEstimator):
         params = super().get_params(deep=False)
         for name, estimator in self._named_if_valid() if deep else ():
             params[name] = estimator
-            params.update({f"{name}__{k}": v for k, v in estimator.get_params(deep=True).items()})
+            settings = {} if is_river(estimator) else estimator.get_params(deep=True)
+            params.update({f"{name}__{key}": value for key, value in settings.items()})
         return params
 
     def set_params(self, **params: Any) -> Self:

@@ -23,7 +23,7 @@ def check_fits_stream(batch: Batch, stream: Stream) -> None:
     if task == "classifier":
         _check_labels(batch.y, classes)
     if batch.sample_weight is not None:
-        living = [learner for learner in stream.learners if learner.error is None]
+        living = [learner for learner in stream.learners if not learner.is_retired]
         if unable := [learner.name for learner in living if not learner.takes_weights]:
             raise ValueError(
                 f"The partial_fit of these candidates takes no sample_weight: {unable}. "

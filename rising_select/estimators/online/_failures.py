@@ -1,18 +1,75 @@
-"""Telling the user which learners failed on a batch, and why."""
+"""Telling a bad batch from a bad learner, and the user of both."""
+
+import copy
+import math
+from typing import NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
+from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
-from rising_select.estimators.online._learner import StreamLearner
+from rising_select.estimators.online._scoring import Judge, Undefined
+from rising_select.estimators.online.learners._learner import StreamLearner
 from rising_select.estimators.results._diagnosis import AllCandidatesFailed
 
-Failures = dict[int, Exception]
+# After this many failures in a row a learner is set aside, and offered batches ever more rarely.
+_MOST_MISSES, _LONGEST_WAIT = 3, 1024
+
+
+class Failure(NamedTuple):
+    error: Exception
+    in_training: bool
+
+
+Failures = dict[int, Failure]
+
+
+def blame(failures: Failures, learners: list[StreamLearner], judge: Judge, batch: int) -> None:
+    """Retire the learners that are broken. The others only miss this batch."""
+    for arm, failure in failures.items():
+        learner = learners[arm]
+        learner.n_skipped += 1
+        learner.n_misses += 1
+        if _fails_on_sound_rows(learner, failure, learners, judge):
+            learner.error, learner.retry_at = describe(failure.error), math.inf
+        elif learner.n_misses >= _MOST_MISSES or not learner.age:
+            wait = min(2 ** min(learner.n_misses // 2, 30), _LONGEST_WAIT)
+            learner.error, learner.retry_at = describe(failure.error), batch + wait
+
+
+def _fails_on_sound_rows(
+    learner: StreamLearner, failure: Failure, learners: list[StreamLearner], judge: Judge
+) -> bool:
+    """Repeat what failed, on rows that the learner once took."""
+    if learner.sound_rows is None:
+        return False
+    try:
+        if failure.in_training:
+            copy.deepcopy(learner).learn(learner.sound_rows, judge.classes)
+        else:
+            rivals = (each.model for each in learners if each is not learner and each.age)
+            judge.score(learner.model, learner.sound_rows, rivals)
+    except Exception as error:
+        return not isinstance(error, Undefined)
+    return False
 
 
 def warn_of(failures: Failures, learners: list[StreamLearner], batch: int) -> None:
-    if failures:
+    retired = {arm: each for arm, each in failures.items() if learners[arm].is_retired}
+    skipped = {
+        arm: each
+        for arm, each in failures.items()
+        if arm not in retired and math.log10(learners[arm].n_skipped).is_integer()
+    }
+    if retired:
         message = f"These candidates failed on batch {batch} and were retired:"
-        warn(message + _causes(failures, learners), FitFailedWarning)
+        warn(message + _causes(retired, learners), FitFailedWarning)
+    if skipped:
+        message = (
+            f"These candidates could not take batch {batch} and will be offered later ones. "
+            "cv_results_['n_skipped'] counts such batches."
+        )
+        warn(message + _causes(skipped, learners), FitFailedWarning)
 
 
 def refusal(failures: Failures, learners: list[StreamLearner], batch: int) -> Exception:
@@ -20,12 +77,12 @@ def refusal(failures: Failures, learners: list[StreamLearner], batch: int) -> Ex
         f"Every candidate failed on batch {batch}, so the batch was refused and none was "
         f"retired. Check the batch and the scorer.{_causes(failures, learners)}"
     )
-    error.__cause__ = next(iter(failures.values()))
+    error.__cause__ = next(iter(failures.values())).error
     return error
 
 
 def _causes(failures: Failures, learners: list[StreamLearner]) -> str:
     return "".join(
-        f"\n- {learners[arm].name!r}: {type(error).__name__}: {error}"
-        for arm, error in failures.items()
+        f"\n- {learners[arm].name!r}: {describe(failure.error)}"
+        for arm, failure in failures.items()
     )

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +15,25 @@ from rising_select.estimators.inputs._scorers import is_multimetric, resolve_sco
 from rising_select.estimators.online._batches import Batch
 
 POOLED_ROWS = 32
+#: Rows that still have no score after this many are given up on.
+MOST_ROWS = 2048
 # Named metrics that mean something on one row. F1, for one, would reward always saying yes.
 _ROW_BY_ROW = ("accuracy", "top_k_accuracy", "neg_")
+_DEFAULT_METRICS: dict[str | None, str] = {
+    "classifier": "accuracy",
+    "regressor": "neg_mean_squared_error",
+}
 
 
 class Undefined(Exception):
     """The scorer has no value on these rows, through no fault of the learner."""
+
+
+class Score(NamedTuple):
+    value: float  # by the user's metric
+    signal: float  # what steers the race
+    margin: float = 0.0  # the usual size of the model's margins, these rows included
+    spare: "Score | None" = None
 
 
 class Judge:
@@ -32,12 +45,18 @@ class Judge:
         self.task, self.classes = task, classes
         self.scorer = resolve_scorers(scoring)["score"]
         named = isinstance(scoring, str)
+        self.name = name_of(scoring, task)
+        self.smooths = self.name == "accuracy" and isinstance(classes, np.ndarray)
         self.min_rows = POOLED_ROWS if named and not scoring.startswith(_ROW_BY_ROW) else 1
         if named and isinstance(classes, np.ndarray):
             self.scorer = _told_the_classes(scoring, classes) or self.scorer
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"task": state.pop("kind", None), **state})  # its name in 0.1.0
+        if "kind" in state:  # From 0.1.0. Smooth scores would upset the plain ones in its race.
+            task = state.pop("kind")
+            name = name_of(state["scorer"], task)
+            state = {**state, "task": task, "name": name, "smooths": False}
+        vars(self).update(state)
 
     def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:
         """A finite score. Raises `Undefined` if the rows are to blame, which `rivals` show."""
@@ -49,6 +68,34 @@ class Judge:
             if not isinstance(error, _NotFinite) and self._is_ample(batch):
                 raise
             raise Undefined(str(error)) from error
+
+    def smooth(self, model: Any, batch: Batch, margin: float, n_rows: int) -> Score | None:
+        """Accuracy, with a signal in which a close call counts as about half right.
+
+        Log loss would rank models by their calibration, and a hinge loss has none. So each
+        margin is measured against the usual `margin` of its own model. As the race gains rows,
+        the signal narrows to accuracy itself. None for other metrics, and without margins.
+        """
+        if not self.smooths or np.shape(batch.y) not in ((batch.n_rows,), (batch.n_rows, 1)):
+            return None
+        last = unwrap(model).last
+        if self.scorer is None and not _scores_accuracy(last):
+            return None
+        if (strengths := _strengths(model, batch.X, self.classes)) is None:
+            return None
+        rows, labels = np.arange(batch.n_rows), np.searchsorted(self.classes, batch.y.ravel())
+        if _predicts_strongest(last):
+            right = strengths.argmax(axis=1) == labels
+        else:
+            right = np.ravel(model.predict(batch.X)) == batch.y.ravel()
+        own = strengths[rows, labels]
+        strengths[rows, labels] = -np.inf
+        sizes = np.abs(own - strengths.max(axis=1))
+        margin += (sizes.mean() - margin) * (min(batch.n_rows / POOLED_ROWS, 1) if margin else 1)
+        width = margin / 2 / math.sqrt(1 + n_rows / 1000)
+        sureness = np.tanh(sizes / width) if width else 1.0
+        signal = _average(0.5 + (right - 0.5) * sureness, batch)
+        return Score(_average(right, batch), signal, margin)
 
     def _can_score(self, model: Any, batch: Batch) -> bool:
         try:
@@ -78,8 +125,7 @@ class Judge:
                 return call_weighted(self.scorer, batch, model)
         if self.task == "regressor":
             return -_average(np.square(np.subtract(*_outcomes(model, batch))).mean(axis=1), batch)
-        own = getattr(type(unwrap(model).last), "score", ClassifierMixin.score)
-        if own is ClassifierMixin.score and isinstance(batch.y, np.ndarray):
+        if _scores_accuracy(unwrap(model).last) and isinstance(batch.y, np.ndarray):
             # accuracy_score spends longer on checks than a linear model does on a small batch.
             predicted, y = _outcomes(model, batch)
             return _average((predicted == y).all(axis=1), batch)
@@ -88,6 +134,40 @@ class Judge:
 
 class _NotFinite(ValueError):
     pass
+
+
+def name_of(scoring: Any, task: str | None) -> str:
+    if scoring is None:
+        return _DEFAULT_METRICS.get(task, "score")
+    return scoring if isinstance(scoring, str) else "score"
+
+
+def _scores_accuracy(estimator: Any) -> bool:
+    return getattr(type(estimator), "score", ClassifierMixin.score) is ClassifierMixin.score
+
+
+def _predicts_strongest(estimator: Any) -> bool:
+    """Whether `predict` is known to follow the margins, as one with a threshold would not."""
+    module = getattr(estimator.predict, "__module__", None) or ""
+    return module.startswith(("sklearn.linear_model", "sklearn.naive_bayes", "sklearn.neural_net"))
+
+
+def _strengths(model: Any, X: Any, classes: np.ndarray) -> np.ndarray | None:
+    """How strongly the model favours each class in each row, if it says so in finite numbers."""
+    if len(classes) < 2 or not np.array_equal(getattr(model, "classes_", ()), classes):
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            if hasattr(model, "decision_function"):
+                strengths = np.array(model.decision_function(X), dtype=float)
+            else:
+                strengths = np.log(np.maximum(np.asarray(model.predict_proba(X), float), 1e-30))
+    except Exception:
+        return None  # The user asked for accuracy, so only a failure of `predict` counts.
+    if strengths.ndim == 1:
+        strengths = np.column_stack([np.zeros(len(strengths)), strengths])
+    is_sound = strengths.shape[1:] == classes.shape and np.abs(strengths).max() < 1e300
+    return strengths if is_sound else None
 
 
 def call_weighted(function: Any, batch: Batch, *first: Any) -> Any:

@@ -1,45 +1,54 @@
-"""The race on a stream: ask, score, train, tell."""
+"""One batch of a stream: score, train, tell the race, and look for a change."""
 
 import copy
+import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
 from rising_select.estimators.online._batches import Batch, join
-from rising_select.estimators.online._failures import Failures, refusal, warn_of
-from rising_select.estimators.online._learner import StreamLearner
-from rising_select.estimators.online._scoring import POOLED_ROWS, Judge, Undefined
-from rising_select.race import Race
-from rising_select.schedulers._trend import Trends
+from rising_select.estimators.online._changes import Watch, column_means
+from rising_select.estimators.online._contest import Contest, Turn
+from rising_select.estimators.online._failures import Failure, Failures, blame, refusal
+from rising_select.estimators.online._late import Waiting
+from rising_select.estimators.online._scoring import (
+    MOST_ROWS,
+    POOLED_ROWS,
+    Judge,
+    Score,
+    Undefined,
+)
+from rising_select.estimators.online.learners._learner import StreamLearner
+from rising_select.estimators.online.reports._trace import Trace
 
-# Rows that still have no score after this many, in this many batches, are given up on.
-_MOST_ROWS, _MOST_BATCHES = 2048, 4
-# The serving learner gets this many batches at once, so that it predicts well while others train.
-_HEAD_START = 10
+# Rows without a score are given up on after MOST_ROWS, in this many batches.
+_MOST_BATCHES = 4
 # A resting learner's score is known well enough after this many batches.
 _MOST_REPEATS = 10
 
 
+class Change(NamedTuple):
+    batch: int
+    cause: str
+    leader: int
+
+
 @dataclass
-class _Turn:
-    """One learner's turn. It lasts one batch, or until there are rows enough for a score."""
+class Step:
+    """What came of one batch."""
 
-    arm: int
-    rows_needed: int
-    asked: bool = False  # the scheduler chose it
-    first: bool = False  # the learner is untrained, so the batch has no score
-    held: list[Batch] = field(default_factory=list)
-    learned: set[int] = field(default_factory=set)  # who has trained on the held batches
-    before: dict[int, Any] = field(default_factory=dict)  # their models from before that
-
-    def rows_with(self, batch: Batch) -> int:
-        return sum(each.n_rows for each in self.held) + batch.n_rows
+    scores: dict[int, Score] = field(default_factory=dict)
+    #: The learners that were trained, and how long each took.
+    seconds: dict[int, float] = field(default_factory=dict)
+    failures: Failures = field(default_factory=dict)
+    #: Why the rows have no score, if the scorer was tried.
+    undefined: Undefined | None = None
+    change: Change | None = None
 
 
 @dataclass
@@ -47,184 +56,222 @@ class Stream:
     """The state of a selection, which pickles between any two batches."""
 
     learners: list[StreamLearner]
-    race: Race
-    trends: Trends
+    contest: Contest
     judge: Judge
-    columns: list[Any] | None  # of the first batch, if it was a table
+    waiting: Waiting
+    columns: list[object] | None  # of the first batch, if it was a table
     shared_batches: float  # this many of the first batches train every learner
-    watched: bool  # the scheduler reads `trends`, so scores of resting learners help it
-    rescale: bool
     history: deque[tuple[int, int, int, float]]
     best: int = 0
     n_batches: int = 0
+    n_updates: int = 0
+    n_changes: int = 0
     n_scored_rows: int = 0
     running_score: float = np.nan
 
     def __post_init__(self) -> None:
-        self.alive = np.ones(len(self.learners), dtype=bool)
-        self._turn: _Turn | None = None
+        self.changes: deque[Change] = deque(maxlen=self.history.maxlen)
+        self.trace = Trace(len(self.learners))
+        self.turn: Turn | None = None
+        self._watch = Watch(self.contest.rules.stretch)
         self._warned_undefined = False
 
-    def learn(self, batch: Batch) -> None:
-        """Take one batch. If no learner can, raise and retire nobody: the batch is to blame."""
-        turn = self._turn = self._turn or self._next_turn()
-        failures: Failures = {}
-        scores = self._score_resting(turn, batch, failures)
-        arm, result = self._train_one(turn, batch, failures)
-        if isinstance(result, float):
-            scores[arm] = result
-        elif not turn.first:
-            scores = {}  # these rows are held, and will be scored later
-        trained = {arm} | self._train_the_rest(turn, batch, arm, failures)
-        self.n_batches += 1
-        self._record(scores, trained, turn.rows_with(batch))
-        if isinstance(result, float):
-            self.history.append((self.n_batches, arm, self.learners[arm].n_batches, result))
-        self._retire(failures)
-        self.best = self.trends.best_now(self.alive)
-        self._end(turn, batch, arm, result)
-        warn_of(failures, self.learners, self.n_batches)
+    @property
+    def usable(self) -> np.ndarray:
+        """Who is neither retired nor set aside."""
+        return np.array([learner.error is None for learner in self.learners])
 
     def untrained(self) -> list[int]:
-        return [arm for arm in self._living() if not self.learners[arm].n_batches]
+        return [arm for arm, each in enumerate(self.learners) if each.status == "untried"]
 
-    def _next_turn(self) -> _Turn:
-        rows = self.judge.min_rows
-        if untrained := self.untrained():
-            return _Turn(untrained[0], rows, first=True)
-        if self.watched and self.learners[self.best].n_batches < _HEAD_START:
-            return _Turn(self.best, rows)
-        arm = self.race.ask()  # None once a budget is spent
-        return _Turn(self.best if arm is None else arm, rows, asked=arm is not None)
+    def learn(self, batch: Batch, ids: list[object] | None = None) -> Step:
+        """Take one batch. If no learner can, raise and change nothing: the batch is to blame.
 
-    def _score_resting(self, turn: _Turn, batch: Batch, failures: Failures) -> dict[int, float]:
-        """Score the learner that serves, and those that were trained lately."""
-        scores = {}
-        for arm in self._living() if self.watched else [self.best]:
-            due = arm == self.best or self.learners[arm].n_scores < _MOST_REPEATS
-            if arm == turn.arm or not due:
-                continue
-            try:
-                if isinstance(result := self._score(arm, turn, batch), float):
-                    scores[arm] = result
-            except Exception as error:
+        `ids` name rows that were predicted earlier.
+        """
+        turn = self.turn = self.turn or self._next_turn()
+        step, means = Step(), column_means(batch)
+        self._score(turn, batch, step)
+        self._train(turn, batch, step, wild=self._watch.is_wild(means))
+        self.n_batches += 1
+        served = step.scores.get(self.best)
+        earned = served and (served.value, turn.rows_with(batch))
+        self._record(turn, step)
+        blame(step.failures, self.learners, self.judge, self.n_batches)
+        self._end_or_hold(turn, batch, step)
+        cause = self._watch.observe(served and served.value, means, batch.n_rows)
+        if cause and self.contest.rules.reopens:
+            step.change = self._reopen(cause)
+        self._choose_leader()
+        self._earn(earned if ids is None else self.waiting.settle(ids, batch, self.judge))
+        return step
+
+    @property
+    def _is_shared(self) -> bool:
+        return self.n_batches < self.shared_batches
+
+    def _next_turn(self) -> Turn:
+        ages = np.array([learner.age for learner in self.learners])
+        turn = self.contest.next_turn(self.best, ages, self.usable, shared=self._is_shared)
+        turn.rows_needed = self.judge.min_rows
+        return turn
+
+    def _score(self, turn: Turn, batch: Batch, step: Step) -> None:
+        """Score those whose turn it is, the leader, and those that were trained lately."""
+        if turn.rows_with(batch) < turn.rows_needed:
+            return
+        rows = join([*turn.held, batch])
+        for arm, learner in enumerate(self.learners):
+            needed = arm in turn.arms or arm == self.best
+            lately = self.contest.rules.watched and learner.n_scores < _MOST_REPEATS
+            if learner.error is None and (needed or lately):
+                self._score_one(arm, turn, rows, step)
                 # The others can wait for their own turn. An untrained learner that takes the
                 # batch would not show that the batch and the scorer are sound.
-                if arm == self.best and not turn.first:
-                    failures[arm] = error
-        return scores
+                if not needed or turn.first:
+                    step.failures.pop(arm, None)
+        if not turn.first and not step.failures and not step.scores.keys() & turn.arms:
+            step.scores.clear()  # these rows are held, and will be scored later
 
-    def _train_one(self, turn: _Turn, batch: Batch, failures: Failures) -> tuple[int, Any]:
-        """Score and train the learner whose turn it is, or else the best that is able."""
-        for arm in self._line_up(turn.arm, but=failures):
-            learner = self.learners[arm]
-            try:
-                result = self._score(arm, turn, batch)
-                if arm != turn.arm or turn.first:
-                    learner = copy.deepcopy(learner)  # no score has shown the batch to be harmless
-                elif not turn.held and not isinstance(result, float):
-                    self._keep_models(turn)
-                learner.learn(batch, self.judge.classes)
-            except Exception as error:
-                failures[arm] = error
-            else:
-                self.learners[arm] = learner
-                return arm, result
-        raise refusal(failures, self.learners, self.n_batches + 1)
-
-    def _line_up(self, first: int, *, but: Failures) -> Iterator[int]:
-        yield first
-        waiting = self.alive.copy()
-        waiting[[first, *but]] = False
-        while waiting.any():
-            yield (arm := self.trends.best_now(waiting))
-            waiting[arm] = False
-
-    def _train_the_rest(self, turn: _Turn, batch: Batch, done: int, failures: Failures) -> set[int]:
-        if self.n_batches >= self.shared_batches:
-            return set()
-        rest = set(self._living()) - {done, *failures}
-        turn.learned |= rest
-        for arm in sorted(rest):
-            try:
-                self.learners[arm].learn(batch, self.judge.classes)
-            except Exception as error:
-                failures[arm] = error
-        return rest
-
-    def _keep_models(self, turn: _Turn) -> None:
-        """Copy those that must be scored on rows that they are about to learn."""
-        arms = {turn.arm, self.best} if self.n_batches < self.shared_batches else {turn.arm}
-        turn.before = {arm: copy.deepcopy(self.learners[arm].model) for arm in arms}
-        turn.learned = {turn.arm}
-
-    def _score(self, arm: int, turn: _Turn, batch: Batch) -> float | Undefined | None:
-        """The score of the turn's rows; else why there is none, or None if it is too soon."""
-        learner = self.learners[arm]
-        model = turn.before.get(arm) if turn.held and arm in turn.learned else learner.model
-        if model is None or not learner.n_batches or turn.rows_with(batch) < turn.rows_needed:
-            return None
-        rivals = (
-            rival.model
-            for rival in self.learners
-            if rival is not learner and rival.n_batches and rival.error is None
-        )
-        try:
-            return self.judge.score(model, join([*turn.held, batch]), rivals)
-        except Undefined as undefined:
-            return undefined
-
-    def _record(self, scores: dict[int, float], trained: set[int], n_rows: int) -> None:
-        if (served := scores.get(self.best)) is not None:
-            so_far = self.running_score if self.n_scored_rows else served
-            self.n_scored_rows += n_rows
-            self.running_score = so_far + (served - so_far) * n_rows / self.n_scored_rows
-        for arm, score in scores.items():
-            self.trends.observe(arm, score, again=self.learners[arm].n_scores > 0)
-            self.learners[arm].n_scores += 1
-        for arm in trained:
-            self.learners[arm].n_scores = 0
-
-    def _end(self, turn: _Turn, batch: Batch, arm: int, result: Any) -> None:
-        """End the turn, unless its scorer needs more rows."""
-        self._turn = None
-        if arm != turn.arm or turn.first:
+    def _score_one(self, arm: int, turn: Turn, rows: Batch, step: Step) -> None:
+        live = self.learners[arm]
+        learner = turn.before.get(arm) if turn.held and arm in turn.learned else live
+        if learner is None or not learner.age:
             return
-        if not isinstance(result, float):
-            self._turn = turn
-            self._hold(turn, batch, result)
-        elif turn.asked:
-            self.race.tell(arm, self._rescaled(result) if self.rescale else result)
+        rivals = (
+            each.model for each in self.learners if each is not live and each.status == "running"
+        )
+        n_rows = self.contest.n_rows if self.contest.rules.watched else None
+        try:
+            step.scores[arm] = learner.score(self.judge, rows, rivals, n_rows)
+        except Undefined as undefined:
+            step.undefined = undefined
+        except Exception as error:
+            step.failures[arm] = Failure(error, in_training=False)
 
-    def _hold(self, turn: _Turn, batch: Batch, undefined: Undefined | None) -> None:
-        """Let the turn go on, so that the scorer gets more rows."""
+    def _train(self, turn: Turn, batch: Batch, step: Step, *, wild: bool) -> None:
+        """Train those whose turn it is, or else the best that is able, and then any others."""
+        shared = self._is_shared
+        if not (turn.first or turn.held or step.scores or step.failures):
+            kept = {*turn.arms, self.best} if shared else turn.arms
+            turn.before = {arm: copy.deepcopy(self.learners[arm]) for arm in kept}
+            turn.learned = set()
+        for arm in turn.arms:
+            self._train_one(arm, batch, step, careful=wild or turn.first)
+        for arm in self._stand_ins(step):
+            self._score_one(arm, Turn([]), batch, step)
+            self._train_one(arm, batch, step, careful=True)
+        if not step.seconds:
+            raise refusal(step.failures, self.learners, self.n_batches + 1)
+        extra = len(step.seconds) - 1
+        for arm, learner in enumerate(self.learners):
+            if learner.is_due(self.n_batches + 1) and arm not in step.seconds | step.failures:
+                self._score_one(arm, Turn([]), batch, step)
+                self._train_one(arm, batch, step, careful=True)
+            elif shared and learner.error is None:
+                self._train_one(arm, batch, step, careful=wild)
+        self.contest.count(batch.n_rows, extra)
+        self.n_updates += len(step.seconds)
+        self._train_spares(batch, step)
+
+    def _train_one(self, arm: int, batch: Batch, step: Step, *, careful: bool) -> None:
+        """With `careful`, or after another's failure, a failure leaves the model as it was."""
+        if arm in step.failures or arm in step.seconds:
+            return
+        learner = self.learners[arm]
+        backup = copy.deepcopy(learner.model) if careful or step.failures else learner.model
+        started = time.perf_counter()
+        try:
+            learner.learn(batch, self.judge.classes)
+        except Exception as error:
+            learner.model, step.failures[arm] = backup, Failure(error, in_training=True)
+            step.scores.pop(arm, None)
+        else:
+            step.seconds[arm] = time.perf_counter() - started
+
+    def _stand_ins(self, step: Step) -> Iterator[int]:
+        """The best of those that have not tried the batch, until one has taken it."""
+        while not step.seconds:
+            untried = np.array([not learner.is_retired for learner in self.learners])
+            untried[list(step.failures)] = False
+            if not untried.any():
+                return
+            usable = untried & self.usable
+            yield self.contest.trends.best_now(usable if usable.any() else untried)
+
+    def _train_spares(self, batch: Batch, step: Step) -> None:
+        for arm in step.seconds:
+            if self.contest.credit >= 1 and self.learners[arm].teach_spare(batch, self.judge):
+                self.contest.credit -= 1
+                self.n_updates += 1
+
+    def _record(self, turn: Turn, step: Step) -> None:
+        for arm, score in step.scores.items():
+            learner = self.learners[arm]
+            self.contest.trends.observe(arm, score.signal, again=learner.n_scores > 0)
+            learner.record(score)
+        chosen = [arm for arm in turn.arms if arm in step.seconds] or list(step.seconds)[:1]
+        for arm in (arm for arm in chosen if arm in step.scores):
+            unit = self.learners[arm].n_batches
+            self.history.append((self.n_batches, arm, unit, step.scores[arm].value))
+        for arm in step.seconds:
+            self.learners[arm].n_scores = 0
+        values = {arm: score.value for arm, score in step.scores.items()}
+        self.trace.add(self.n_batches, values, self.best, step.seconds)
+
+    def _earn(self, earned: tuple[float, int] | None) -> None:
+        if earned is not None:
+            score, n_rows = earned
+            so_far = self.running_score if self.n_scored_rows else score
+            self.n_scored_rows += n_rows
+            self.running_score = so_far + (score - so_far) * n_rows / self.n_scored_rows
+
+    def _end_or_hold(self, turn: Turn, batch: Batch, step: Step) -> None:
+        """End the turn, unless its scorer needs more rows."""
+        upset = step.failures.keys() & {*turn.arms, self.best}
+        if not (turn.first or upset or step.scores.keys() & turn.arms):
+            self._hold(turn, batch, step)
+        else:
+            self.turn = None
+            self.contest.end(turn, {arm: score.signal for arm, score in step.scores.items()})
+        for arm in step.failures:
+            if self.learners[arm].is_retired:
+                self.contest.race.retire(arm)
+
+    def _hold(self, turn: Turn, batch: Batch, step: Step) -> None:
         n_rows = turn.rows_with(batch)
         turn.held.append(copy.deepcopy(batch))
-        if undefined is None:
+        turn.learned |= step.seconds.keys()
+        if step.undefined is None:
             return
         turn.rows_needed = max(POOLED_ROWS, 2 * n_rows)
-        if n_rows >= _MOST_ROWS and len(turn.held) >= _MOST_BATCHES:
+        if n_rows >= MOST_ROWS and len(turn.held) >= _MOST_BATCHES:
             turn.held, turn.rows_needed = [], POOLED_ROWS
             if not self._warned_undefined:
                 self._warned_undefined = True
                 warn(
-                    f"The scorer had no value on {n_rows} rows in a row, so they did not help "
-                    f"to choose a candidate: {undefined} Shuffle the stream, or change scoring.",
+                    f"The scorer had no value on {n_rows} rows in a row, so they did not help to "
+                    f"choose a candidate: {step.undefined} Shuffle the stream, or change scoring.",
                     UndefinedMetricWarning,
                 )
 
-    def _rescaled(self, score: float) -> float:
-        """The score as R-less-UCB expects it: in [0, 1], with noise of 0.1."""
-        trends, scored = self.trends, self.trends.n > 0
-        lead = score - trends.level[trends.top(trends.level, scored)]
-        noise = trends.leading_noise(scored)
-        return float(np.clip(0.5 + 0.1 * (lead / noise if noise else np.sign(lead)), 0, 1))
+    def _choose_leader(self) -> None:
+        trends, usable = self.contest.trends, self.usable
+        if (usable & (trends.n > 0)).any():
+            self.best = trends.best_now(usable)
+        elif not usable[self.best]:
+            trained = usable & np.array([learner.age > 0 for learner in self.learners])
+            self.best = int(trained.argmax())
 
-    def _living(self) -> list[int]:
-        return np.flatnonzero(self.alive).tolist()
-
-    def _retire(self, failures: Failures) -> None:
-        for arm, error in failures.items():
-            self.alive[arm] = False
-            self.learners[arm].error = describe(error)
-            self.race.retire(arm)
+    def _reopen(self, cause: str) -> Change:
+        """Start the race again, with a fresh copy beside each model."""
+        rules, noise = self.contest.rules, float(self.contest.trends.noise[self.best])
+        self.contest, self.turn = Contest(rules, len(self.learners)), None
+        for arm, learner in enumerate(self.learners):
+            if learner.is_retired:
+                self.contest.race.retire(arm)
+            else:
+                learner.reopen(noise, rules.stretch, with_spare=rules.extra_updates > 0)
+        self.n_changes += 1
+        self.changes.append(change := Change(self.n_batches, cause, self.best))
+        return change

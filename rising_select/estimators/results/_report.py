@@ -1,13 +1,13 @@
-"""A fitted selector's leaderboard and verdicts, as text and as HTML."""
+"""A fitted selector's leaderboard and verdicts."""
 
 import math
 from collections import Counter
-from html import escape
 from typing import Any
 
 import numpy as np
 
 from rising_select._utils._text import count, format_score, one_line
+from rising_select.estimators.results._layout import Column, Report, failure_lines
 from rising_select.estimators.results._lead import lead_lines
 from rising_select.estimators.results._notes import how_it_predicts, how_it_read
 from rising_select.estimators.results._verdict import budget_verdict
@@ -30,59 +30,18 @@ _CUT_SHORT = {
 }
 
 
-def summary_text(selector: Any) -> str:
+def report(selector: Any) -> Report:
     """The result in a line, the leaderboard, and what to make of it."""
-    columns, notes = _board(selector)
-    padded = []
-    for title, cells in columns.items():
-        pad = str.rjust if title in _NUMERIC else str.ljust
-        cells = [_heading(selector, title), *cells]
-        width = max(map(len, cells))
-        padded.append([pad(cell, width) for cell in cells])
-    read = how_it_read(selector)
-    table = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    return "\n".join(
-        [
-            *_headline(selector),
-            "",
-            *table,
-            *notes,
-            "",
-            *_verdicts(selector),
-            *(["", *read] if read else []),
-        ]
-    )
+    cells, notes = _board(selector)
+    columns = [Column(_heading(selector, name), cells[name], name in _NUMERIC) for name in cells]
+    return Report(_headline(selector), columns, notes, [_verdicts(selector), how_it_read(selector)])
 
 
-def leaderboard_html(selector: Any) -> str:
-    """The same as `summary_text`, for a notebook."""
-    columns, notes = _board(selector)
-    aligns = ["right" if title in _NUMERIC else "left" for title in columns]
-
-    def row(tag: str, cells: Any, style: str = "") -> str:
-        inner = "".join(
-            f'<{tag} style="text-align:{align};{style}">{_html(cell)}</{tag}>'
-            for align, cell in zip(aligns, cells, strict=True)
-        )
-        return f"<tr>{inner}</tr>"
-
-    def paragraph(lines: list[str]) -> str:
-        return f"<p>{'<br>'.join(map(_html, lines))}</p>" if lines else ""
-
-    head = row("th", [_heading(selector, title) for title in columns])
-    winner, *others = zip(*columns.values(), strict=True)
-    body = row("td", winner, "font-weight:bold") + "".join(row("td", cells) for cells in others)
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore">{paragraph(_headline(selector))}'
-        f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-        f"{paragraph(notes)}{paragraph(_verdicts(selector))}{paragraph(how_it_read(selector))}</div>"
-    )
-
-
-def ranking(selector: Any) -> list[int]:
-    """Candidate indices from best to worst; the winner leads those it ties with."""
+def ranking(selector: Any, *, first: int | None = None) -> list[int]:
+    """Candidate indices from best to worst, after `first`, which by default is the winner."""
     ranks = selector.cv_results_[f"rank_test_{selector._metric}"]
-    return sorted(range(len(ranks)), key=lambda i: (i != selector.best_index_, ranks[i]))
+    first = selector.best_index_ if first is None else first
+    return sorted(range(len(ranks)), key=lambda i: (i != first, ranks[i]))
 
 
 def leader_of(selector: Any) -> int:
@@ -94,11 +53,6 @@ def mean_scores(selector: Any) -> np.ndarray:
     """Each candidate's best score by the steering metric; NaN, not `error_score`, for none."""
     results = selector.cv_results_
     return np.where(results["best_unit"] > 0, results[f"mean_test_{selector._metric}"], np.nan)
-
-
-def _html(text: str) -> str:
-    # JupyterLab typesets $...$ before it looks at classes, but not across elements.
-    return escape(text).replace("$", "<span>$</span>")
 
 
 def _heading(selector: Any, title: str) -> str:
@@ -151,16 +105,7 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
     if rest := Counter(results["status"][i] for i in order if i not in shown):
         statuses = ", ".join(f"{number:,} {status}" for status, number in rest.most_common())
         notes.append(f"... and {rest.total():,} more ({statuses}); cv_results_ has them all.")
-    return columns, notes + _failures(selector, shown)
-
-
-def _failures(selector: Any, shown: list[int]) -> list[str]:
-    """A line per cause; in a column, one long message would widen every row."""
-    by_cause: dict[str, list[str]] = {}
-    for index in shown:
-        if error := selector.cv_results_["error"][index]:
-            by_cause.setdefault(one_line(error, 300), []).append(_name(selector, index))
-    return [f"{', '.join(names)} failed: {cause}" for cause, names in by_cause.items()]
+    return columns, notes + failure_lines((_name(selector, i), results["error"][i]) for i in shown)
 
 
 def _units(spent: int, most: float | None) -> str:

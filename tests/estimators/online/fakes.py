@@ -1,6 +1,8 @@
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from rising_select import OnlineRisingSelector
+
 
 class Recorder(RegressorMixin, BaseEstimator):
     """Predicts `error` whatever it is shown, and logs the first column of what it is given."""
@@ -28,6 +30,18 @@ class Recorder(RegressorMixin, BaseEstimator):
         if self._broken("predict"):
             raise RuntimeError("worn out")
         return np.full(len(X), np.nan if self._broken("nan") else self.error)
+
+
+def one_each(estimators, **options):
+    """A selector that trains one candidate on each batch."""
+    return OnlineRisingSelector(estimators, extra_updates=0, **options)
+
+
+def flipping(n_batches, flipped=lambda batch: 0.0, *, rows=20, seed=0):
+    """Batches labelled by the sign of a column, the other way round with the chance `flipped`."""
+    rng = np.random.default_rng(seed)
+    Xs = rng.normal(size=(n_batches, rows, 3))
+    return [(X, (X[:, 0] > 0) ^ (rng.random(rows) < flipped(n))) for n, X in enumerate(Xs)]
 
 
 def numbered(stop, start=0):

@@ -2,14 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import FitFailedWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, SGDClassifier, SGDRegressor
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rising_select import OnlineRisingSelector
-from tests.estimators.online.fakes import Recorder, cut, numbered
+from tests.estimators.online.fakes import Recorder, cut, flipping, numbered, one_each
 
 
 @pytest.mark.parametrize("how", ["fit", "predict", "nan"])
@@ -17,17 +19,78 @@ from tests.estimators.online.fakes import Recorder, cut, numbered
 def test_the_leader_fails_and_another_takes_its_batch(how, options):
     pool = {"frail": Recorder(1, fails_after=10, how=how), "sound": Recorder(2)}
     selector = OnlineRisingSelector(pool, **options)
-    with pytest.warns(FitFailedWarning, match="'frail'") as caught:
+    with pytest.warns(FitFailedWarning, match="retired:\n- 'frail'") as caught:
         selector.fit_stream(numbered(30))
     assert len(caught) == 1
     assert selector.best_name_ == "sound"
     assert selector.cv_results_["rank_test_score"].tolist() == [2, 1]
-    assert selector.history_["batch"].tolist() == list(range(2 if selector.train_all else 3, 31))
+    assert set(selector.history_["batch"]) == set(range(2, 31))
     assert {row for model in selector.estimators_ for row in model.seen_} == set(range(30))
 
 
+def with_a_tolerant_weakling(**options):
+    imputer = FrozenEstimator(SimpleImputer().fit(np.zeros((1, 3))))
+    weak = make_pipeline(imputer, BernoulliNB(binarize=1.0))
+    pool = {"sgd": SGDClassifier(), "bayes": GaussianNB(), "weak": weak}
+    return OnlineRisingSelector(pool, random_state=0, **options)
+
+
+@pytest.mark.parametrize("bad", [[0], [1], [40], [59], range(30, 40)], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"extra_updates": 0}, {"train_all": True}, {"scoring": "f1"}], ids=str
+)
+@pytest.mark.filterwarnings("ignore:These candidates could not take")
+def test_missing_cells_retire_nobody(bad, options):
+    batches = flipping(60)
+    for number in bad:
+        batches[number][0][3, 1] = np.nan
+    selector = with_a_tolerant_weakling(**options).fit_stream(batches)
+    assert selector.best_name_ != "weak"
+    assert selector.score(*flipping(1, rows=500, seed=1)[0]) > 0.9
+    assert selector.cv_results_["status"] == ["running"] * 3
+    assert selector.n_batches_ == 60
+
+
+def test_while_bad_batches_last_a_learner_that_takes_them_serves():
+    batches = flipping(90)
+    for X, _ in batches[20:]:
+        X[0, 0] = np.nan
+    selector = with_a_tolerant_weakling(train_all=True)
+    with pytest.warns(FitFailedWarning, match="could not take batch") as caught:
+        selector.fit_stream(batches)
+    assert selector.best_name_ == "weak"
+    assert selector.cv_results_["status"] == ["failed", "failed", "running"]
+    assert len(caught) == 2  # at the first and the tenth
+    assert selector.cv_results_["n_skipped"].tolist() == [10, 10, 0]
+    assert "NaN" in selector.summary()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_batch_that_overflows_a_learner_leaves_it_as_it_was():
+    selector = OnlineRisingSelector(
+        [SGDClassifier(), BernoulliNB(binarize=1.0)], train_all=True, random_state=0
+    )
+    before = selector.fit_stream(flipping(30)).best_estimator_.coef_.copy()
+    X, y = flipping(1, lambda batch: 0.5, seed=1)[0]
+    with pytest.warns(FitFailedWarning, match="could not take batch 31.*\n.*overflow"):
+        selector.partial_fit(np.sign(X) * 1e308, y)
+    np.testing.assert_array_equal(selector.best_estimator_.coef_, before)
+
+
+def test_a_learner_spoiled_without_an_error_starts_afresh():
+    batches = flipping(120)
+    batches[60][0][-1, 1] = 1e9
+    batches[60][1][-1] = True
+    selector = OnlineRisingSelector(
+        [SGDClassifier(loss="squared_error", learning_rate="constant", eta0=0.01)], random_state=0
+    )
+    selector.fit_stream(batches)
+    assert selector.score(*flipping(1, rows=500, seed=1)[0]) > 0.95
+    assert selector.cv_results_["n_restarts"].tolist() == [1]
+
+
 def test_a_failure_while_rows_are_pooled():
-    selector = OnlineRisingSelector([Recorder(fails_after=5), Recorder()], scoring="r2")
+    selector = one_each([Recorder(fails_after=5), Recorder()], scoring="r2")
     with pytest.warns(FitFailedWarning, match="worn out"):
         selector.fit_stream(numbered(40))
     assert selector.history_["candidate"].tolist() == [1]
@@ -82,7 +145,7 @@ def test_a_bad_batch_is_refused_and_leaves_no_trace(blobs, spoil, message, place
 
 def test_an_untrained_learner_is_not_given_the_wrong_columns(blobs, pair):
     X, y = pd.DataFrame(blobs[0], columns=[*"abcd"]), blobs[1]
-    selector = OnlineRisingSelector(pair).partial_fit(X, y, classes=[0, 1, 2])
+    selector = one_each(pair).partial_fit(X, y, classes=[0, 1, 2])
     with pytest.raises(ValueError, match="the first batch had"):
         selector.partial_fit(X[[*"dcba"]], y)
     assert selector.cv_results_["status"] == ["running", "untried"]
@@ -104,7 +167,7 @@ def test_a_refused_fit_keeps_the_earlier_one(blobs, pair):
 
 
 def test_ctrl_c_leaves_a_stream_that_goes_on():
-    selector = OnlineRisingSelector([Recorder(fails_after=3, how="interrupt"), Recorder(1)])
+    selector = one_each([Recorder(fails_after=3, how="interrupt"), Recorder(1)])
     with pytest.raises(KeyboardInterrupt):
         selector.fit_stream(numbered(20))
     selector.fit_stream(numbered(20, selector.n_batches_), reset=False)
@@ -154,6 +217,9 @@ def test_a_class_that_comes_late(blobs, pair):
         ({"train_all": "yes"}, "train_all"),
         ({"warm_up": -1}, "warm_up"),
         ({"batch_size": 0.5}, "batch_size"),
+        ({"extra_updates": 0.5}, "extra_updates"),
+        ({"detect_changes": "auto"}, "detect_changes"),
+        ({"max_waiting": 0}, "max_waiting"),
         ({"budget": 0}, "budget"),
         ({"max_history": -1}, "max_history"),
     ],

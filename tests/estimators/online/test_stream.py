@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rising_select import OnlineRisingSelector, Race
 from rising_select.schedulers._registry import SCHEDULERS
-from tests.estimators.online.fakes import Recorder, cut, numbered
+from tests.estimators.online.fakes import Recorder, cut, numbered, one_each
 
 
 def expected_failures(selector):
@@ -39,8 +39,8 @@ def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_each_batch_is_learned_by_one_candidate_after_any_scoring():
-    selector = OnlineRisingSelector([Recorder(3), Recorder(1), Recorder(2)])
+def test_without_extra_updates_each_batch_is_learned_by_one_candidate_after_any_scoring():
+    selector = one_each([Recorder(3), Recorder(1), Recorder(2)])
     selector.fit_stream(numbered(60))
     seen = [model.seen_ for model in selector.estimators_]
     assert sorted(row for rows in seen for row in rows) == list(range(60))
@@ -53,8 +53,25 @@ def test_each_batch_is_learned_by_one_candidate_after_any_scoring():
     assert selector.history_["batch"].tolist() == list(range(4, 61))
 
 
-def test_the_serving_candidate_gets_a_head_start():
+def test_all_train_in_the_opening_and_the_leader_throughout():
     selector = OnlineRisingSelector([Recorder(3), Recorder(1), Recorder(2)])
+    seen = [model.seen_ for model in selector.fit_stream(numbered(100)).estimators_]
+    assert seen == [list(range(40)), list(range(100)), list(range(40))]
+
+
+@pytest.mark.parametrize("extra_updates", [0, 1, 7, 50])
+@pytest.mark.parametrize("scheduler", ["auto", "round-robin", "red-ucb"])
+def test_extra_updates_stay_within_their_allowance(blobs, extra_updates, scheduler):
+    alike = [SGDClassifier(alpha=alpha) for alpha in (1e-4, 2e-4, 3e-4, 4e-4)]
+    selector = OnlineRisingSelector(
+        alike, scheduler=scheduler, extra_updates=extra_updates, batch_size=3, random_state=0
+    ).fit(*blobs)
+    assert selector.n_updates_ == selector.cv_results_["n_units"].sum()
+    assert min(extra_updates, 30) <= selector.n_updates_ - 100 <= extra_updates + 100 / 20
+
+
+def test_the_serving_candidate_gets_a_head_start():
+    selector = one_each([Recorder(3), Recorder(1), Recorder(2)])
     assert selector.fit_stream(numbered(14)).best_estimator_.seen_ == [1, *range(3, 12)]
 
 
@@ -77,24 +94,27 @@ def test_a_resting_candidate_is_scored_on_ten_batches_at_most():
         scored.append(model.error)
         return -model.error
 
-    selector = OnlineRisingSelector([Recorder(1), Recorder(2)], scoring=closeness)
+    selector = one_each([Recorder(1), Recorder(2)], scoring=closeness)
     assert selector.fit_stream(numbered(100)).cv_results_["n_units"].tolist() == [96, 4]
     # Ten after its first batch and after its last, and one for each turn in between.
     assert scored.count(2) <= 10 + 10 + 3
     assert scored.count(1) == 99
 
 
-def test_a_slow_starter_is_found():
+@pytest.mark.parametrize("extra_updates", ["auto", 0])
+def test_a_slow_starter_is_found(extra_updates):
     def curve(model, X, y):
         n = len(model.seen_)
         return 0.6 if model.error else 0.9 * n / (n + 30)
 
-    selector = OnlineRisingSelector([Recorder(1), Recorder(0)], scoring=curve)
-    assert selector.fit_stream(numbered(400)).history_["candidate"][-100:].tolist() == [1] * 100
+    pool = [Recorder(1), Recorder(0)]
+    selector = OnlineRisingSelector(pool, scoring=curve, extra_updates=extra_updates)
+    assert selector.fit_stream(numbered(400)).best_index_ == 1
+    assert selector.best_estimator_.seen_[-100:] == list(range(300, 400))
 
 
 def test_fewer_batches_than_candidates():
-    selector = OnlineRisingSelector({"first": Recorder(2), "second": Recorder(1)})
+    selector = one_each({"first": Recorder(2), "second": Recorder(1)})
     with pytest.warns(UserWarning, match=r"never tried: \['second'\]"):
         selector.fit([[0.0]], [0.0])
     assert selector.predict([[9]]).tolist() == [2]
@@ -122,7 +142,7 @@ def test_train_all_trains_everyone_and_takes_scores_of_any_size():
 
 
 def test_warm_up_shares_the_first_batches():
-    selector = OnlineRisingSelector([Recorder(3), Recorder(1)], warm_up=10).fit_stream(numbered(40))
+    selector = one_each([Recorder(3), Recorder(1)], warm_up=10).fit_stream(numbered(40))
     assert [model.seen_ for model in selector.estimators_] == [list(range(10)), list(range(40))]
 
 
@@ -132,7 +152,7 @@ def test_every_scheduler_goes_on_past_its_budget(name):
         return 1 - model.error
 
     pool = [Recorder(0.9), Recorder(0.1), Recorder(0.5)]
-    selector = OnlineRisingSelector(pool, scheduler=name, scoring=closeness, budget=20)
+    selector = one_each(pool, scheduler=name, scoring=closeness, budget=20)
     assert selector.fit_stream(numbered(50)).history_["candidate"][29:].tolist() == [1] * 18
 
 
@@ -211,7 +231,7 @@ def test_several_outputs():
     ):
         selector = OnlineRisingSelector(pool, random_state=0).fit(X, y)
         assert selector.predict(X).shape == y.shape
-        assert len(selector.history_["score"]) == 10 - len(pool)
+        assert len(selector.history_["score"]) == 9 * len(pool)
 
 
 def test_no_labels(blobs):

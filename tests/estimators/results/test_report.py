@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select.callbacks import StopAtScore
-from rising_select.estimators.results._report import leaderboard_html
+from rising_select.estimators.results._report import report
 from tests.callbacks.races import Scripted, fit, selector
 
 RISING = [0.1 * unit for unit in range(1, 10)]
@@ -106,7 +106,7 @@ def test_a_long_board_keeps_its_top_and_its_failures():
     *shown, rest, _ = rows(fitted.summary())
     assert [row.split()[1] for row in shown] == [f"c{i}" for i in (*range(98, 78, -1), 99)]
     assert rest.startswith("... and 79 more (79 finished)")
-    assert Page(leaderboard_html(fitted)).tags.count("tr") == 22
+    assert Page(report(fitted).html()).tags.count("tr") == 22
 
 
 def test_a_search_shows_its_settings():

@@ -8,6 +8,8 @@ from sklearn.exceptions import NotFittedError
 from rising_select.estimators._delegation import WinnerMixin
 from rising_select.estimators.inputs._candidates import changed_params
 from rising_select.estimators.online._stream import Stream
+from rising_select.estimators.online.learners._river import plain
+from rising_select.estimators.online.reports._summary import ranks, report
 
 
 class StreamResultsMixin(WinnerMixin):
@@ -25,7 +27,27 @@ class StreamResultsMixin(WinnerMixin):
         return self._stream
 
     def _winner(self) -> Any:
-        return self.best_estimator_
+        return self._started().learners[self.best_index_].model
+
+    def _possible_winners(self) -> list[Any]:
+        return [self._winner()] if self.__sklearn_is_fitted__() else self._entrants()
+
+    def _predictor(self) -> Any:
+        return self._winner()
+
+    def summary(self) -> str:
+        """As text: who serves, the leaderboard, and where the stream changed."""
+        return report(self._started()).text()
+
+    def _repr_html_inner(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_inner()
+        return report(self._stream).html()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__() or not hasattr(self, "_repr_html_"):
+            return super()._repr_mimebundle_(**kwargs)
+        return {"text/plain": repr(self), "text/html": report(self._stream).html()}
 
     @property
     def best_index_(self) -> int:
@@ -34,8 +56,8 @@ class StreamResultsMixin(WinnerMixin):
 
     @property
     def best_estimator_(self) -> Any:
-        """That candidate's model. Later batches go on training this same object."""
-        return self._started().learners[self.best_index_].model
+        """That candidate's model. Later batches train this same object, until it restarts."""
+        return plain(self._winner())
 
     @property
     def best_name_(self) -> str:
@@ -45,7 +67,7 @@ class StreamResultsMixin(WinnerMixin):
     @property
     def best_score_(self) -> float:
         """That candidate's recent mean score; NaN until it has been scored."""
-        return float(_levels(self._started())[self.best_index_])
+        return self._started().learners[self.best_index_].level
 
     @property
     def running_score_(self) -> float:
@@ -58,9 +80,24 @@ class StreamResultsMixin(WinnerMixin):
         return self._started().n_batches
 
     @property
+    def n_updates_(self) -> int:
+        """How often a model was trained on a batch, fresh copies included."""
+        return self._started().n_updates
+
+    @property
+    def n_waiting_(self) -> int:
+        """The predictions that were made with `ids`, and have no label yet."""
+        return len(self._started().waiting)
+
+    @property
+    def changes_(self) -> dict[str, np.ndarray]:
+        """Columns with one row for each of the latest `max_history` changes."""
+        return _columns(self._started().changes, batch=int, cause=object, leader=int)
+
+    @property
     def estimators_(self) -> list[Any]:
         """Every candidate's model, in the order given."""
-        return [learner.model for learner in self._started().learners]
+        return [plain(learner.model) for learner in self._started().learners]
 
     @property
     def cv_results_(self) -> dict[str, Any]:
@@ -70,9 +107,11 @@ class StreamResultsMixin(WinnerMixin):
         return {
             "name": [learner.name for learner in learners],
             "params": [changed_params(learner.model) for learner in learners],
-            "mean_test_score": _levels(stream),
-            "rank_test_score": _ranks(stream),
+            "mean_test_score": np.array([learner.level for learner in learners]),
+            "rank_test_score": ranks(stream),
             "n_units": np.array([learner.n_batches for learner in learners]),
+            "n_skipped": np.array([learner.n_skipped for learner in learners]),
+            "n_restarts": np.array([learner.n_restarts for learner in learners]),
             "status": [learner.status for learner in learners],
             "error": [learner.error for learner in learners],
         }
@@ -80,23 +119,11 @@ class StreamResultsMixin(WinnerMixin):
     @property
     def history_(self) -> dict[str, np.ndarray]:
         """Columns with one row for each of the latest `max_history` scores."""
-        rows = self._started().history
-        kinds = {"batch": int, "candidate": int, "unit": int, "score": float}
-        return {
-            name: np.array([row[place] for row in rows], dtype=kind)
-            for place, (name, kind) in enumerate(kinds.items())
-        }
+        return _columns(self._started().history, batch=int, candidate=int, unit=int, score=float)
 
 
-def _levels(stream: Stream) -> np.ndarray:
-    return np.where(stream.trends.n > 0, stream.trends.level, np.nan)
-
-
-def _ranks(stream: Stream) -> np.ndarray:
-    """The order in which the candidates would serve, with the failed ones last."""
-    waiting = stream.alive.copy()
-    ranks = np.full(len(waiting), waiting.sum() + 1)
-    for rank in range(1, waiting.sum() + 1):
-        arm = stream.trends.best_now(waiting)
-        ranks[arm], waiting[arm] = rank, False
-    return ranks
+def _columns(rows: Any, **kinds: type) -> dict[str, np.ndarray]:
+    return {
+        name: np.array([row[place] for row in rows], dtype=kind)
+        for place, (name, kind) in enumerate(kinds.items())
+    }

@@ -1,0 +1,1 @@
+"""Choosing among learners on a stream, with and without drift."""

@@ -1,0 +1,3 @@
+from benchmarks.online.command import main
+
+main()

@@ -1,0 +1,85 @@
+"""Running accuracy on streams that drift or not, beside river's selectors; and long streams.
+
+python -m benchmarks.online [FOLDER] [--drifts NAME ...] [--batches 500] [--seeds 3] [--variants]
+python -m benchmarks.online --length 1000000
+"""
+
+import argparse
+import itertools
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import sklearn
+
+from benchmarks.online.length import report_length
+from benchmarks.online.methods import RIVALS, VARIANTS, alone, ours
+from benchmarks.online.streams import DRIFTS, POOLS, make_stream, seeded
+from benchmarks.tables import load_tables
+
+
+def compare(models, batches, classes, seed, variants):
+    """A row for each method. The rivals get as many updates as our default made."""
+    singles = [alone(model, batches, classes) for model in models]
+    runs = {"ours": ours(models, batches, classes, seed)}
+    for name, rival in RIVALS.items():
+        runs[name] = rival(models, batches, classes, seed, runs["ours"][1])
+    for name, options in variants.items():
+        runs[name] = ours(models, batches, classes, seed, **options)
+    average, best = np.mean(singles), max(singles)
+    return [
+        {
+            "method": name,
+            "points": 100 * (accuracy - best),
+            "share": (accuracy - average) / (best - average),
+            "updates": n_updates / len(batches),
+        }
+        for name, (accuracy, n_updates) in runs.items()
+    ]
+
+
+def measure(args):
+    tables = [table for table in load_tables(args.folder) if table.task == "classification"]
+    variants = VARIANTS if args.variants else {}
+    for seed, table, drift in itertools.product(range(args.seeds), tables, args.drifts):
+        stream = make_stream(table, drift, args.batches, seed)
+        for pool, models in POOLS.items():
+            rows = compare(seeded(models, seed), *stream, seed, variants)
+            where = {"seed": seed, "table": table.name, "drift": drift, "pool": pool}
+            print(*where.values(), np.round([row["points"] for row in rows], 1), file=sys.stderr)
+            yield from (where | row for row in rows)
+
+
+def report(runs):
+    def show(title, rows, value, by, how="mean"):
+        table = rows.pivot_table(value, by, "method", how, sort=False)
+        print(f"\n{title}\n{table.round(2).to_string()}")
+
+    cells = runs.groupby(["drift", "table", "pool", "method"], sort=False).mean().reset_index()
+    show("Points of accuracy above the best single learner", runs, "points", "drift")
+    show("The same in the worst table and pool", cells, "points", "drift", "min")
+    show("Updates a batch", runs, "updates", "drift")
+    if len(still := runs[runs["drift"] == "none"]):
+        title = "Without drift: the share of the way from the average learner to the best"
+        show(title, still, "share", ["table", "pool"])
+        show("Its mean", still, "share", "drift")
+        show("Its lowest in a single run", still, "share", "drift", "min")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?", help="CSV files with a column 'target'")
+    parser.add_argument("--drifts", nargs="+", choices=DRIFTS, default=list(DRIFTS))
+    parser.add_argument("--batches", type=int, default=500)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--variants", action="store_true", help="also ours with a part changed")
+    parser.add_argument("--length", type=int, metavar="BATCHES", help="time and memory instead")
+    parser.add_argument("--train-all", action="store_true", help="with --length")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", RuntimeWarning)  # GaussianNB, on a class not yet seen
+    if args.length:
+        report_length(args.length, args.train_all)
+        return
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        report(pd.DataFrame(measure(args)))

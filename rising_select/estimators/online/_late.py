@@ -1,0 +1,126 @@
+"""Predictions that wait for their labels."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from rising_select._utils._rows import take
+from rising_select._utils._text import describe
+from rising_select._utils._warnings import warn
+from rising_select.estimators.online._batches import Batch, join
+from rising_select.estimators.online._scoring import MOST_ROWS, Judge, Undefined
+
+#: What a model said of one row, by method.
+Answer = dict[str, Any]
+_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+class Waiting:
+    """The served model's answers by id, until labels come and they can be scored."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._answers: OrderedDict[Any, Answer] = OrderedDict()
+        self._overflowed = False
+        # Labelled rows that are too few for the scorer.
+        self._held: list[Batch] = []
+        self._held_answers: list[Answer] = []
+        self._rows_needed = 0
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    def check_ids(self, ids: Any, n_rows: int) -> list[Any]:
+        if isinstance(ids, str | bytes | set | dict) or not hasattr(ids, "__len__"):
+            raise ValueError(f"ids must list one id for each row, got {ids!r}.")
+        keys = [key.item() if isinstance(key, np.number | np.str_) else key for key in ids]
+        if len(keys) != n_rows:
+            raise ValueError(f"X has {n_rows} rows, but ids has {len(keys)}.")
+        try:
+            distinct = set(keys)
+        except TypeError as error:
+            raise ValueError(f"ids must be numbers, strings or tuples: {error}.") from None
+        if len(distinct) < n_rows or any(key is None or key != key for key in keys):
+            raise ValueError("ids must tell the rows apart, but some are repeated or missing.")
+        known = next(iter(self._answers), keys[0])
+        if isinstance(known, str) != isinstance(keys[0], str):
+            raise ValueError(
+                f"ids such as {keys[0]!r} can never match those that wait, such as {known!r}. "
+                "Give them all one type."
+            )
+        return keys
+
+    def keep(self, ids: list[Any], model: Any, X: Any, judge: Judge, given: Answer) -> None:
+        """Remember the responses in `given`, and the others that the scorer may ask for."""
+        methods = _METHODS if judge.scorer is not None else _METHODS[:1]
+        responses = {
+            method: np.array(given[method] if method in given else getattr(model, method)(X))
+            for method in methods
+            if hasattr(model, method)
+        }
+        for row, key in enumerate(ids):
+            self._answers[key] = {name: values[row].tolist() for name, values in responses.items()}
+            self._answers.move_to_end(key)
+        excess = len(self._answers) - self._limit
+        for _ in range(excess):
+            self._answers.popitem(last=False)
+        if excess > 0 and not self._overflowed:
+            self._overflowed = True
+            warn(
+                f"Over {self._limit:,} predictions wait for a label, so the oldest are dropped and "
+                "will not count in running_score_. Pass their ids to partial_fit with the labels, "
+                "or raise max_waiting."
+            )
+
+    def settle(self, ids: list[Any], batch: Batch, judge: Judge) -> tuple[float, int] | None:
+        """The score of the answers that now have labels, and their number, if there are enough."""
+        rows = [row for row, key in enumerate(ids) if key in self._answers]
+        if not rows:
+            return None
+        self._held_answers += [self._answers.pop(ids[row]) for row in rows]
+        self._held.append(Batch(*(take(part, np.array(rows)) for part in batch)))
+        n_rows = len(self._held_answers)
+        if n_rows < max(self._rows_needed, judge.min_rows):
+            return None
+        labelled, settled = join(self._held), None
+        try:
+            if not labelled.weightless:
+                settled = judge.score(_Recalled(self._held_answers, judge), labelled, ()), n_rows
+        except Undefined:
+            if n_rows < MOST_ROWS:
+                self._rows_needed = 2 * n_rows
+                return None
+        except Exception as error:
+            warn(
+                "The scorer could not use the stored predictions, so running_score_ leaves them "
+                f"out. It may call only {', '.join(_METHODS)}. {describe(error)}"
+            )
+        self._held, self._held_answers, self._rows_needed = [], [], 0
+        return settled
+
+
+def _recall(method: str) -> Callable[..., Any]:
+    def respond(self: "_Recalled", X: Any) -> np.ndarray:
+        return np.array([answer[method] for answer in self.answers])
+
+    respond.__name__ = method
+    return available_if(lambda self: all(method in each for each in self.answers))(respond)
+
+
+class _Recalled(BaseEstimator):
+    """Stands in for the models that served some rows, and says again what they said."""
+
+    def __init__(self, answers: list[Answer], judge: Judge) -> None:
+        self.answers, self.judge, self.classes_ = answers, judge, judge.classes
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = self.judge.task
+        return tags
+
+    predict, predict_proba, decision_function = map(_recall, _METHODS)

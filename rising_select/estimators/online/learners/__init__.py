@@ -1,0 +1,1 @@
+"""How one candidate learns from a batch."""

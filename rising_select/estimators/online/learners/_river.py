@@ -1,0 +1,133 @@
+"""river's models, behind the part of scikit-learn's interface that a stream uses."""
+
+import copy
+import inspect
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from rising_select._utils._river import is_river, river_steps
+
+
+def adapted(candidate: Any) -> Any:
+    """The candidate itself, unless it is one of river's classifiers or regressors."""
+    if not is_river(candidate):
+        return candidate
+    from river import base
+
+    if isinstance(candidate, base.Classifier):
+        return RiverClassifier(candidate)
+    return (
+        RiverRegressor(candidate)
+        if isinstance(candidate, base.Regressor)
+        else RiverModel(candidate)
+    )
+
+
+def plain(model: Any) -> Any:
+    """The model as the user knows it."""
+    return getattr(model, "model_", model.model) if isinstance(model, RiverModel) else model
+
+
+class RiverModel(BaseEstimator):
+    """Trains a copy of `model`, row by row. river's own wrapper loses column names and texts."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @property
+    def takes_weights(self) -> bool:
+        return "w" in inspect.signature(river_steps(self.model)[-1].learn_one).parameters
+
+    def _learn(self, X: Any, y: list[Any], weights: Any) -> Self:
+        first = not hasattr(self, "model_")
+        rows = list(self._rows(X, reset=first))  # all checked before any is learned
+        if first:
+            self.model_ = copy.deepcopy(self.model)
+        for place, (row, label) in enumerate(zip(rows, y, strict=True)):
+            if weights is None:
+                self.model_.learn_one(row, label)
+            elif weights[place]:
+                self.model_.learn_one(row, label, w=float(weights[place]))
+        return self
+
+    def _rows(self, X: Any, *, reset: bool = False) -> Iterator[Any]:
+        # A NaN would spoil a model's weights. river marks a gap by leaving its key out, except
+        # to its imputers, which look for None.
+        imputes = any(type(step).__name__.endswith("Imputer") for step in river_steps(self.model))
+        for row in self._records(X, reset):
+            if isinstance(row, dict):
+                gaps = [key for key, value in row.items() if _is_gap(key, value)]
+                kept = {key: value for key, value in row.items() if key not in gaps}
+                row = kept | dict.fromkeys(gaps) if imputes else kept
+            yield row
+
+    def _records(self, X: Any, reset: bool) -> Any:
+        if len(getattr(X, "shape", ())) != 2:
+            if not isinstance(X, dict | str) and all(isinstance(row, dict | str) for row in X):
+                return X
+            if (X := np.array(X, dtype=object)).ndim != 2:
+                raise ValueError("X must be a table, or a list of dicts or of texts, one per row.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = list(getattr(self, "feature_names_in_", range(X.shape[1])))
+        if sparse.issparse(X):
+            cells = X.tolil()
+            return map(dict, map(zip, cells.rows, cells.data))
+        if hasattr(X, "iloc"):
+            values = X.to_numpy(object, na_value=None).tolist()
+        elif hasattr(X, "columns"):
+            import narwhals
+
+            values = narwhals.from_native(X).rows()
+        else:
+            values = X.tolist()
+        return (dict(zip(names, row, strict=True)) for row in values)
+
+
+def _is_gap(column: Any, value: Any) -> bool:
+    if not isinstance(value, float | np.floating):
+        return value is None
+    if math.isinf(value):
+        raise ValueError(f"The column {column!r} holds {value}.")
+    return math.isnan(value)
+
+
+class RiverClassifier(ClassifierMixin, RiverModel):
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        if classes is not None:
+            self._begin(np.asarray(classes))
+        places = np.searchsorted(self.classes_, column_or_1d(y))
+        return self._learn(X, [self._labels[place] for place in places], sample_weight)
+
+    def _begin(self, classes: np.ndarray) -> None:
+        self.classes_, self._labels = classes, classes.tolist()
+        if not getattr(self.model, "_multiclass", True):
+            if len(classes) > 2:
+                raise ValueError(
+                    f"It tells two classes apart, and the stream has {len(classes)}. Wrap it in "
+                    "river.multiclass.OneVsRestClassifier."
+                )
+            self._labels = [False, True][: len(classes)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        answers = map(self.model_.predict_proba_one, self._rows(X))
+        chances = np.array([[each.get(label, 0.0) for label in self._labels] for each in answers])
+        chances[~chances.any(axis=1)] = 1  # It has no opinion yet.
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        places = {label: place for place, label in enumerate(self._labels)} | {None: 0}
+        return self.classes_[[places[self.model_.predict_one(row)] for row in self._rows(X)]]
+
+
+class RiverRegressor(RegressorMixin, RiverModel):
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._learn(X, column_or_1d(y, dtype=float).tolist(), sample_weight)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return np.array([self.model_.predict_one(row) or 0.0 for row in self._rows(X)], dtype=float)
