@@ -1,6 +1,6 @@
 """How time and peak memory grow with the rows, and memory with the number of candidates.
 
-python -m benchmarks.scaling [--rows 100000 1000000] [--families NAME ...]
+python -m benchmarks.scaling [--rows 100000 1000000] [--units 5] [--families NAME ...]
 
 Each size runs in a process of its own. Memory is read from Linux's /proc.
 """
@@ -26,7 +26,6 @@ from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 
 N_COLUMNS = 20
-N_UNITS = 5
 FAMILIES = ("lightgbm", "xgboost", "catboost", "hist-boosting", "forest", "sgd", "mlp")
 
 
@@ -54,12 +53,12 @@ def peak_megabytes(function: Callable[..., Any], *args: Any) -> float:
     return megabytes("VmHWM") - before
 
 
-def measure_rows(family: str, n_rows: int, n_seeds: int) -> tuple[float, float, float]:
+def measure_rows(family: str, n_rows: int, n_units: int, n_seeds: int) -> tuple[float, ...]:
     """CPU seconds of a plain fit and of a race, and the peak megabytes of the race."""
     warnings.simplefilter("ignore")
     X, y = make_rows(n_rows)
     stepping.warm_up(family, X, y)
-    models = [small(family, X, y, seed, N_UNITS) for seed in range(n_seeds)]
+    models = [small(family, X, y, seed, n_units) for seed in range(n_seeds)]
     with threadpool_limits(1):
         peak = peak_megabytes(stepping.race, models[0], X, y, 0, None)
         runs = [stepping.measure(model, X, y, seed) for seed, model in enumerate(models)]
@@ -98,12 +97,12 @@ def isolated(function: Callable[..., Any], *args: Any) -> Any:
         return pool.submit(function, *args).result()
 
 
-def report_rows(families: list[str], sizes: list[int], n_seeds: int) -> None:
-    print(f"One candidate, {N_UNITS} units, {sizes[0]:,} and {sizes[1]:,} rows\n")
+def report_rows(families: list[str], sizes: list[int], n_units: int, n_seeds: int) -> None:
+    print(f"One candidate, {n_units} units, {sizes[0]:,} and {sizes[1]:,} rows\n")
     print("| Family | Plain fit (s) | Growth | Race (s) | Growth | Peak MB | Growth |")
     print("|---|---:|---:|---:|---:|---:|---:|")
     for family in families:
-        few, many = (isolated(measure_rows, family, n_rows, n_seeds) for n_rows in sizes)
+        few, many = (isolated(measure_rows, family, n, n_units, n_seeds) for n in sizes)
         cells = [
             f"{before:.{digits}f} → {after:.{digits}f} | {after / before:.1f}×"
             for before, after, digits in zip(few, many, (2, 2, 0), strict=True)
@@ -127,12 +126,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs=2, default=[100_000, 1_000_000])
     parser.add_argument("--candidates", type=int, default=100, help="at least 2")
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--units", type=int, choices=range(1, 51), default=5, metavar="1..50")
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     if args.candidates < 2:
         parser.error("--candidates must be at least 2")
     families = stepping.installed(args.families)
-    report_rows(families, args.rows, args.seeds)
+    report_rows(families, args.rows, args.units, args.seeds)
     report_candidates(families, args.rows[0], args.candidates)
 
 
