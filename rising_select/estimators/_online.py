@@ -230,7 +230,11 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
 
     def _fit(self, batches: Iterable[Batch], classes: Any, *, reset: bool, length: Any) -> Self:
         self._end_run("finished")
-        taken = self._feed(batches, classes, reset=reset, length=length)
+        try:
+            taken = self._feed(batches, classes, reset=reset, length=length)
+        except BaseException as error:
+            self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
+            raise
         self._end_run("finished")
         if reset and not taken:
             raise ValueError("There is nothing to learn from: no rows, or every weight is zero.")
@@ -252,21 +256,21 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
             if stream is not None:
                 check_same_classes(classes, stream.judge.classes)
         taken = False
-        try:
-            for batch in (batch for batch in batches if not batch.weightless):
-                stream = stream or start(self, self._candidates(), batch, classes, length)
-                self._learn(stream, batch, ids)
-                taken = True
-                if self.stop_reason_ is not None:
-                    break
-        except BaseException as error:
-            self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
-            raise
+        for batch in (batch for batch in batches if not batch.weightless):
+            stream = stream or start(self, self._candidates(), batch, classes, length)
+            self._learn(stream, batch, ids)
+            taken = True
+            if self.stop_reason_ is not None:
+                break
         return taken
 
     def _learn(self, stream: Stream, batch: Batch, ids: Any) -> None:
         check_fits_stream(batch, stream)
         keys = None if ids is None else stream.waiting.check_ids(ids, batch.n_rows)
+        reporter = vars(self).get("_reporter")
+        # A refused first batch leaves a run whose stream was never kept.
+        if reporter is not None and reporter.stream is not stream:
+            self._end_run("error")
         if self.callbacks is not None and "_reporter" not in vars(self):
             self._reporter = Reporter(check_callbacks(self.callbacks), stream)
             self._reporter.start()

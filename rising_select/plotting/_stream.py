@@ -27,20 +27,21 @@ if TYPE_CHECKING:
 def curves(stream: Stream, ax: Axes | None) -> Axes:
     ax, trace = one_axes(ax), stream.trace
     lines, labels = [], []
-    order = _order(stream)
+    order, spans = _order(stream), np.isfinite(trace.scores).any(axis=1)
+    ends, scores = trace.ends[spans], trace.scores[spans]
     for place, arm in enumerate(order):
         style: dict[str, Any] = {"color": GREY, "alpha": 0.5, "lw": 0.8, "zorder": 2}
         if place < len(COLORS):
             style = {"color": COLORS[place], "lw": 1.3 if place else 2.4, "zorder": 4 - place / 10}
         # A line breaks where its candidate rested, and the dots show a lone score.
-        (line,) = ax.plot(trace.ends, trace.scores[:, arm], marker="o", ms=2.5, **style)
+        (line,) = ax.plot(ends, scores[:, arm], marker="o", ms=2.5, **style)
         if place <= len(COLORS):
             lines.append(line)
             labels.append(f"{_name(stream, arm)} ({format_score(stream.learners[arm].level)})")
     labels[0] = f"serving: {labels[0]}"
     if len(order) > len(lines):
         labels[-1] = f"{len(order) - len(COLORS):,} others"
-    _finish(ax, stream, lines, labels, trace.scores)
+    _finish(ax, stream, lines, labels, scores)
     return ax
 
 

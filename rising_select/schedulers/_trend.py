@@ -91,6 +91,10 @@ class Trends:
         self.n[arm], self.level[arm] = curve.n, curve.level
         self.rise[arm], self.noise[arm] = curve.rise, curve.noise
 
+    def forget(self, arm: int) -> None:
+        self._curves[arm] = _Curve()
+        self.n[arm] = self.level[arm] = self.rise[arm] = self.noise[arm] = 0
+
     def leading_noise(self, among: np.ndarray) -> float:
         """The noise of the arm with the best level. One that diverged cannot inflate it."""
         return float(self.noise[self.top(self.level, among)])

@@ -107,7 +107,7 @@ def _check_target(name: str, y: Any) -> None:
         values = np.asarray(y, dtype=object)  # or NaN among strings would be "nan"
     if values.dtype.kind == "f":
         assert_all_finite(values, input_name=name)
-    has_none = values.dtype == object and any(map(_is_missing, values.flat))
+    has_none = values.dtype == object and any(map(is_missing, values.flat))
     if has_none or np.ma.is_masked(y) or (values.dtype.kind in "mM" and np.isnat(values).any()):
         raise ValueError(f"Input {name} contains NaN or None. Drop the rows without a label.")
 
@@ -120,7 +120,7 @@ def _is_row(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     nan = isinstance(value, Number) and value != value
     return nan or value is None or type(value).__name__ in ("NAType", "NaTType")
 

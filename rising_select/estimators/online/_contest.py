@@ -1,5 +1,6 @@
 """Who trains next: the race since the stream last changed, and the updates that it may add."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,8 +27,10 @@ class Rules:
     seed: int
     extra_updates: int
     reopens: bool
-    #: Counts of batches are multiplied by this, since a few rows prove little.
+    #: Counts of scores are multiplied by this, since a few rows prove little.
     stretch: int
+    #: The batches that it takes to get a score.
+    turn_length: int
     rescales: bool
 
     @property
@@ -66,6 +69,7 @@ class Contest:
         )
         self.credit = float(rules.extra_updates)
         self.n_turns = self.n_rows = 0
+        self._is_asking = False
 
     @property
     def is_opening(self) -> bool:
@@ -73,7 +77,12 @@ class Contest:
 
     def next_turn(self, best: int, ages: np.ndarray, usable: np.ndarray, *, shared: bool) -> Turn:
         """`ages` are the batches that each model has learned. In a `shared` turn all train."""
-        room = 1 if shared else 1 + max(int(self.credit), 0)
+        if self._is_asking:  # Ctrl-C cut the last turn short.
+            for arm in range(len(ages)):
+                with suppress(ValueError):
+                    self.race.cancel(arm)
+        self._is_asking = True
+        room = 1 if shared else 1 + max(int(self.credit / self.rules.turn_length), 0)
         if untrained := np.flatnonzero(usable & (ages == 0)).tolist():
             return Turn(untrained[:room], first=True)
         if self.rules.watched and not self.rules.extra_updates and ages[best] < OPENING:
@@ -109,6 +118,7 @@ class Contest:
                 self.race.tell(arm, self._rescaled(signals[arm]))
             else:
                 self.race.tell(arm, signals[arm])
+        self._is_asking = False
 
     def _rescaled(self, score: float) -> float:
         """The score as R-less-UCB expects it: in [0, 1], with noise of 0.1."""

@@ -24,17 +24,27 @@ class Failure(NamedTuple):
 Failures = dict[int, Failure]
 
 
-def blame(failures: Failures, learners: list[StreamLearner], judge: Judge, batch: int) -> None:
-    """Retire the learners that are broken. The others only miss this batch."""
+def blame(failures: Failures, learners: list[StreamLearner], judge: Judge, batch: int) -> list[int]:
+    """Retire the broken learners, and return those whose spare has taken over instead.
+
+    The others only miss this batch.
+    """
+    replaced = []
     for arm, failure in failures.items():
         learner = learners[arm]
         learner.n_skipped += 1
         learner.n_misses += 1
-        if _fails_on_sound_rows(learner, failure, learners, judge):
+        is_broken = _fails_on_sound_rows(learner, failure, learners, judge)
+        if is_broken and learner.spare is not None and learner.spare.age:
+            learner.swap(learner.spare)
+            learner.spare = None
+            replaced.append(arm)
+        elif is_broken:
             learner.error, learner.retry_at = describe(failure.error), math.inf
         elif learner.n_misses >= _MOST_MISSES or not learner.age:
             wait = min(2 ** min(learner.n_misses // 2, 30), _LONGEST_WAIT)
             learner.error, learner.retry_at = describe(failure.error), batch + wait
+    return replaced
 
 
 def _fails_on_sound_rows(

@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from rising_select._utils._rows import take
 from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
+from rising_select.estimators.inputs._data import is_missing
 from rising_select.estimators.online._batches import Batch, join
 from rising_select.estimators.online._scoring import MOST_ROWS, Judge, Undefined
 
@@ -45,10 +48,10 @@ class Waiting:
             distinct = set(keys)
         except TypeError as error:
             raise ValueError(f"ids must be numbers, strings or tuples: {error}.") from None
-        if len(distinct) < n_rows or any(key is None or key != key for key in keys):
+        if len(distinct) < n_rows or any(map(is_missing, keys)):
             raise ValueError("ids must tell the rows apart, but some are repeated or missing.")
         known = next(iter(self._answers), keys[0])
-        if isinstance(known, str) != isinstance(keys[0], str):
+        if _kind(known) is not _kind(keys[0]):
             raise ValueError(
                 f"ids such as {keys[0]!r} can never match those that wait, such as {known!r}. "
                 "Give them all one type."
@@ -57,12 +60,11 @@ class Waiting:
 
     def keep(self, ids: list[Any], model: Any, X: Any, judge: Judge, given: Answer) -> None:
         """Remember the responses in `given`, and the others that the scorer may ask for."""
-        methods = _METHODS if judge.scorer is not None else _METHODS[:1]
-        responses = {
-            method: np.array(given[method] if method in given else getattr(model, method)(X))
-            for method in methods
-            if hasattr(model, method)
-        }
+        responses = {method: np.array(response) for method, response in given.items()}
+        for method in _METHODS if judge.scorer is not None else _METHODS[:1]:
+            if method not in responses:
+                with suppress(Exception):  # A scorer that needs it will say so.
+                    responses[method] = np.array(getattr(model, method)(X))
         for row, key in enumerate(ids):
             self._answers[key] = {name: values[row].tolist() for name, values in responses.items()}
             self._answers.move_to_end(key)
@@ -77,31 +79,35 @@ class Waiting:
                 "or raise max_waiting."
             )
 
-    def settle(self, ids: list[Any], batch: Batch, judge: Judge) -> tuple[float, int] | None:
-        """The score of the answers that now have labels, and their number, if there are enough."""
+    def settle(self, ids: list[Any], batch: Batch, judge: Judge) -> tuple[float | None, int]:
+        """The score of the answers that now have labels, if there are enough, and their number."""
         rows = [row for row, key in enumerate(ids) if key in self._answers]
         if not rows:
-            return None
+            return None, 0
         self._held_answers += [self._answers.pop(ids[row]) for row in rows]
         self._held.append(Batch(*(take(part, np.array(rows)) for part in batch)))
         n_rows = len(self._held_answers)
         if n_rows < max(self._rows_needed, judge.min_rows):
-            return None
-        labelled, settled = join(self._held), None
+            return None, 0
+        labelled, score = join(self._held), None
         try:
             if not labelled.weightless:
-                settled = judge.score(_Recalled(self._held_answers, judge), labelled, ()), n_rows
+                score = judge.score(_Recalled(self._held_answers, judge), labelled, ())
         except Undefined:
             if n_rows < MOST_ROWS:
                 self._rows_needed = 2 * n_rows
-                return None
+                return None, 0
         except Exception as error:
             warn(
                 "The scorer could not use the stored predictions, so running_score_ leaves them "
                 f"out. It may call only {', '.join(_METHODS)}. {describe(error)}"
             )
         self._held, self._held_answers, self._rows_needed = [], [], 0
-        return settled
+        return score, n_rows
+
+
+def _kind(key: Any) -> type:
+    return Number if isinstance(key, Number) else type(key)
 
 
 def _recall(method: str) -> Callable[..., Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from rising_select.estimators.online._contest import Contest, Turn
 from rising_select.estimators.online._late import Waiting
+from rising_select.estimators.online._scoring import name_of
 from rising_select.estimators.online._start import rules_of
 from rising_select.estimators.online._stream import Stream
 
@@ -16,8 +17,10 @@ class StoredStream:
 def upgraded(stored: StoredStream, selector: Any) -> Stream:
     """The same models and evidence, in a stream that can notice a change."""
     old: Any = stored
+    old.judge.name = name_of(selector.scoring, old.judge.task)
+    n_rows = max(round(old.n_scored_rows / max(old.n_batches - 1, 1)), 1)
     rules = rules_of(
-        selector, len(old.learners), old.judge, seed=0, budget=old.race._arms.budget, stretch=1
+        selector, len(old.learners), old.judge, 0, old.race._arms.budget, n_rows=n_rows
     )
     contest = Contest(rules, len(old.learners))
     contest.race, contest.trends = old.race, old.trends

@@ -53,9 +53,7 @@ class Judge:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "kind" in state:  # From 0.1.0. Smooth scores would upset the plain ones in its race.
-            task = state.pop("kind")
-            name = name_of(state["scorer"], task)
-            state = {**state, "task": task, "name": name, "smooths": False}
+            state = {"task": state.pop("kind"), **state, "smooths": False}
         vars(self).update(state)
 
     def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:

@@ -11,15 +11,13 @@ from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._scorers import check_own_scores
 from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online._batches import Batch
+from rising_select.estimators.online._changes import FEWEST_ROWS
 from rising_select.estimators.online._contest import EXTRA, Contest, Rules
 from rising_select.estimators.online._late import Waiting
 from rising_select.estimators.online._scoring import Judge
 from rising_select.estimators.online._stream import Stream
 from rising_select.estimators.online.learners._learner import StreamLearner
 from rising_select.schedulers._registry import resolve_scheduler
-
-# Smaller batches count for a fraction of one, in the opening and in the allowance.
-_FEWEST_ROWS = 4
 
 
 def start(selector: Any, named: Named, sample: Batch, classes: Any, length: int | None) -> Stream:
@@ -36,10 +34,7 @@ def start(selector: Any, named: Named, sample: Batch, classes: Any, length: int 
     if selector.scoring is None and task not in ("classifier", "regressor"):
         check_own_scores(named)
     judge = Judge(selector.scoring, task, None if task == "regressor" else classes)
-    stretch = math.ceil(_FEWEST_ROWS / sample.n_rows)
-    rules = rules_of(
-        selector, len(named), judge, seed=seed, budget=selector.budget, stretch=stretch
-    )
+    rules = rules_of(selector, len(named), judge, seed, selector.budget, n_rows=sample.n_rows)
     shared_batches = math.inf if options["train_all"] else options["warm_up"]
     if length is not None:
         length -= 1 if shared_batches else len(named)  # first batches have no score
@@ -55,12 +50,15 @@ def start(selector: Any, named: Named, sample: Batch, classes: Any, length: int 
 
 
 def rules_of(
-    selector: Any, n_arms: int, judge: Judge, *, seed: int, budget: int | None, stretch: int
+    selector: Any, n_arms: int, judge: Judge, seed: int, budget: int | None, *, n_rows: int
 ) -> Rules:
+    """For batches of `n_rows`."""
+    turn_length = math.ceil(judge.min_rows / n_rows)
+    stretch = math.ceil(FEWEST_ROWS / (turn_length * n_rows))
     auto = _is_auto(selector.scheduler)
     default = "r-less-ucb" if selector.train_all else "online"
     if _is_auto(selector.extra_updates):
-        extra_updates = EXTRA * stretch * n_arms if auto else 0
+        extra_updates = EXTRA * stretch * turn_length * n_arms if auto else 0
     else:
         extra_updates = check_count("extra_updates", selector.extra_updates, minimum=0)
     return Rules(
@@ -70,6 +68,7 @@ def rules_of(
         extra_updates=extra_updates,
         reopens=bool(selector.detect_changes),
         stretch=stretch,
+        turn_length=turn_length,
         rescales=auto and bool(selector.train_all) and judge.name != "accuracy",
     )
 

@@ -12,9 +12,10 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from rising_select._utils._warnings import warn
 from rising_select.estimators.online._batches import Batch, join
-from rising_select.estimators.online._changes import Watch, column_means
+from rising_select.estimators.online._changes import Watch
 from rising_select.estimators.online._contest import Contest, Turn
 from rising_select.estimators.online._failures import Failure, Failures, blame, refusal
+from rising_select.estimators.online._glance import Glance, Usual
 from rising_select.estimators.online._late import Waiting
 from rising_select.estimators.online._scoring import (
     MOST_ROWS,
@@ -42,12 +43,15 @@ class Change(NamedTuple):
 class Step:
     """What came of one batch."""
 
+    glance: Glance
     scores: dict[int, Score] = field(default_factory=dict)
     #: The learners that were trained, and how long each took.
     seconds: dict[int, float] = field(default_factory=dict)
     failures: Failures = field(default_factory=dict)
     #: Why the rows have no score, if the scorer was tried.
     undefined: Undefined | None = None
+    #: Those that learned a wild batch, as they were before it.
+    unspoiled: dict[int, StreamLearner] = field(default_factory=dict)
     change: Change | None = None
 
 
@@ -73,7 +77,7 @@ class Stream:
         self.changes: deque[Change] = deque(maxlen=self.history.maxlen)
         self.trace = Trace(len(self.learners))
         self.turn: Turn | None = None
-        self._watch = Watch(self.contest.rules.stretch)
+        self._watch, self._usual = Watch(), Usual()
         self._warned_undefined = False
 
     @property
@@ -90,25 +94,34 @@ class Stream:
         `ids` name rows that were predicted earlier.
         """
         turn = self.turn = self.turn or self._next_turn()
-        step, means = Step(), column_means(batch)
+        step, n_rows = Step(self._usual.glance(batch)), turn.rows_with(batch)
         self._score(turn, batch, step)
-        self._train(turn, batch, step, wild=self._watch.is_wild(means))
+        self._train(turn, batch, step)
         self.n_batches += 1
-        served = step.scores.get(self.best)
-        earned = served and (served.value, turn.rows_with(batch))
+        self._usual.note(step.glance)
+        served = step.scores[self.best].value if self.best in step.scores else None
         self._record(turn, step)
-        blame(step.failures, self.learners, self.judge, self.n_batches)
+        self._blame(step)
         self._end_or_hold(turn, batch, step)
-        cause = self._watch.observe(served and served.value, means, batch.n_rows)
-        if cause and self.contest.rules.reopens:
-            step.change = self._reopen(cause)
+        if self.contest.rules.reopens:
+            if served is not None and self._watch.scored(served, n_rows):
+                step.change = self._reopen("scores")
+            elif self._watch.shown(step.glance.means, batch.n_rows):
+                step.change = self._reopen("inputs")
         self._choose_leader()
-        self._earn(earned if ids is None else self.waiting.settle(ids, batch, self.judge))
+        if ids is not None:
+            served, n_rows = self.waiting.settle(ids, batch, self.judge)
+        if served is not None:
+            self._earn(served, n_rows)
         return step
 
     @property
     def _is_shared(self) -> bool:
         return self.n_batches < self.shared_batches
+
+    @property
+    def _noise(self) -> float:
+        return float(self.contest.trends.noise[self.best])
 
     def _next_turn(self) -> Turn:
         ages = np.array([learner.age for learner in self.learners])
@@ -125,7 +138,8 @@ class Stream:
             needed = arm in turn.arms or arm == self.best
             lately = self.contest.rules.watched and learner.n_scores < _MOST_REPEATS
             if learner.error is None and (needed or lately):
-                self._score_one(arm, turn, rows, step)
+                unseen = turn.before.get(arm) if turn.held and arm in turn.learned else learner
+                self._score_one(arm, unseen, rows, step)
                 # The others can wait for their own turn. An untrained learner that takes the
                 # batch would not show that the batch and the scorer are sound.
                 if not needed or turn.first:
@@ -133,9 +147,9 @@ class Stream:
         if not turn.first and not step.failures and not step.scores.keys() & turn.arms:
             step.scores.clear()  # these rows are held, and will be scored later
 
-    def _score_one(self, arm: int, turn: Turn, rows: Batch, step: Step) -> None:
+    def _score_one(self, arm: int, learner: StreamLearner | None, rows: Batch, step: Step) -> None:
+        """`learner` is the arm's, as it was before it had seen any of the rows."""
         live = self.learners[arm]
-        learner = turn.before.get(arm) if turn.held and arm in turn.learned else live
         if learner is None or not learner.age:
             return
         rivals = (
@@ -149,7 +163,7 @@ class Stream:
         except Exception as error:
             step.failures[arm] = Failure(error, in_training=False)
 
-    def _train(self, turn: Turn, batch: Batch, step: Step, *, wild: bool) -> None:
+    def _train(self, turn: Turn, batch: Batch, step: Step) -> None:
         """Train those whose turn it is, or else the best that is able, and then any others."""
         shared = self._is_shared
         if not (turn.first or turn.held or step.scores or step.failures):
@@ -157,37 +171,51 @@ class Stream:
             turn.before = {arm: copy.deepcopy(self.learners[arm]) for arm in kept}
             turn.learned = set()
         for arm in turn.arms:
-            self._train_one(arm, batch, step, careful=wild or turn.first)
+            self._train_one(arm, batch, step, careful=turn.first)
         for arm in self._stand_ins(step):
-            self._score_one(arm, Turn([]), batch, step)
-            self._train_one(arm, batch, step, careful=True)
+            self._try_out_of_turn(arm, batch, step)
         if not step.seconds:
             raise refusal(step.failures, self.learners, self.n_batches + 1)
         extra = len(step.seconds) - 1
         for arm, learner in enumerate(self.learners):
             if learner.is_due(self.n_batches + 1) and arm not in step.seconds | step.failures:
-                self._score_one(arm, Turn([]), batch, step)
-                self._train_one(arm, batch, step, careful=True)
+                self._try_out_of_turn(arm, batch, step)
             elif shared and learner.error is None:
-                self._train_one(arm, batch, step, careful=wild)
+                self._train_one(arm, batch, step, careful=False)
         self.contest.count(batch.n_rows, extra)
         self.n_updates += len(step.seconds)
-        self._train_spares(batch, step)
+        if not step.glance.is_wild:
+            self._train_spares(batch, step)
+
+    def _try_out_of_turn(self, arm: int, batch: Batch, step: Step) -> None:
+        self._score_one(arm, self.learners[arm], batch, step)
+        self._train_one(arm, batch, step, careful=True)
 
     def _train_one(self, arm: int, batch: Batch, step: Step, *, careful: bool) -> None:
-        """With `careful`, or after another's failure, a failure leaves the model as it was."""
+        """With `careful`, or any doubt of the batch, a failure leaves the model as it was."""
         if arm in step.failures or arm in step.seconds:
             return
-        learner = self.learners[arm]
-        backup = copy.deepcopy(learner.model) if careful or step.failures else learner.model
+        learner, glance = self.learners[arm], step.glance
+        has_dicts = isinstance(batch.X, list) and isinstance(batch.X[0], dict)
+        untested = (glance.is_odd or has_dicts) and arm not in step.scores
+        if untested and learner.age and hasattr(learner.model, "predict"):
+            try:
+                learner.model.predict(batch.X)  # Some would learn rows that they cannot read.
+            except Exception as error:
+                step.failures[arm] = Failure(error, in_training=False)
+                return
+        careful = careful or (untested and glance.is_odd) or glance.is_wild or bool(step.failures)
+        before = learner.with_model(copy.deepcopy(learner.model)) if careful else learner
         started = time.perf_counter()
         try:
             learner.learn(batch, self.judge.classes)
         except Exception as error:
-            learner.model, step.failures[arm] = backup, Failure(error, in_training=True)
+            learner.model, step.failures[arm] = before.model, Failure(error, in_training=True)
             step.scores.pop(arm, None)
-        else:
-            step.seconds[arm] = time.perf_counter() - started
+            return
+        step.seconds[arm] = time.perf_counter() - started
+        if glance.is_wild and before.age:
+            step.unspoiled[arm] = before
 
     def _stand_ins(self, step: Step) -> Iterator[int]:
         """The best of those that have not tried the batch, until one has taken it."""
@@ -206,10 +234,16 @@ class Stream:
                 self.n_updates += 1
 
     def _record(self, turn: Turn, step: Step) -> None:
+        trends, noise = self.contest.trends, self._noise
         for arm, score in step.scores.items():
             learner = self.learners[arm]
-            self.contest.trends.observe(arm, score.signal, again=learner.n_scores > 0)
+            if learner.prefers_spare(score):
+                trends.forget(arm)  # Those were another model's scores.
+                score = score.spare or score
+            trends.observe(arm, score.signal, again=learner.n_scores > 0)
             learner.record(score)
+        for arm, before in step.unspoiled.items():
+            self.learners[arm].start_trial(before, noise, self.contest.rules.stretch)
         chosen = [arm for arm in turn.arms if arm in step.seconds] or list(step.seconds)[:1]
         for arm in (arm for arm in chosen if arm in step.scores):
             unit = self.learners[arm].n_batches
@@ -219,12 +253,14 @@ class Stream:
         values = {arm: score.value for arm, score in step.scores.items()}
         self.trace.add(self.n_batches, values, self.best, step.seconds)
 
-    def _earn(self, earned: tuple[float, int] | None) -> None:
-        if earned is not None:
-            score, n_rows = earned
-            so_far = self.running_score if self.n_scored_rows else score
-            self.n_scored_rows += n_rows
-            self.running_score = so_far + (score - so_far) * n_rows / self.n_scored_rows
+    def _blame(self, step: Step) -> None:
+        for arm in blame(step.failures, self.learners, self.judge, self.n_batches):
+            self.contest.trends.forget(arm)
+
+    def _earn(self, score: float, n_rows: int) -> None:
+        so_far = self.running_score if self.n_scored_rows else score
+        self.n_scored_rows += n_rows
+        self.running_score = so_far + (score - so_far) * n_rows / self.n_scored_rows
 
     def _end_or_hold(self, turn: Turn, batch: Batch, step: Step) -> None:
         """End the turn, unless its scorer needs more rows."""
@@ -265,7 +301,7 @@ class Stream:
 
     def _reopen(self, cause: str) -> Change:
         """Start the race again, with a fresh copy beside each model."""
-        rules, noise = self.contest.rules, float(self.contest.trends.noise[self.best])
+        rules, noise = self.contest.rules, self._noise
         self.contest, self.turn = Contest(rules, len(self.learners)), None
         for arm, learner in enumerate(self.learners):
             if learner.is_retired:

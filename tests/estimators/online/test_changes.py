@@ -68,6 +68,21 @@ def test_the_race_reopens_when_the_labels_change_their_meaning(options):
     assert selector.score(*FLIPPED) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("rows", "scoring", "at", "within"), [(2000, None, 10, 3), (1, "f1", 600, 130)]
+)
+def test_an_early_change(rows, scoring, at, within):
+    batches = flipping(at + within, lambda batch: 0.9 if batch >= at else 0.1, rows=rows)
+    selector = OnlineRisingSelector([GaussianNB()], scoring=scoring).fit_stream(batches)
+    assert selector.changes_["cause"].tolist() == ["scores"]
+
+
+def test_a_fall_is_noticed_after_the_losses_of_a_spoiled_model():
+    values = np.random.default_rng(0).normal(-10, 1, 100) - 20 * (np.arange(100) >= 50)
+    values[:2] = -1e30
+    assert first_alarm(values) == 52
+
+
 def test_a_learner_that_cannot_forget_starts_afresh():
     batches = flipping(130, lambda batch: batch >= 100)
     selector = OnlineRisingSelector([GaussianNB()]).fit_stream(batches)

@@ -1,6 +1,10 @@
+from contextlib import nullcontext, suppress
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
+from river.neighbors import KNNClassifier, LazySearch
 from sklearn.exceptions import FitFailedWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
@@ -8,9 +12,9 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier, SGDRegressor
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from rising_select import OnlineRisingSelector
+from rising_select import OnlineRisingSelector, Race
 from tests.estimators.online.fakes import Recorder, cut, flipping, numbered, one_each
 
 
@@ -77,16 +81,53 @@ def test_a_batch_that_overflows_a_learner_leaves_it_as_it_was():
     np.testing.assert_array_equal(selector.best_estimator_.coef_, before)
 
 
-def test_a_learner_spoiled_without_an_error_starts_afresh():
-    batches = flipping(120)
-    batches[60][0][-1, 1] = 1e9
-    batches[60][1][-1] = True
-    selector = OnlineRisingSelector(
-        [SGDClassifier(loss="squared_error", learning_rate="constant", eta0=0.01)], random_state=0
-    )
-    selector.fit_stream(batches)
-    assert selector.score(*flipping(1, rows=500, seed=1)[0]) > 0.95
-    assert selector.cv_results_["n_restarts"].tolist() == [1]
+def sloped(n_batches):
+    rng = np.random.default_rng(0)
+    return [(X, X @ [3, -2] + rng.normal(0, 0.1, 16)) for X in rng.normal(size=(n_batches, 16, 2))]
+
+
+@pytest.mark.parametrize("part", [0, 1], ids=["X", "y"])
+@pytest.mark.parametrize(
+    ("place", "extra_updates"), [(1, "auto"), (7, "auto"), (60, "auto"), (60, 0)]
+)
+def test_a_learner_that_a_wild_cell_spoils_goes_back_to_before_it(place, part, extra_updates):
+    batches = sloped(100)
+    batches[place][part].flat[0] = 999_999
+    pool = [SGDRegressor(), SGDRegressor(loss="huber", eta0=1e-3)]
+    selector = OnlineRisingSelector(pool, extra_updates=extra_updates, random_state=0)
+    assert selector.fit_stream(batches).score(*sloped(101)[-1]) > 0.98
+
+
+def test_a_restarted_learner_is_rid_of_the_scores_of_the_spoiled_one():
+    batches = sloped(200)
+    batches[100][0][0] = 500  # too small to count as wild, and large enough to do harm
+    pool = [SGDRegressor(), SGDRegressor(loss="huber", eta0=1e-3)]
+    selector = OnlineRisingSelector(pool, random_state=0).fit_stream(batches)
+    assert (selector.best_index_, selector.cv_results_["n_restarts"][0]) == (0, 1)
+    assert selector.best_score_ > -0.5
+
+
+@pytest.mark.parametrize("options", [{"scoring": "f1"}, {"train_all": True}])
+@pytest.mark.parametrize("cell", [np.nan, "n/a"])
+@pytest.mark.filterwarnings("ignore:These candidates could not take")
+def test_a_learner_that_is_not_scored_on_a_bad_batch_is_not_spoiled_by_it(options, cell):
+    neighbours = KNNClassifier(engine=LazySearch(window_size=50))
+    pool = [make_pipeline(MinMaxScaler(), GaussianNB()), neighbours, GaussianNB()]
+    selector = OnlineRisingSelector(pool, **options)
+    for number, (X, y) in enumerate(flipping(40, rows=4)):
+        table = pd.DataFrame(X, columns=[*"abc"])
+        with suppress(ValueError) if number == 21 else nullcontext():
+            selector.partial_fit(table.assign(a=cell) if number == 21 else table, y, [False, True])
+    assert selector.cv_results_["status"] == ["running"] * 3
+
+
+def test_ctrl_c_while_the_race_is_told_leaves_no_ask_open(monkeypatch):
+    selector = OnlineRisingSelector([Recorder(1), Recorder(2)]).fit_stream(numbered(5))
+    with monkeypatch.context() as patched:
+        patched.setattr(Race, "tell", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            selector.fit_stream(numbered(6, 5), reset=False)
+    assert selector.fit_stream(numbered(9, 6), reset=False).n_updates_ == 18
 
 
 def test_a_failure_while_rows_are_pooled():

@@ -103,6 +103,8 @@ def test_partial_fit_is_one_run_until_it_is_loaded_or_refitted():
     selector = OnlineRisingSelector([Recorder()], callbacks=Diary())
     for batch in numbered(3):
         selector.partial_fit(*batch)
+    with pytest.raises(ValueError, match="requires y"):
+        selector.partial_fit([[9.0]])
     loaded = pickle.loads(pickle.dumps(selector)).partial_fit(*numbered(4)[3])
     assert loaded.callbacks.lines == ["start", "start"]
     selector.fit_stream(numbered(2))

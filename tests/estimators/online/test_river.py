@@ -7,9 +7,11 @@ import pytest
 from river import (
     cluster,
     compose,
+    ensemble,
     feature_extraction,
     linear_model,
     naive_bayes,
+    neighbors,
     preprocessing,
     stats,
     tree,
@@ -92,6 +94,22 @@ def test_missing_cells_do_not_spoil_the_weights(imputes):
         model = preprocessing.StatImputer(("b", stats.Mean())) | model
     gappy = TABLE.assign(b=TABLE["b"].mask(TABLE["c"] > 1))
     assert OnlineRisingSelector([model]).fit(gappy, Y).score(gappy, Y) > 0.9
+
+
+def test_late_labels_for_a_model_without_probabilities():
+    vote = ensemble.VotingClassifier([logistic(), naive_bayes.GaussianNB()])
+    selector = OnlineRisingSelector([vote], scoring="accuracy").partial_fit(X, Y, [False, True])
+    right = selector.predict(X, ids=range(300)) == Y
+    assert selector.partial_fit(X, Y, ids=range(300)).running_score_ == right.mean()
+
+
+def test_a_dict_with_text_for_a_number_is_not_learned_while_rows_are_pooled():
+    selector = OnlineRisingSelector(
+        [neighbors.KNNClassifier(engine=neighbors.LazySearch(window_size=50))], scoring="f1"
+    ).fit(TABLE[:42].to_dict("records"), Y[:42])
+    with pytest.raises(ValueError, match="refused"):
+        selector.partial_fit([{"a": "n/a", "b": 0.0, "c": 0.0}], [True])
+    assert selector.score(TABLE.to_dict("records"), Y) > 0.7
 
 
 def test_weights():

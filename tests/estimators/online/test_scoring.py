@@ -25,6 +25,12 @@ def test_any_scorer_on_batches_of_one_row(blobs, pair, scoring):
     assert np.isfinite(selector.cv_results_["mean_test_score"]).all()
 
 
+def test_pooled_rows_get_a_whole_opening_within_the_allowance():
+    selector = OnlineRisingSelector([Recorder(n) for n in range(4)], scoring="r2", batch_size=4)
+    selector.fit(np.arange(324.0)[:, None], np.arange(324) % 2)
+    assert np.bincount(selector.history_["candidate"]).min() >= 9
+
+
 def test_log_loss_needs_no_pooling_when_classes_are_absent(blobs, pair):
     selector = one_each(pair, scoring="neg_log_loss", batch_size=1)
     assert len(selector.fit(blobs[0][:20], blobs[1][:20]).history_["score"]) == 18

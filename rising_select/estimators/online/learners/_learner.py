@@ -28,7 +28,7 @@ from rising_select.estimators.online.learners._transformers import (
 from rising_select.learners.generic._restarts import core_of
 
 _KEPT_LOSSES = _KEPT_ROWS = 100
-# A fresh copy has this many batches to overtake the model that was trained before a change.
+# A fresh copy after a change, or the model from before a wild batch, has this many scores to win.
 _TRIAL = 5
 
 
@@ -42,9 +42,9 @@ class StreamLearner:
     n_skipped = n_misses = 0  # batches that it failed on: in all, and in a row
     retry_at: float | None = None  # while it is set aside; inf once it is retired
     sound_rows: Batch | None = None  # from the first batch that it took
-    # After a change: a second model; the fresh one's lead, over how many scores of what noise.
+    # In a trial: a second model; the challenger's lead, over how many scores of what noise.
     spare: "StreamLearner | None" = None
-    n_restarts = 0
+    n_restarts, _swapped = 0, False
     _lead, _n_leads, _noise, _trial = 0.0, 0, 0.0, 0
 
     def __init__(self, name: str, estimator: Any, seed: int, sample: Batch) -> None:
@@ -116,23 +116,48 @@ class StreamLearner:
                 return score._replace(spare=self.spare.score(judge, rows, (), n_rows))
         return score
 
+    def prefers_spare(self, score: Score) -> bool:
+        """Weigh a pair of scores, and say whether the two models have changed places.
+
+        The challenger is used while it leads by two standard errors. When the trial ends, the
+        model that is not in use is dropped.
+        """
+        self.margin = score.margin
+        if (spare := self.spare) is None or score.spare is None:
+            return False
+        spare.margin, lead = score.spare.margin, score.spare.signal - score.signal
+        self._lead += -lead if self._swapped else lead
+        self._n_leads += 1
+        if swaps := self._swapped != (self._lead > 2 * self._noise * math.sqrt(self._n_leads)):
+            self.swap(spare)
+        if self._n_leads >= self._trial:
+            self.spare = None
+        return swaps
+
+    def swap(self, spare: "StreamLearner") -> None:
+        self.n_restarts += -1 if self._swapped else 1
+        self._swapped, self.n_scores, self.n_levels = not self._swapped, 0, 0
+        self.model, spare.model = spare.model, self.model
+        self.age, spare.age = spare.age, self.age
+        self.margin, spare.margin = spare.margin, self.margin
+
     def record(self, score: Score) -> None:
         self.n_scores += 1
         self.n_levels += 1
         so_far = self.level if self.n_levels > 1 else score.value
         self.level = so_far + 4 / (self.n_levels + 3) * (score.value - so_far)
-        self.margin = score.margin
-        if self.spare is not None and score.spare is not None:
-            self.spare.margin = score.spare.margin
-            self._compare(self.spare, score.spare.signal - score.signal)
 
     def reopen(self, noise: float, stretch: int, *, with_spare: bool) -> None:
         """The stream has changed, and scores have had this much `noise`."""
         self.n_scores = self.n_levels = 0
         if with_spare and self.age and not is_frozen(unwrap(self.model).last):
-            self.spare = spare = self.with_model(clone(self.model))
-            spare.age, spare.margin = 0, 0.0
-            self._lead, self._n_leads, self._noise, self._trial = 0.0, 0, noise, _TRIAL * stretch
+            fresh = self.with_model(clone(self.model))
+            fresh.age, fresh.margin = 0, 0.0
+            self.start_trial(fresh, noise, stretch)
+
+    def start_trial(self, challenger: "StreamLearner", noise: float, stretch: int) -> None:
+        self.spare, self._swapped = challenger, False
+        self._lead, self._n_leads, self._noise, self._trial = 0.0, 0, noise, _TRIAL * stretch
 
     def teach_spare(self, batch: Batch, judge: Judge) -> bool:
         """Train the spare, and say if there was one. One that fails is dropped."""
@@ -143,19 +168,6 @@ class StreamLearner:
         except Exception:
             self.spare = None
         return True
-
-    def _compare(self, spare: "StreamLearner", lead: float) -> None:
-        """Use the fresh model while it is clearly ahead, and drop the other when the trial ends."""
-        restarted = self.age < spare.age
-        self._lead += -lead if restarted else lead
-        self._n_leads += 1
-        if restarted != (self._lead > 2 * self._noise * math.sqrt(self._n_leads)):
-            self.n_restarts += -1 if restarted else 1
-            self.model, spare.model = spare.model, self.model
-            self.age, spare.age = spare.age, self.age
-            self.margin, spare.margin = spare.margin, self.margin
-        if self._n_leads >= self._trial:
-            self.spare = None
 
     def learn(self, batch: Batch, classes: Any) -> None:
         self._update(batch, classes)

@@ -17,7 +17,7 @@ class Reporter:
     """One run of callbacks: from `on_start`, over any number of batches, to `on_end`."""
 
     def __init__(self, callbacks: list[Any], stream: Stream) -> None:
-        self._stream, self._monitor = stream, Monitor(callbacks)
+        self.stream, self._monitor = stream, Monitor(callbacks)
         patient = (each for each in callbacks if isinstance(each, StopWhenNoImprovement))
         self._scores = _RecentScores(
             sum(learner.n_batches for learner in stream.learners),
@@ -27,20 +27,20 @@ class Reporter:
         self._started = time.monotonic()
 
     def start(self) -> None:
-        names = [learner.name for learner in self._stream.learners]
+        names = [learner.name for learner in self.stream.learners]
         limits: dict[str, Any] = {"budget": None, "time_budget": None}
         self._monitor.start(self, names, self._scores, started=self._started, **limits)
 
     @property
     def best_arm(self) -> int | None:
-        return self._stream.best if self._stream.n_batches else None
+        return self.stream.best if self.stream.n_batches else None
 
     @property
     def stop_requested(self) -> bool:
         return self._monitor.stop_requested
 
     def report(self, step: Step) -> None:
-        learners, elapsed = self._stream.learners, time.monotonic() - self._started
+        learners, elapsed = self.stream.learners, time.monotonic() - self._started
         for arm, seconds in step.seconds.items():
             self._scores.append(self._leading_score())
             event = UnitEvent(
@@ -66,8 +66,8 @@ class Reporter:
 
     def _leading_score(self) -> float | None:
         """None at first, or a lucky batch or two would meet any target."""
-        level = self._stream.learners[self._stream.best].level
-        return None if self._stream.contest.is_opening or math.isnan(level) else level
+        level = self.stream.learners[self.stream.best].level
+        return None if self.stream.contest.is_opening or math.isnan(level) else level
 
 
 class _RecentScores(Sequence[float | None]):
