@@ -1,5 +1,7 @@
 """Workers on a Dask cluster: one for each thread of each of its processes."""
 
+import asyncio
+import contextvars
 import itertools
 import threading
 import time
@@ -110,18 +112,26 @@ class DaskPool(ParallelPool):
 
 
 class _DaskWorker(RemoteWorker):
+    """Calls go to an actor, at a third of the cost of a task. Only tasks can hold resources."""
+
     def __init__(
         self, client: Any, race: str, address: str, allowed: Restrictions, data: Any
     ) -> None:
         self.host = address
         self._client, self._race, self._number = client, race, next(_numbers)
         self._options, self._gone = allowed.task_options, False
-        self.joined = self._submit(_join, data)
+        self.joined = self._submit(
+            _join if self._options else _Actor, data, actor=not self._options
+        )
         #: The far end lives for as long as the cluster knows this task.
         self._lease = self._task
 
     def call(self, call: Call) -> Future[Any]:
-        return self._submit(_serve, _Parcel(call))
+        if self._options or self._gone:
+            return self._submit(_serve, _Parcel(call))
+        self._last = future = Future[Any]()
+        self._client.loop.add_callback(_ask, self.joined.result(), _Parcel(call), future)
+        return future
 
     def result(self, future: Future[Any]) -> Any:
         from distributed import KilledWorker
@@ -138,7 +148,7 @@ class _DaskWorker(RemoteWorker):
             if self._client.status == "running":
                 self._task.cancel()
 
-    def _submit(self, function: Any, argument: Any) -> Future[Any]:
+    def _submit(self, function: Any, argument: Any, *, actor: bool = False) -> Future[Any]:
         self._last = future = Future[Any]()
         if self._gone:
             self.abandon()
@@ -150,6 +160,7 @@ class _DaskWorker(RemoteWorker):
             argument,
             key=f"rising-select-{uuid.uuid4().hex}",
             workers=[self.host],
+            actor=actor,
             **self._options,
         )
         self._task.add_done_callback(lambda task: _fetch(task, future))
@@ -165,6 +176,36 @@ def _fetch(task: Any, future: Future[Any]) -> None:
             future.set_exception(error)
         else:
             future.set_result(result)
+
+
+async def _ask(actor: Any, parcel: _Parcel, future: Future[Any]) -> None:
+    """The same for a call to an actor."""
+    with suppress(InvalidStateError):
+        try:
+            result = await actor.serve(parcel)
+        except (OSError, RuntimeError) as error:  # A unit's own errors come back as results.
+            future.set_exception(WorkerLost(str(error)))
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+
+class _Actor:
+    def __init__(self, race: str, number: int, parcel: _Parcel) -> None:
+        self._race, self._number = race, number
+        _join(race, number, parcel)
+
+    async def serve(self, parcel: _Parcel) -> Any:
+        from distributed import get_worker
+
+        # On the threads that tasks use. All of a process's actors would otherwise share one.
+        return await asyncio.get_running_loop().run_in_executor(
+            get_worker().executor,
+            contextvars.copy_context().run,
+            _serve,
+            *(self._race, self._number, parcel),
+        )
 
 
 def _join(race: str, number: int, parcel: _Parcel) -> None:

@@ -1,6 +1,8 @@
 import logging
 import os
 import signal
+import threading
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -86,6 +88,22 @@ def test_data_goes_out_once_and_models_stay_put(client, tmp_path, monkeypatch):
     assert {pid for _, pid in units} <= set(client.run(os.getpid).values())
     assert story(selector) == story(locally(climbers(6), budget=30, n_jobs=2))
     assert set(client.run(held).values()) == {0}
+
+
+@pytest.mark.parametrize(("options", "are_tasks"), [({}, False), ({"priority": 1}, True)])
+def test_units_are_tasks_only_if_the_scheduler_has_options_to_apply(client, options, are_tasks):
+    with parallel_config("dask", **options), patch.object(client, "submit", wraps=client.submit):
+        selector = fit(climbers(), budget=20, n_jobs=2)
+        assert (client.submit.call_count > 20) == are_tasks
+    assert story(selector) == story(locally(climbers(), budget=20, n_jobs=2))
+
+
+def test_units_run_on_the_threads_that_tasks_use(client):
+    def in_pool(*_):
+        pool = distributed.get_worker().executor
+        return float(threading.current_thread() in pool._threads)
+
+    assert set(fit(climbers(), budget=8, scoring=in_pool).history_["score"]) == {1}
 
 
 def test_lambdas_and_warnings_travel(client):
