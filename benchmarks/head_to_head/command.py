@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import importlib
 import itertools
+import sys
 import time
 import warnings
 from functools import partial
@@ -25,13 +26,14 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     add("--tables", help="a folder of CSV files with a column 'target'; default: bundled data")
     add("--curves", help="replay this folder of recorded curves instead of training")
     add("--pools", nargs="+", choices=pools, default=pools)
+    add("--rivals", nargs="+", help="only those with one of these words in their name")
     add("--seeds", nargs="+", type=int, default=[0, 1])
-    add("--rows", type=int, help="the most rows to search on; default: 3000, or 300 if bundled")
+    add("--rows", type=int, help="the most rows to search on; default: all, or 300 if bundled")
     add("--candidates", type=int, default=40, help="the size of each pool")
     add("--seconds", type=float, default=5, help="the budget of the portfolio and of FLAML")
     add("--out", type=Path, default=Path("bench-results"), help="runs found here are not repeated")
     args = parser.parse_args(argv)
-    args.rows = args.rows or (3000 if args.tables else 300)
+    args.rows = args.rows or (sys.maxsize if args.tables else 300)
     return args
 
 
@@ -62,7 +64,11 @@ class Benchmark:
             both = {"flaml": methods.flaml, OURS: methods.ours}
             entrants = {name: partial(run, seconds=self.args.seconds) for name, run in both.items()}
         else:
-            entrants = methods.rivals(pool) | {f"{OURS}, default budget": methods.ours}
+            entrants = {
+                name: method
+                for name, method in methods.rivals(pool).items()
+                if any(word in name for word in self.args.rivals or [""])
+            } | {f"{OURS}, default budget": methods.ours}
         for (seed, table), (name, method) in itertools.product(cells, entrants.items()):
             self.run(pool, table, seed, name, method)
         for rival in rivals_to_match(self.runs(pool)) if pool in POOLS else ():

@@ -8,7 +8,7 @@ import pandas as pd
 
 KEY = ("pool", "table", "seed", "method")
 OURS = "ours"
-TOLERANCE = 0.003
+TOLERANCE = 0.002
 
 
 class Results:
