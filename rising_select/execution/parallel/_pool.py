@@ -200,14 +200,19 @@ class ParallelPool(WorkerPool):
         workers = self._present()
         for worker in self._tasks.keys() - set(workers):
             self._lose(worker)
+        # Worked out once, since most of a large cluster's idle workers have nothing to take.
+        home, stranded = self._placement.home, self._stranded()
+        needed = {home.get(each) for each in (*self._waiting, *self._backups.due, *self._to_save)}
+        loose = [each for each in self._waiting if each not in home] + stranded
         for worker in workers:
             if worker not in self._tasks:
                 self._start(worker, worker.joined, None)
-            elif self._tasks[worker] is None:
-                self._employ(worker)
+            elif self._tasks[worker] is None and (loose or worker in needed):
+                self._employ(worker, stranded)
+                loose = [each for each in loose if each in self._waiting]
         self.size = max(len(workers), 1)
 
-    def _employ(self, worker: RemoteWorker) -> None:
+    def _employ(self, worker: RemoteWorker, stranded: list[int]) -> None:
         placement = self._placement
         if due := [each for each in self._backups.due if placement.home.get(each) is worker]:
             self._backups.due.remove(due[0])
@@ -230,23 +235,23 @@ class ParallelPool(WorkerPool):
             self._start(
                 worker, worker.call(Call("dump", (move[0], True))), partial(self._moved, *move)
             )
-        elif mine := mine + [each for each in self._stranded() if self._safe(each, worker)]:
+            return
+        mine += [each for each in stranded if each in self._waiting and self._safe(each, worker)]
+        if mine:
             job = self._waiting.pop(min(mine, key=list(self._asked).index))
             future = self._send(worker, "step", job)
             self._start(worker, future, partial(self._stepped, job), job)
 
     def _stranded(self) -> list[int]:
         """The waiting candidates whose worker has been in one unit for longer than their replay."""
-        now = time.monotonic()
-        busy: dict[Hashable, float] = {
-            worker: now - task.began for worker, task in self._tasks.items() if task and task.job
-        }
-        return [
-            each
-            for each in self._waiting
-            if busy.get(self._placement.home.get(each), 0.0)
-            > 2 * self._brief + self._backups.replay_seconds(each)
-        ]
+        now, stranded = time.monotonic(), []
+        for each in self._waiting:
+            home: Any = self._placement.home.get(each)
+            task = self._tasks.get(home)
+            busy = now - task.began if task and task.job else 0.0
+            if busy > 2 * self._brief + self._backups.replay_seconds(each):
+                stranded.append(each)
+        return stranded
 
     def _safe(self, candidate: int, worker: RemoteWorker) -> bool:
         """After a crash its suspects run alone in a process, so that only the culprit recurs."""
