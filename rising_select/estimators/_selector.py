@@ -93,7 +93,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     ----------
     best_estimator_ : estimator
         The winner, as a plain fitted object of its own class. There is none with
-        `refit=False` and several folds.
+        `refit=False` and a `cv` of several folds.
     ensemble_ : estimator
         With `ensemble=True`, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.
     best_name_, best_index_, best_score_, best_params_

@@ -26,7 +26,7 @@ class RisingPruner(BasePruner):
     leads those goes on while it rises, and the one with the best score of all always does.
 
     One bad step does not stop a trial: a single fall, the step that costs it the lead, or a
-    first score below all others. A NaN always does.
+    first score below all others. After the warm-up, a NaN always does.
 
     Parameters
     ----------

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from rising_select._utils._clone import clone, is_catboost
-from rising_select._utils._inspect import is_frozen
+from rising_select._utils._inspect import is_frozen, settings_of
 from rising_select._utils._pipeline import unwrap
 from rising_select._utils._river import is_river, river_steps
 from rising_select.estimators._space import SearchSpace
@@ -97,7 +97,7 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     copy = clone(estimator)
     if is_frozen(copy):
         return copy
-    params = copy.get_params(deep=True)
+    params = settings_of(copy, deep=True)
     frozen = tuple(f"{key}__" for key, value in params.items() if is_frozen(value))
     unseeded = [
         key
@@ -130,7 +130,7 @@ def changed_params(estimator: Any) -> dict[str, Any]:
     defaults = _defaults(family)
     return {
         key: value
-        for key, value in estimator.get_params(deep=False).items()
+        for key, value in settings_of(estimator).items()
         if not key.startswith("_") and repr(value) != repr(defaults.get(key))
     }
 
