@@ -82,7 +82,10 @@ def speedup(rows: int, repeats: int) -> None:
 
 
 def coordinator(units: int) -> None:
-    """Counts this process's CPU time, which is the limit once workers have their own cores."""
+    """Counts this process's CPU time, which is the limit once workers have their own cores.
+
+    Dask's scheduler runs in this process, so its time counts too.
+    """
     from distributed import Client, LocalCluster
 
     def measure(label: str, n_units: int, n_jobs: int) -> None:
@@ -102,12 +105,15 @@ def coordinator(units: int) -> None:
         "dashboard_address": None,
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
     }
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-        Client(cluster),
-        parallel_config(backend="dask"),
-    ):
-        measure("Dask, with scheduler", units // 5, 2)
+    ways = {
+        "Dask": ({}, {}),
+        "Dask, direct": ({"direct_to_workers": True}, {}),
+        "Dask, as tasks": ({}, {"priority": 1}),
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        for label, (of_client, of_backend) in ways.items():
+            with Client(cluster, **of_client), parallel_config(backend="dask", **of_backend):
+                measure(label, units // 5 if of_backend else units, 2)
 
 
 def checkpoint(rows: int, repeats: int) -> None:

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -130,8 +131,12 @@ class _DaskWorker(RemoteWorker):
         if self._options or self._gone:
             return self._submit(_serve, _Parcel(call))
         self._last = future = Future[Any]()
-        self._client.loop.add_callback(_ask, self.joined.result(), _Parcel(call), future)
+        self._client.loop.add_callback(_ask, self._serve, _Parcel(call), future)
         return future
+
+    @cached_property
+    def _serve(self) -> Any:
+        return self.joined.result().serve
 
     def result(self, future: Future[Any]) -> Any:
         from distributed import KilledWorker
@@ -178,11 +183,11 @@ def _fetch(task: Any, future: Future[Any]) -> None:
             future.set_result(result)
 
 
-async def _ask(actor: Any, parcel: _Parcel, future: Future[Any]) -> None:
+async def _ask(serve: Any, parcel: _Parcel, future: Future[Any]) -> None:
     """The same for a call to an actor."""
     with suppress(InvalidStateError):
         try:
-            result = await actor.serve(parcel)
+            result = (await serve(parcel)).content
         except (OSError, RuntimeError) as error:  # A unit's own errors come back as results.
             future.set_exception(WorkerLost(str(error)))
         except Exception as error:
@@ -196,16 +201,17 @@ class _Actor:
         self._race, self._number = race, number
         _join(race, number, parcel)
 
-    async def serve(self, parcel: _Parcel) -> Any:
+    async def serve(self, parcel: _Parcel) -> _Parcel:
         from distributed import get_worker
 
         # On the threads that tasks use. All of a process's actors would otherwise share one.
-        return await asyncio.get_running_loop().run_in_executor(
+        result = await asyncio.get_running_loop().run_in_executor(
             get_worker().executor,
             contextvars.copy_context().run,
             _serve,
             *(self._race, self._number, parcel),
         )
+        return _Parcel(result)
 
 
 def _join(race: str, number: int, parcel: _Parcel) -> None:

@@ -183,6 +183,8 @@ class ParallelPool(WorkerPool):
     def _wait(self, until: Callable[[], bool], patience: float = math.inf) -> bool:
         deadline = time.monotonic() + patience
         while True:
+            while not self._events.empty():  # The pass below sees all that they tell of.
+                self._events.get()
             for worker, task in list(self._tasks.items()):
                 if task is not None and task.future.done():
                     self._finish(worker, task)
