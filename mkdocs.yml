@@ -45,6 +45,7 @@ nav:
       - The papers: benchmarks/papers.md
   - API reference: api.md
   - Architecture: architecture.md
+  - Changelog: changelog.md
 
 validation:
   omitted_files: warn

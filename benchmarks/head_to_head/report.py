@@ -75,10 +75,15 @@ def plot(pools: dict[str, pd.DataFrame], path: Path) -> None:
                 label = method
                 style = {"color": colours.setdefault(method, f"C{len(colours)}"), "marker": "o"}
             legend[label] = ax.errorbar(
-                row["seconds"], row["score"], row["score sd"], row["seconds sd"], lw=0.8, **style
+                row["seconds"],
+                1 - row["score"],
+                row["score sd"],
+                row["seconds sd"],
+                lw=0.8,
+                **style,
             )
         ax.set(title=pool, xlabel="mean seconds", xlim=(0, None))
         ax.grid(alpha=0.3)
-    panels[0].set_ylabel("mean test score")
+    panels[0].set_ylabel("mean test error")
     figure.legend(legend.values(), legend, loc="outside right center", frameon=False)
     figure.savefig(path, dpi=90)

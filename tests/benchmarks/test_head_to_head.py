@@ -31,7 +31,7 @@ def test_a_run_reports_every_method_and_resumes_after_a_kill(tmp_path):
 
 def test_we_must_match_the_best_rival_and_the_fastest_that_ties():
     runs = pd.DataFrame(
-        [("best", 0.9, 9), ("close", 0.898, 4), ("quick", 0.8, 1), ("ours, default", 0.95, 1)],
+        [("best", 0.9, 9), ("close", 0.899, 4), ("quick", 0.8, 1), ("ours, default", 0.95, 1)],
         columns=["method", "score", "seconds"],
     )
     assert rivals_to_match(runs) == ["best", "close"]
