@@ -17,11 +17,11 @@ from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
 from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
-from rising_select.estimators.online._failures import warn_of
 from rising_select.estimators.online._released import StoredStream, upgraded
 from rising_select.estimators.online._scoring import call_weighted
 from rising_select.estimators.online._start import start
 from rising_select.estimators.online._stream import Stream
+from rising_select.estimators.online.learners._failures import warn_of
 from rising_select.estimators.online.learners._river import adapted
 from rising_select.estimators.online.reports._attributes import StreamResultsMixin
 from rising_select.estimators.online.reports._events import Reporter
@@ -275,11 +275,11 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
             self._reporter = Reporter(check_callbacks(self.callbacks), stream)
             self._reporter.start()
         with filters_kept():
-            step = stream.learn(batch, keys)
+            step, change = stream.learn(batch, keys)
         # Only now, so that a refused first batch leaves an earlier fit as it was.
         self._stream, self.stop_reason_ = stream, None
         if reporter := vars(self).get("_reporter"):
-            reporter.report(step)
+            reporter.report(step, change)
             if reporter.stop_requested:
                 self._end_run("callback")
         warn_of(step.failures, stream.learners, stream.n_batches)

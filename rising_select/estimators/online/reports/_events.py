@@ -10,7 +10,8 @@ from rising_select._record import UnitEvent
 from rising_select.callbacks._base import ChangeEvent, RetireEvent
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._stopping import StopWhenNoImprovement
-from rising_select.estimators.online._stream import Step, Stream
+from rising_select.estimators.online._step import Step
+from rising_select.estimators.online._stream import Change, Stream
 
 
 class Reporter:
@@ -39,7 +40,7 @@ class Reporter:
     def stop_requested(self) -> bool:
         return self._monitor.stop_requested
 
-    def report(self, step: Step) -> None:
+    def report(self, step: Step, change: Change | None) -> None:
         learners, elapsed = self.stream.learners, time.monotonic() - self._started
         for arm, seconds in step.seconds.items():
             self._scores.append(self._leading_score())
@@ -57,9 +58,9 @@ class Reporter:
             self._monitor.retire(
                 RetireEvent(candidate=arm, name=name, status="failed", error=error)
             )
-        if step.change is not None:
+        if change is not None:
             self._scores.forget()
-            self._monitor.change(ChangeEvent(batch=step.change.batch, cause=step.change.cause))
+            self._monitor.change(ChangeEvent(batch=change.batch, cause=change.cause))
 
     def end(self, reason: str) -> None:
         self._monitor.end(reason)
