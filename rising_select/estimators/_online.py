@@ -33,7 +33,7 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
     """Choose among incremental learners on a stream, with no holdout and no known end.
 
     `predict` serves the candidate that looks best now. Each batch first scores and then trains
-    that one, and others as the scheduler asks. When the stream changes, the race starts again.
+    those that the scheduler picks, usually with that one. After a change, the race starts again.
 
     Parameters
     ----------
