@@ -75,6 +75,23 @@ def add_legend(ax: Axes, lines: list[Any], labels: list[str]) -> None:
         line.set_label(label.replace("$", r"\$"))
 
 
+def curve_style(place: int, **dots: Any) -> dict[str, Any]:
+    style = {"color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
+    if place < len(COLORS):
+        width = 1.3 if place else 2.4
+        style = {"color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
+    return {**style, "marker": "o", **dots}
+
+
+def legend_of_curves(lines: list[Any], labels: list[str], role: str) -> tuple[list[Any], list[str]]:
+    """From all curves, best first: the coloured ones by name, and one grey one for the rest."""
+    n_shown = len(COLORS) + 1
+    shown = [f"{role}: {labels[0]}", *labels[1:n_shown]]
+    if len(lines) > n_shown:
+        shown[-1] = f"{len(lines) - len(COLORS):,} others"
+    return lines[:n_shown], shown
+
+
 def score_floor(top: float, typical: float) -> float:
     """Scores below this would flatten all those between `typical` and `top`."""
     return top - 5 * (top - typical or max(abs(top), 1.0))

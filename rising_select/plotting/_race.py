@@ -14,6 +14,8 @@ from rising_select.plotting._common import (
     GREY,
     add_legend,
     checked_history,
+    curve_style,
+    legend_of_curves,
     metric_name,
     name_rows,
     one_axes,
@@ -54,18 +56,15 @@ def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     ax = one_axes(ax)
     best = mean_scores(selector)
     order = [i for i in ranking(selector) if np.isfinite(best[i])]
-    lines, labels = [], []
+    lines = []
     for place, index in enumerate(order):
         own = history["candidate"] == index
-        (line,) = ax.plot(history["unit"][own], history["score"][own], **_curve_style(place))
-        if place <= len(COLORS):
-            lines.append(line)
-            labels.append(f"{_name(selector, index)} ({format_score(best[index])})")
-    labels[0] = f"winner: {labels[0]}"
-    if len(order) > len(lines):
-        labels[-1] = f"{len(order) - len(COLORS):,} others"
+        # The dot on the last point also shows a candidate that had one unit.
+        style = curve_style(place, markevery=[-1])
+        lines += ax.plot(history["unit"][own], history["score"][own], **style)
+    labels = [f"{_name(selector, index)} ({format_score(best[index])})" for index in order]
     star(ax, selector.cv_results_["best_unit"][order[0]], best[order[0]])
-    add_legend(ax, lines, labels)
+    add_legend(ax, *legend_of_curves(lines, labels, "winner"))
     _scale_units(ax, np.asarray(selector.cv_results_["n_units"])[order])
     scale_scores(
         ax, score_label(selector), history["score"], _curves_floor(history, best[order], order)
@@ -176,15 +175,6 @@ def _spans(history: dict[str, np.ndarray], x: str) -> tuple[np.ndarray, np.ndarr
 
 def _name(selector: Any, index: int) -> str:
     return one_line(selector.cv_results_["name"][index], 36)
-
-
-def _curve_style(place: int) -> dict[str, Any]:
-    # The dot on the last point also shows a candidate that had one unit.
-    dot = {"marker": "o", "markevery": [-1]}
-    if place >= len(COLORS):
-        return {**dot, "color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
-    width = 1.3 if place else 2.4
-    return {**dot, "color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
 
 
 def _label_budget(ax: Axes, x: str) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 
 from rising_select._utils._text import format_score, one_line
 from rising_select.estimators.online._stream import Stream
-from rising_select.estimators.online.reports._summary import ranks
+from rising_select.estimators.online.reports._summary import ranking
 from rising_select.plotting._common import (
     COLORS,
     GREY,
     add_legend,
+    curve_style,
+    legend_of_curves,
     name_rows,
     one_axes,
     scale_scores,
@@ -26,27 +28,19 @@ if TYPE_CHECKING:
 
 def curves(stream: Stream, ax: Axes | None) -> Axes:
     ax, trace = one_axes(ax), stream.trace
-    lines, labels = [], []
-    order, spans = _order(stream), np.isfinite(trace.scores).any(axis=1)
+    order, spans = ranking(stream), np.isfinite(trace.scores).any(axis=1)
     ends, scores = trace.ends[spans], trace.scores[spans]
+    lines = []
     for place, arm in enumerate(order):
-        style: dict[str, Any] = {"color": GREY, "alpha": 0.5, "lw": 0.8, "zorder": 2}
-        if place < len(COLORS):
-            style = {"color": COLORS[place], "lw": 1.3 if place else 2.4, "zorder": 4 - place / 10}
         # A line breaks where its candidate rested, and the dots show a lone score.
-        (line,) = ax.plot(ends, scores[:, arm], marker="o", ms=2.5, **style)
-        if place <= len(COLORS):
-            lines.append(line)
-            labels.append(f"{_name(stream, arm)} ({format_score(stream.learners[arm].level)})")
-    labels[0] = f"serving: {labels[0]}"
-    if len(order) > len(lines):
-        labels[-1] = f"{len(order) - len(COLORS):,} others"
-    _finish(ax, stream, lines, labels, scores)
+        lines += ax.plot(ends, scores[:, arm], **curve_style(place, ms=2.5))
+    labels = [f"{_name(stream, arm)} ({format_score(stream.learners[arm].level)})" for arm in order]
+    _finish(ax, stream, *legend_of_curves(lines, labels, "serving"), scores)
     return ax
 
 
 def timeline(stream: Stream, ax: Axes | None) -> Axes:
-    order, trace = _order(stream), stream.trace
+    order, trace = ranking(stream), stream.trace
     ax = one_axes(ax, height=timeline_height(len(order)))
     widths = np.diff(trace.ends, prepend=0)
     for row, arm in enumerate(order):
@@ -72,10 +66,6 @@ def served_score(stream: Stream, ax: Axes | None) -> Axes:
     if earlier:
         ax.autoscale(axis="y")
     return ax
-
-
-def _order(stream: Stream) -> list[int]:
-    return np.argsort(ranks(stream), kind="stable").tolist()
 
 
 def _name(stream: Stream, arm: int) -> str:

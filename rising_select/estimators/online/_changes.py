@@ -34,17 +34,17 @@ class FallDetector:
         if self._n_rows < FEWEST_ROWS:
             return False
         value, self._total, self._n_rows = self._total / self._n_rows, 0.0, 0
-        if (
-            self._level < _WILD * value < 0
-        ):  # The losses of a spoiled model say nothing of this one.
+        # The losses of a spoiled model say nothing of this one.
+        if self._level < _WILD * value < 0:
             self._n, self._noise = 0, 0.0
             self._level, self._latest = 0.0, deque()
         self._latest.append(value)
         if len(self._latest) > _FEWEST_STEPS:
             self._absorb(self._latest.popleft())
         if self._n >= (_FEWEST_STEPS if self._noise else _FIRST_VALUES):
+            step = self._step(value)
             self._evidence = [
-                max(evidence + size * (self._step(value) - size / 2), 0)
+                max(evidence + size * (step - size / 2), 0)
                 for evidence, size in zip(self._evidence, _FALLS, strict=True)
             ]
         return max(self._evidence) > self._enough

@@ -131,11 +131,11 @@ class _DaskWorker(RemoteWorker):
         if self._options or self._gone:
             return self._submit(_serve, _Parcel(call))
         self._last = future = Future[Any]()
-        self._client.loop.add_callback(_ask, self._serve, _Parcel(call), future)
+        self._client.loop.add_callback(_ask, self._actor_method, _Parcel(call), future)
         return future
 
     @cached_property
-    def _serve(self) -> Any:
+    def _actor_method(self) -> Any:
         return self.joined.result().serve
 
     def result(self, future: Future[Any]) -> Any:

@@ -21,9 +21,14 @@ def ranks(stream: Stream) -> np.ndarray:
     return places
 
 
+def ranking(stream: Stream) -> list[int]:
+    """Candidate indices from best to worst."""
+    return np.argsort(ranks(stream), kind="stable").tolist()
+
+
 def report(stream: Stream) -> Report:
     places = ranks(stream)
-    order = np.argsort(places, kind="stable")[:_TOP_ROWS]
+    order = ranking(stream)[:_TOP_ROWS]
     shown = [stream.learners[arm] for arm in order]
     columns = [
         Column("rank", [str(place) for place in places[order]]),
