@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -35,6 +35,13 @@ _PASSED_ON = (
     *("reg_alpha", "reg_lambda", "subsample", "subsample_freq", "colsample_bytree"),
 )
 _NUMBERS = (int, float, np.int64, np.float64)
+
+
+class _Bins(NamedTuple):
+    train: Any
+    valid: Any
+    #: Of each column; 0 for one that was dropped.
+    counts: list[int]
 
 
 class LightGBMLearner(BoostingLearner):
@@ -108,7 +115,7 @@ class LightGBMLearner(BoostingLearner):
         import lightgbm
 
         params, resolved, self._labels = self._translate()
-        train, valid = self._datasets(params, resolved)
+        train, valid, counts = self._datasets(params, resolved)
         params |= {"metric": "None", "num_iterations": self._sizes[-1]}
         self._booster = lightgbm.Booster(params, train)
         if valid is not None:
@@ -118,7 +125,7 @@ class LightGBMLearner(BoostingLearner):
         n_values = getattr(self.fold.X, "nnz", n_rows * train.num_feature())
         per_row = 40 + 24 * n_trees + 2 * n_values // n_rows
         n_leaves = min(resolved["num_leaves"], n_rows)
-        histograms = n_leaves * (16 * sum(_bin_counts(train)) + 80 * train.num_feature() + 400)
+        histograms = n_leaves * (16 * sum(counts) + 80 * train.num_feature() + 400)
         self._working_bytes = per_row * n_rows + histograms
         self._round_bytes = n_trees * (1000 + 100 * n_leaves)
         objective = self.estimator.objective
@@ -237,7 +244,7 @@ class LightGBMLearner(BoostingLearner):
     def _columns(self) -> Params:
         return given(self.fold.fit_params, ("categorical_feature", "feature_name"))
 
-    def _datasets(self, params: Params, resolved: Params) -> tuple[Any, Any]:
+    def _datasets(self, params: Params, resolved: Params) -> _Bins:
         """Training and validation bins, shared with all candidates that would make the same."""
         import lightgbm
 
@@ -251,29 +258,34 @@ class LightGBMLearner(BoostingLearner):
         )
         name = "lightgbm", digest(key, exact=True)
         # The leaf size matters only where it rules out all splits of a column, which is dropped.
-        known: dict[int, Any] = self.fold.shared(name, dict)
+        known: dict[int, _Bins] = self.fold.shared(name, dict)
         leaf = resolved["min_data_in_leaf"] if resolved["feature_pre_filter"] else 0
         known[leaf] = self.fold.shared(
             (*name, leaf), lambda: _between_equals(known, leaf) or self._bin(known)
         )
         return known[leaf]
 
-    def _bin(self, known: dict[int, Any]) -> tuple[Any, Any]:
+    def _bin(self, known: dict[int, _Bins]) -> _Bins:
         # Take the Dataset from a plain fit, so that labels, weights and categories are its own.
         fold, taker = self.fold, _TakeBins()
         params = given(fold.fit_params, self.live_fit_params)
         with suppress(_Binned):
             self._one_round().fit(fold.X, fold.y, **params, callbacks=[taker])
-        train = taker.dataset
-        for datasets in known.values():
-            if _bin_counts(datasets[0]) == _bin_counts(train):
-                return datasets
+        counts = _bin_counts(taker.dataset)
+        alike = (each for each in known.values() if each.counts == counts)
+        bins = next(alike, None) or _Bins(taker.dataset, self._validation(taker.dataset), counts)
+        if all(counts):  # No column was dropped, and so a smaller leaf drops none either.
+            known.setdefault(0, bins)
+        return bins
+
+    def _validation(self, train: Any) -> Any:
+        fold = self.fold
         if fold.X_val is None:
-            return train, None
+            return None
         X_val = _as_table(fold.X_val)
         self._shell.predict(X_val[:1])  # raises if the columns do not match
         labels = np.zeros(X_val.shape[0], dtype=np.float32)
-        return train, train.create_valid(X_val, labels, params=dict(train.params)).construct()
+        return train.create_valid(X_val, labels, params=dict(train.params)).construct()
 
 
 class RestartedLightGBM(LightGBMLearner):
@@ -292,7 +304,7 @@ class _TakeBins:
         raise _Binned
 
 
-def _between_equals(known: dict[int, Any], leaf: int) -> Any:
+def _between_equals(known: dict[int, _Bins], leaf: int) -> _Bins | None:
     """A larger leaf size only drops more columns, so bins that serve two serve those between."""
     below = max((size for size in known if size < leaf), default=None)
     above = min((size for size in known if size > leaf), default=None)

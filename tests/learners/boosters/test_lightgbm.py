@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from rising_select import RisingModelSelector
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import settings_of
+from rising_select.learners.boosters._lightgbm import LightGBMLearner
 from tests.learners.boosters.boosting import (
     WEIGHTS,
     check_interleaved,
@@ -159,6 +160,14 @@ def test_candidates_share_bins_only_where_they_would_make_the_same():
     learners = check_interleaved([classifier(**SAMPLED, **s) for s in settings], X, y)
     bins = [learner._booster.train_set for learner in learners]
     assert [bins.index(each) for each in bins] == [0, 0, 0, 3, 4, 5, 6, 7]
+
+
+def test_bins_that_drop_no_column_serve_all_smaller_leaves(monkeypatch):
+    binned, usual = [], LightGBMLearner._bin
+    monkeypatch.setattr(LightGBMLearner, "_bin", lambda *args: binned.append(1) or usual(*args))
+    candidates = [classifier(**SAMPLED, min_child_samples=leaf) for leaf in (9, 6, 3, 2)]
+    check_interleaved(candidates, *classes())
+    assert len(binned) == 1
 
 
 def test_defaults_are_silent_keep_the_thread_limit_and_come_back_unchanged(capfd):
