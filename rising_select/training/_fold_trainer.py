@@ -22,10 +22,15 @@ T = TypeVar("T")
 
 #: Random states, clones and other small objects.
 _OVERHEAD_BYTES = 2**16
+#: Python's garbage collector stops a unit now and then, for up to about this many seconds.
+_LONGEST_PAUSE = 0.25
 
 
 class FoldTrainer:
     """It is pickled without the data and the candidate, which `attach` puts back."""
+
+    #: What the last unit should have taken, going by the one before it.
+    _expected_seconds = math.inf
 
     def __init__(self, folds: Folds, candidate: Candidate, split: int) -> None:
         self.split = split
@@ -70,6 +75,9 @@ class FoldTrainer:
             self.warm_ups_left -= 1
         elif isinstance(self.learner, WarmUpLearner):
             self._start()
+        # A replayed unit has no score, and so took less than a raced one will.
+        is_raced = self.training_seconds > 0 and self.scores
+        self._expected_seconds = self._like_last_unit() if is_raced else math.inf
         self.scores, self.last_scoring = {}, 0.0
         with self.randomness:
             started = self._clock()
@@ -146,8 +154,14 @@ class FoldTrainer:
         return time.perf_counter() - self.fold.building
 
     def next_seconds(self) -> float:
+        """A pause in one unit must not make a candidate look too slow to get another."""
         if self.learner.converged:
             return 0.0
+        expected, seconds = self._expected_seconds, self._like_last_unit()
+        pause = min(max(self.last_training + self.last_scoring - expected, 0.0), _LONGEST_PAUSE)
+        return max(seconds - pause, min(seconds, expected))
+
+    def _like_last_unit(self) -> float:
         costs = self.learner.estimate_costs()
         return max(self.last_training * costs.training + self.last_scoring * costs.scoring, 0.0)
 

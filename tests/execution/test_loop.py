@@ -1,7 +1,5 @@
 import gc
-import time
 import weakref
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ from rising_select._record import UnitEvent
 from rising_select.execution import _clock, _worker
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
-from rising_select.training import _fold_trainer, _folds, _trainer
 from tests.execution.support import (
     ROWS,
     After,
@@ -115,24 +112,6 @@ def test_a_dropped_unit_does_not_cost_the_leader_its_best_model():
     assert trained == [1, 2]
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """Time passes only where a candidate calls `clock.spend`, so no test waits or wavers."""
-    now = SimpleNamespace(seconds=time.monotonic())
-    fake = SimpleNamespace(monotonic=lambda: now.seconds, perf_counter=lambda: now.seconds)
-    for module in (_clock, _worker, _fold_trainer, _folds, _trainer):
-        monkeypatch.setattr(module, "time", fake)
-    began = now.seconds
-
-    def spend(seconds):
-        def mishap(model):
-            now.seconds += seconds
-
-        return mishap
-
-    return SimpleNamespace(spend=spend, used=lambda: now.seconds - began)
-
-
 @pytest.mark.parametrize("cv", [None, 3])
 def test_a_time_budget_is_used_and_covers_the_refit(clock, cv):
     selector = fit(climbers(mishap=clock.spend(100), max_iter=500), time_budget=10_000, cv=cv)
@@ -180,6 +159,16 @@ def test_a_start_with_transformers_of_its_own_needs_more_time_left(clock, first_
     timer.note(ledger.tell(event, first_unit))
     timer.show_time_left(1)
     assert ledger.ask() == goes_next
+
+
+@pytest.mark.parametrize(("delay", "expected"), [(0.2, 0.01), (5.0, 4.76)])
+def test_only_a_brief_pause_is_left_out_of_the_next_estimate(clock, delay, expected):
+    def work(model):
+        clock.spend(0.01 + delay * (model.units_ == 2))(model)
+
+    worker = make_worker(Climber(mishap=work))
+    estimates = [worker.step(Job(0, done)).next_seconds for done in range(3)]
+    assert estimates == pytest.approx([0.01, expected, 0.01], abs=1e-6)
 
 
 def test_timings_do_not_steer_a_unit_budget(clock):

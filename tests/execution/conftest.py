@@ -1,0 +1,25 @@
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from rising_select.execution import _clock, _worker
+from rising_select.training import _fold_trainer, _folds, _prepared, _trainer
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only where a candidate calls `clock.spend`, so no test waits or wavers."""
+    now = SimpleNamespace(seconds=time.monotonic())
+    fake = SimpleNamespace(monotonic=lambda: now.seconds, perf_counter=lambda: now.seconds)
+    for module in (_clock, _worker, _fold_trainer, _folds, _prepared, _trainer):
+        monkeypatch.setattr(module, "time", fake)
+    began = now.seconds
+
+    def spend(seconds):
+        def mishap(model):
+            now.seconds += seconds
+
+        return mishap
+
+    return SimpleNamespace(spend=spend, used=lambda: now.seconds - began)
