@@ -99,7 +99,8 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
     best_size_ : dict
-        The size at which it won, such as `{"n_estimators": 40}`, keyed as `set_params` takes it.
+        The size at which it won, or to which a timed refit went on, such as
+        `{"n_estimators": 40}`. It is keyed as `set_params` takes it.
     cv_results_ : dict of columns
         One row per candidate.
     history_ : dict of columns

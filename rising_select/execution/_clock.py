@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Container
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
 
 import numpy as np
 
 from rising_select._record import UnitEvent
+from rising_select.execution._further import Refit, further_refits
 from rising_select.execution._ledger import Ledger
 
 #: A refit may be planned to end this share of the budget late, since its cost is an estimate.
@@ -30,13 +32,19 @@ class Clock:
         started: float,
         refit_ratio: Callable[[int], float] | None = None,
         *,
+        members: Callable[[int], Sequence[int]] = lambda candidate: (),
         preprocessing: Callable[[int], str] | None = None,
     ) -> None:
         """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
 
-        With each candidate's `preprocessing`, the first units so far tell what those of listed
+        With its `members` after each unit, that refit may go further than the race did. With
+        each candidate's `preprocessing`, the first units so far tell what those of listed
         candidates will take.
         """
+        self._members = members
+        self._events: dict[int, list[UnitEvent]] = defaultdict(list)
+        #: The leader's refits beyond its last unit, shortest first.
+        self.further: list[Refit] = []
         self._preprocessing = preprocessing
         self._prepared: set[str] = set()
         self.started = started
@@ -50,7 +58,8 @@ class Clock:
         self._costs = np.zeros((3, 0))
         self._held_for_leader = self._earlier = self._seconds_starting = self._longest_start = 0.0
         self._n_started = 0
-        self._held_for_members = 0.0
+        #: For the leader's further refit, or for those of an ensemble's other members.
+        self._held_for_extras = 0.0
         #: Those whose model the stored race lacks, and those of them that may still race.
         self._lost: set[int] = set()
         self._to_replay: set[int] = set()
@@ -75,7 +84,7 @@ class Clock:
         """Give each candidate what leaves time for the leader's refit, and for its own."""
         if not self.timed:
             return
-        ledger, left = self._ledger, self.left() - self._held_for_members
+        ledger, left = self._ledger, self.left() - self._held_for_extras
         spent, held, growth = self._sized_costs()
         if (leader := ledger.race.best_arm) is None:
             left = max(left, 1e-3)  # a late model is better than none
@@ -107,7 +116,7 @@ class Clock:
         return self.has_room_for(self._seconds_starting / (self._n_started or 1))
 
     def has_room_for(self, seconds: float) -> bool:
-        return self.left() - self._held_for_leader - self._held_for_members > seconds
+        return self.left() - self._held_for_leader - self._held_for_extras > seconds
 
     def has_grace(self) -> bool:
         """Whether the fit may go on for a moment, though its time may be up."""
@@ -116,8 +125,11 @@ class Clock:
     def hold_for_members(self, seconds: float) -> None:
         """Hold back time for the refits of an ensemble's other members, beside the leader's."""
         if self._refit_ratio is not None:
-            most = _MOST_HELD_IN_ALL * self._budget - self._held_for_leader
-            self._held_for_members = max(min(seconds, most), 0.0)
+            self._hold_for_extras(seconds, _MOST_HELD_IN_ALL)
+
+    def _hold_for_extras(self, seconds: float, share_in_all: float) -> None:
+        most = share_in_all * self._budget - self._held_for_leader
+        self._held_for_extras = max(min(seconds, most), 0.0)
 
     def note(self, event: UnitEvent) -> None:
         """Update what a start, and the candidate's refit, should cost."""
@@ -127,8 +139,12 @@ class Clock:
             self._longest_start = max(self._longest_start, event.seconds)
             if self._preprocessing is not None:
                 self._prepared.add(self._preprocessing(event.candidate))
-        if not self.timed or event.error is not None:
-            return
+        if self.timed and event.error is None:
+            self._note_costs(event)
+        if self.timed and self._refit_ratio is not None:
+            self._look_further(event)
+
+    def _note_costs(self, event: UnitEvent) -> None:
         race, candidate = self._ledger.race, event.candidate
         spent, held, growth = self._sized_costs()
         self._lost.discard(candidate)
@@ -143,6 +159,22 @@ class Clock:
         growth[candidate] = min(held[candidate], _MARGIN * usual) / max(spent[candidate], 1e-9)
         if candidate == race.best_arm and race.best_of(candidate) == (event.unit, event.score):
             self.refit_seconds, self._held_for_leader = refit, held[candidate]
+
+    def _look_further(self, event: UnitEvent) -> None:
+        candidate, ledger = event.candidate, self._ledger
+        if members := self._members(candidate):
+            self._events[candidate].append(event)
+        if candidate != ledger.race.best_arm or not (members or self.further):
+            return
+        can_rise = ledger.statuses[candidate] == "paused"
+        self.further = further_refits(members, self._events[candidate]) if can_rise else []
+        longest = self.further[-1].seconds if self.further else 0.0
+        self._hold_for_extras(_MARGIN * longest - self._held_for_leader, _MOST_HELD)
+
+    def furthest_refit(self) -> Refit | None:
+        """The longest of the leader's further refits that ends in time."""
+        left = self.left() / _MARGIN
+        return next((each for each in self.further[::-1] if each.seconds <= left), None)
 
     def patience(self) -> float:
         """How long to wait for the open units before they are given up."""
@@ -170,7 +202,7 @@ class Clock:
 
     def _before_refit(self) -> float:
         own = self.refit_seconds if self._can_hold(self.refit_seconds) else 0.0
-        return self.left() - own - self._held_for_members
+        return self.left() - own - self._held_for_extras
 
     def _can_hold(self, refit: float) -> bool:
         return refit <= min(_MOST_HELD * self._budget, self.left() + _GRACE * self._budget)

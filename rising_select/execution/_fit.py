@@ -1,7 +1,7 @@
 """A race among estimators, around the loop: resume it, run it, and deliver the winner."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +16,7 @@ from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, Source, StopReason
-from rising_select.execution._pool import WorkerPool
+from rising_select.execution._pool import Fetch, WorkerPool
 from rising_select.execution._proposals import Candidates, Proposal
 from rising_select.execution.checkpoint._base import Checkpoint, Delivery
 from rising_select.execution.checkpoint._fingerprint import (
@@ -85,6 +85,8 @@ class Outcome:
     best_estimator: Any = None
     #: None unless `best_estimator` was trained on all rows.
     refit_seconds: float | None = None
+    #: The size of `best_estimator`, if its refit went beyond the winner's best unit.
+    refit_size: dict[str, int] | None = None
     ensemble: Ensemble | None = None
 
     @property
@@ -134,7 +136,8 @@ def _resume(
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
         keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
-        clock = Clock(ledger, settings.started, ratio, preprocessing=keys)
+        members = partial(_members, settings, candidates)
+        clock = Clock(ledger, settings.started, ratio, members=members, preprocessing=keys)
         source: Source = candidates
         if plan.workload.ensemble:
             source = Ensembling(candidates, ledger, clock, Validation(plan.workload))
@@ -156,6 +159,11 @@ def _resume(
         ledger.ask(event.candidate)
         loop.source.observe(ledger.tell(event, event.elapsed))
     return loop, candidates
+
+
+def _members(settings: Settings, candidates: Candidates, index: int) -> tuple[int, ...]:
+    """A winner that the user chooses, perhaps for its size, is not made larger."""
+    return candidates.all[index].members if settings.choose is None else ()
 
 
 def _preprocessing(plan: Plan, candidates: Candidates, index: int) -> str:
@@ -219,10 +227,16 @@ class _Fit:
         if self.settings.deliver == "nothing":
             return outcome
         job = Job(winner, ledger.done[winner], best[winner].unit, best[winner].score)
+        clock = self.loop.clock
+        further = {each.unit: each.size for each in clock.further if reason == "time_budget"}
+        unit = (
+            goal.unit
+            if refit and further and (goal := clock.furthest_refit())
+            else best[winner].unit
+        )
         kept = self.checkpoint.delivery
-        wanted = winner, job.best_unit, self.settings.deliver == "refit"
-        if kept is None or (kept.candidate, kept.unit, kept.refit_seconds is not None) != wanted:
-            kept = Delivery(winner, job.best_unit, *self._deliver(job, refit=refit))
+        if kept is None or not self._serves(kept, winner, unit, further):
+            kept = self._deliver(job, unit, refit=refit)
             self.checkpoint.keep(kept)
         members = None if reason == "interrupted" else self._members()
         ensemble = members.deliver({winner: kept.estimator}, refit=refit) if members else None
@@ -230,8 +244,16 @@ class _Fit:
             outcome,
             best_estimator=kept.estimator,
             refit_seconds=kept.refit_seconds,
+            refit_size=further.get(kept.unit),
             ensemble=ensemble,
         )
+
+    def _serves(self, kept: Delivery, winner: int, unit: int, further: Container[int]) -> bool:
+        """Whether an earlier fit's model is the one that is wanted now, or a better one."""
+        is_refit = kept.refit_seconds is not None
+        goes_as_far = kept.unit == unit or (kept.unit > unit and kept.unit in further)
+        is_alike = kept.candidate == winner and is_refit == (self.settings.deliver == "refit")
+        return is_alike and goes_as_far
 
     def _members(self) -> Members | None:
         loop = self.loop
@@ -239,10 +261,11 @@ class _Fit:
             return None
         return Members(loop.source, self.workload, loop.ledger, loop.clock, self.pool)
 
-    def _deliver(self, job: Job, *, refit: bool) -> tuple[Any, float | None]:
+    def _deliver(self, job: Job, unit: int, *, refit: bool) -> Delivery:
+        """The winner refitted as far as `unit`, or else as it was at its best unit."""
         ledger, clock = self.loop.ledger, self.loop.clock
         if not refit:
-            return self.pool.deliver("snapshot", job)
+            return self._fetch("snapshot", job)
         # Only the leader's model is at hand, so another's refit is the quickest way to it.
         if job.candidate == ledger.race.best_arm and not clock.refit_fits():
             problem = (
@@ -251,14 +274,18 @@ class _Fit:
             )
         else:
             try:
-                return self.pool.deliver("refit", job)
+                return self._fetch("refit", replace(job, best_unit=unit))
             except Exception as error:
                 if self.workload.raise_errors:
                     raise
                 problem = f"failed ({describe(error)}). error_score='raise' shows the traceback"
-        delivery = self.pool.deliver("snapshot", job)
+        delivery = self._fetch("snapshot", job)
         warn(
             f"The refit of {ledger.names[job.candidate]!r} on all rows {problem}. "
             "best_estimator_ is the model from the race, which never saw its validation rows."
         )
         return delivery
+
+    def _fetch(self, how: Fetch, job: Job) -> Delivery:
+        assert job.best_unit is not None
+        return Delivery(job.candidate, job.best_unit, *self.pool.deliver(how, job))

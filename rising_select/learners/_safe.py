@@ -2,7 +2,7 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -39,6 +39,13 @@ class ContinuingLearner(Learner):
     def are_safe(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
         """The same for the arguments of `fit` that it accepts."""
         return True
+
+    @classmethod
+    def count_members(
+        cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]
+    ) -> Sequence[int]:
+        """The trees or rounds after each unit, if a unit only adds to those before it."""
+        return ()
 
     @classmethod
     @abstractmethod

@@ -17,6 +17,7 @@ from rising_select._utils._inspect import (
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._base import Learner, Sizing, defines
 from rising_select.learners._registry import learner_for
+from rising_select.learners._safe import ContinuingLearner
 from rising_select.learners._slices import CONTINUED_SHARE, count_epoch_units, warm_up_shares
 from rising_select.learners.generic._partial_fit import PartialFitLearner
 from rising_select.learners.generic._samples import SampleLearner
@@ -50,6 +51,8 @@ class Candidate:
     continues: bool
     #: Expected seconds of refit per second that it spends racing.
     refit_ratio: float
+    #: Its trees or rounds after each unit, if its refit may go beyond its best unit.
+    members: tuple[int, ...] = ()
     #: How many of the starting candidates have its preprocessing; None if it joined later.
     n_alike: int | None = None
     #: The first steps that its preprocessing has in common with others.
@@ -77,8 +80,9 @@ class Candidate:
             if workload.began_earlier and is_frozen(last):  # It may have had that many units.
                 counted = PartialFitLearner if hasattr(last, "partial_fit") else SampleLearner
             full_units = _count_units(workload, counted, last)
+            members = _count_members(workload, counted, last, last_params)
         except Exception:
-            full_units = 1
+            full_units, members = 1, ()
         continues = len(workload.splits) == 1 and defines(learner, "continue_on_all_rows")
         return cls(
             index=index,
@@ -91,6 +95,7 @@ class Candidate:
             max_units=min(full_units, workload.max_units or full_units),
             continues=continues,
             refit_ratio=(CONTINUED_SHARE if continues else 1.0) * workload.row_ratio,
+            members=members[: workload.max_units],
         )
 
     @cached_property
@@ -152,3 +157,14 @@ def _count_units(workload: Workload, learner: type[Learner], estimator: Any) -> 
     if (count := learner.count_units(estimator, sizing)) is None:
         return workload.max_units or count_epoch_units(sizing)
     return len(shares) + max(int(count), 1)
+
+
+def _count_members(
+    workload: Workload, learner: type[Learner], estimator: Any, fit_params: dict[str, Any]
+) -> tuple[int, ...]:
+    # Weights and thresholds are chosen for the model of the best unit.
+    is_bound = workload.ensemble or workload.tunes_threshold
+    if workload.time_budget is None or is_bound or not issubclass(learner, ContinuingLearner):
+        return ()
+    shares, sizing = plan_warm_up(learner, workload.sizing)
+    return (0,) * len(shares) + tuple(learner.count_members(estimator, sizing, fit_params))

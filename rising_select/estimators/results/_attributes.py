@@ -54,7 +54,7 @@ class ResultsMixin:
         self._recipes = planner.recipes()
         self.best_index_, self.best_name_ = best, ledger.names[best]
         self.best_params_ = entries[best].params
-        self.best_size_ = table["best_size"][best]
+        self.best_size_ = outcome.refit_size or table["best_size"][best]
         self.best_score_ = float(table[f"mean_test_{metric}"][best])
         self.n_units_, self.stop_reason_ = len(ledger.history), outcome.stop_reason
         self.n_splits_ = max(len(workload.splits), 1)

@@ -65,8 +65,11 @@ def _name(selector: Any, index: int) -> str:
 
 def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
-    size = selector.best_size_
+    sizes = selector.cv_results_.get("best_size")  # 0.1.0 had none
+    size = {} if sizes is None else sizes[selector.best_index_]
     at = f" It won at {_settings(size)}." if size else ""
+    if selector.best_size_ != size:
+        at += f" It was still rising, so its refit went on to {_settings(selector.best_size_)}."
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
         f"Winner: {_name(selector, selector.best_index_)}, validation "

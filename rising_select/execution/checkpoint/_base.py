@@ -39,7 +39,7 @@ class Delivery:
     """The model that a fit returned, and the seconds of its refit if it had one."""
 
     candidate: int
-    unit: int | None
+    unit: int
     estimator: Any
     refit_seconds: float | None
 

@@ -3,7 +3,7 @@
 import copy
 import sys
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -71,6 +71,12 @@ class BoostingLearner(ContinuingLearner):
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:
         return len(cls._plan(estimator, settings_of(estimator), sizing, {}))
+
+    @classmethod
+    def count_members(cls, estimator: Any, sizing: Sizing, fit_params: Params) -> Sequence[int]:
+        params = settings_of(estimator)
+        is_live = cls._stays_live(estimator, params, fit_params)
+        return cls._plan(estimator, params, sizing, fit_params) if is_live else ()
 
     def step(self) -> None:
         size = self._sizes[self._n_units]

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -55,6 +55,12 @@ class EnsembleLearner(SklearnStyleLearner):
     @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int:
         return len(_sizes(estimator, sizing))
+
+    @classmethod
+    def count_members(
+        cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]
+    ) -> Sequence[int]:
+        return _sizes(estimator, sizing)
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
