@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,6 +62,7 @@ class DaskPool(ParallelPool):
         self._hosts: set[str] = set()
         self._scattered: Any = None
         self._workers: dict[tuple[str, int], _DaskWorker] = {}
+        self._pulse: Any = None
         self._called_at = -np.inf
         self._manned_at = time.monotonic()
 
@@ -80,7 +80,7 @@ class DaskPool(ParallelPool):
     def close(self) -> None:
         for worker in self._workers.values():
             worker.abandon()
-        self._workers, self._scattered = {}, None
+        self._workers, self._scattered, self._pulse = {}, None, None
         if self._client.status == "running":
             with suppress(OSError):
                 if hosts := list(self._hosts.intersection(self._client.nthreads())):
@@ -99,6 +99,10 @@ class DaskPool(ParallelPool):
                 self._workers[address, number] = _DaskWorker(
                     self._client, self._race, address, self._allowed, self._data(list(threads))
                 )
+        if self._workers and not self._allowed.task_options:
+            # The scheduler sees no calls to actors, and its idle_timeout would end the cluster.
+            host = next(iter(self._workers))[0]
+            self._pulse = self._client.submit(_pulse, pure=False, workers=[host])
         if threads:
             self._manned_at = time.monotonic()
         elif time.monotonic() - self._manned_at > self._grace:
@@ -131,12 +135,9 @@ class _DaskWorker(RemoteWorker):
         if self._options or self._gone:
             return self._submit(_serve, _Parcel(call))
         self._last = future = Future[Any]()
-        self._client.loop.add_callback(_ask, self._actor_method, _Parcel(call), future)
+        actor = self.joined.result()
+        self._client.loop.add_callback(_ask, self._client, actor, _Parcel(call), future)
         return future
-
-    @cached_property
-    def _actor_method(self) -> Any:
-        return self.joined.result().serve
 
     def result(self, future: Future[Any]) -> Any:
         from distributed import KilledWorker
@@ -147,11 +148,12 @@ class _DaskWorker(RemoteWorker):
             raise WorkerLost(str(error)) from error
 
     def abandon(self) -> None:
-        self._gone = True
         with suppress(InvalidStateError):
             self._last.set_exception(WorkerLost(f"{self.host} has left the cluster."))
-            if self._client.status == "running":
-                self._task.cancel()
+        # A worker cannot retire while it holds an actor.
+        if not self._gone and self._client.status == "running":
+            self._client.cancel([self._lease, self._task])
+        self._gone = True
 
     def _submit(self, function: Any, argument: Any, *, actor: bool = False) -> Future[Any]:
         self._last = future = Future[Any]()
@@ -183,17 +185,23 @@ def _fetch(task: Any, future: Future[Any]) -> None:
             future.set_result(result)
 
 
-async def _ask(serve: Any, parcel: _Parcel, future: Future[Any]) -> None:
+async def _ask(client: Any, actor: Any, parcel: _Parcel, future: Future[Any]) -> None:
     """The same for a call to an actor."""
     with suppress(InvalidStateError):
         try:
-            result = (await serve(parcel)).content
-        except (OSError, RuntimeError) as error:  # A unit's own errors come back as results.
+            with client.as_current():  # An actor would look for the default client.
+                answer = actor.serve(parcel)
+            result = (await answer).content
+        except (OSError, RuntimeError) as error:  # The far end's own errors come as results.
             future.set_exception(WorkerLost(str(error)))
         except Exception as error:
             future.set_exception(error)
         else:
-            future.set_result(result)
+            (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
+
+
+def _pulse() -> None:
+    """A task that shows the scheduler that the race goes on."""
 
 
 class _Actor:
@@ -208,10 +216,16 @@ class _Actor:
         result = await asyncio.get_running_loop().run_in_executor(
             get_worker().executor,
             contextvars.copy_context().run,
-            _serve,
-            *(self._race, self._number, parcel),
+            self._try_to_serve,
+            parcel,
         )
         return _Parcel(result)
+
+    def _try_to_serve(self, parcel: _Parcel) -> Any:
+        try:
+            return _serve(self._race, self._number, parcel)
+        except Exception as error:
+            return error
 
 
 def _join(race: str, number: int, parcel: _Parcel) -> None:

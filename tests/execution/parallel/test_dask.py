@@ -1,7 +1,9 @@
+import gc
 import logging
 import os
 import signal
 import threading
+import time
 from unittest.mock import patch
 
 import numpy as np
@@ -22,6 +24,7 @@ from tests.execution.support import (
     crash,
     fit,
     mixed,
+    python,
     read_diary,
     story,
     y,
@@ -143,3 +146,52 @@ def test_a_candidate_that_crashes_its_process_is_retired_alone(client):
         selector = fit(candidates, budget=16)
     assert list(selector.cv_results_["status"]) == ["failed", "paused", "paused", "paused"]
     assert (selector.best_name_, selector.n_units_) == ("c2", 16)
+
+
+def test_the_scheduler_sees_that_a_race_goes_on(client):
+    def transitions():
+        return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.transition_counter)
+
+    counts = []
+    notes = [After(n, lambda: counts.append(transitions())) for n in (4, 20)]
+    fit(climbers(2, pause=0.15), budget=20, n_jobs=2, callbacks=notes, refit=False)
+    assert counts[1] > counts[0]  # what its idle_timeout goes by
+
+
+def test_a_client_need_not_be_the_default_one(cluster):
+    program = f"""
+import joblib, distributed
+from tests.execution.support import climbers, fit
+with distributed.Client({cluster.scheduler.address!r}, set_as_default=False) as client:
+    with joblib.parallel_config("dask", client=client):
+        print(fit(climbers(), budget=8).n_units_)
+"""
+    assert python("-c", program).split()[-1] == "8"
+
+
+def test_no_actor_outlives_the_fit(client):
+    def actors():
+        return sum(client.run(lambda dask_worker: len(dask_worker.state.actors)).values())
+
+    gc.disable()  # which would let go of them in the end
+    try:
+        fit(climbers(), budget=8)
+        deadline = time.monotonic() + 20
+        while actors() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert actors() == 0
+    finally:
+        gc.enable()
+
+
+class OnlyHere:
+    def __reduce__(self):
+        return open, ("weights that are not on the worker",)
+
+    def __deepcopy__(self, memo):
+        return self
+
+
+def test_an_error_on_a_worker_is_not_taken_for_its_death(client):
+    with pytest.raises(RuntimeError, match=r"could not take part.*FileNotFoundError.*weights"):
+        fit([Climber(), Climber(mishap=OnlyHere(), at=99)], budget=4)
