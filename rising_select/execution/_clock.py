@@ -32,19 +32,17 @@ class Clock:
         started: float,
         refit_ratio: Callable[[int], float] | None = None,
         *,
-        members: Callable[[int], Sequence[int]] = lambda candidate: (),
+        sizes: Callable[[int], Sequence[int]] | None = None,
         preprocessing: Callable[[int], str] | None = None,
     ) -> None:
         """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
 
-        With its `members` after each unit, that refit may go further than the race did. With
+        With its `sizes` after each unit, that refit may go further than the race did. With
         each candidate's `preprocessing`, the first units so far tell what those of listed
         candidates will take.
         """
-        self._members = members
+        self._sizes = sizes
         self._events: dict[int, list[UnitEvent]] = defaultdict(list)
-        #: The leader's refits beyond its last unit, shortest first.
-        self.further: list[Refit] = []
         self._preprocessing = preprocessing
         self._prepared: set[str] = set()
         self.started = started
@@ -141,8 +139,10 @@ class Clock:
                 self._prepared.add(self._preprocessing(event.candidate))
         if self.timed and event.error is None:
             self._note_costs(event)
-        if self.timed and self._refit_ratio is not None:
-            self._look_further(event)
+        if self._sizes is not None:
+            self._events[event.candidate].append(event)
+            if self.timed and event.candidate == self._ledger.race.best_arm:
+                self._hold_for_further_refit(event.candidate)
 
     def _note_costs(self, event: UnitEvent) -> None:
         race, candidate = self._ledger.race, event.candidate
@@ -160,21 +160,21 @@ class Clock:
         if candidate == race.best_arm and race.best_of(candidate) == (event.unit, event.score):
             self.refit_seconds, self._held_for_leader = refit, held[candidate]
 
-    def _look_further(self, event: UnitEvent) -> None:
-        candidate, ledger = event.candidate, self._ledger
-        if members := self._members(candidate):
-            self._events[candidate].append(event)
-        if candidate != ledger.race.best_arm or not (members or self.further):
-            return
-        can_rise = ledger.statuses[candidate] == "paused"
-        self.further = further_refits(members, self._events[candidate]) if can_rise else []
-        longest = self.further[-1].seconds if self.further else 0.0
+    def _hold_for_further_refit(self, leader: int) -> None:
+        further = self.further_refits(leader)
+        longest = further[-1].seconds if further else 0.0
         self._hold_for_extras(_MARGIN * longest - self._held_for_leader, _MOST_HELD)
 
-    def furthest_refit(self) -> Refit | None:
-        """The longest of the leader's further refits that ends in time."""
-        left = self.left() / _MARGIN
-        return next((each for each in self.further[::-1] if each.seconds <= left), None)
+    def further_refits(self, candidate: int) -> list[Refit]:
+        """Those beyond its last unit that are worth making, shortest first."""
+        if self._sizes is None or self._ledger.statuses[candidate] != "paused":
+            return []
+        return further_refits(self._sizes(candidate), self._events[candidate])
+
+    def furthest_refit(self, candidate: int) -> Refit | None:
+        """The longest of them that ends in time."""
+        further, left = self.further_refits(candidate), self.left() / _MARGIN
+        return next((each for each in further[::-1] if each.seconds <= left), None)
 
     def patience(self) -> float:
         """How long to wait for the open units before they are given up."""

@@ -1,7 +1,7 @@
 """A race among estimators, around the loop: resume it, run it, and deliver the winner."""
 
 import math
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +13,7 @@ from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._answers import Noise
 from rising_select.execution._clock import Clock
+from rising_select.execution._further import Refit
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, Source, StopReason
@@ -87,6 +88,8 @@ class Outcome:
     refit_seconds: float | None = None
     #: The size of `best_estimator`, if its refit went beyond the winner's best unit.
     refit_size: dict[str, int] | None = None
+    #: Whether it went all the way to the winner's last unit.
+    is_fully_refitted: bool = False
     ensemble: Ensemble | None = None
 
     @property
@@ -136,8 +139,9 @@ def _resume(
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
         keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
-        members = partial(_members, settings, candidates)
-        clock = Clock(ledger, settings.started, ratio, members=members, preprocessing=keys)
+        goes_further = _may_go_further(plan.workload, settings)
+        sizes = (lambda index: candidates.all[index].members) if goes_further else None
+        clock = Clock(ledger, settings.started, ratio, sizes=sizes, preprocessing=keys)
         source: Source = candidates
         if plan.workload.ensemble:
             source = Ensembling(candidates, ledger, clock, Validation(plan.workload))
@@ -161,9 +165,10 @@ def _resume(
     return loop, candidates
 
 
-def _members(settings: Settings, candidates: Candidates, index: int) -> tuple[int, ...]:
-    """A winner that the user chooses, perhaps for its size, is not made larger."""
-    return candidates.all[index].members if settings.choose is None else ()
+def _may_go_further(workload: Workload, settings: Settings) -> bool:
+    """Weights, a threshold or the user's choice would rest on the model of the best unit."""
+    is_bound = workload.ensemble or workload.tunes_threshold or settings.choose is not None
+    return settings.deliver == "refit" and not is_bound
 
 
 def _preprocessing(plan: Plan, candidates: Candidates, index: int) -> str:
@@ -227,16 +232,10 @@ class _Fit:
         if self.settings.deliver == "nothing":
             return outcome
         job = Job(winner, ledger.done[winner], best[winner].unit, best[winner].score)
-        clock = self.loop.clock
-        further = {each.unit: each.size for each in clock.further if reason == "time_budget"}
-        unit = (
-            goal.unit
-            if refit and further and (goal := clock.furthest_refit())
-            else best[winner].unit
-        )
+        goal = self.loop.clock.furthest_refit(winner) if reason == "time_budget" else None
         kept = self.checkpoint.delivery
-        if kept is None or not self._serves(kept, winner, unit, further):
-            kept = self._deliver(job, unit, refit=refit)
+        if kept is None or not self._serves(kept, winner, goal.unit if goal else best[winner].unit):
+            kept = (goal and self._go_further(job, goal)) or self._deliver(job, refit=refit)
             self.checkpoint.keep(kept)
         members = None if reason == "interrupted" else self._members()
         ensemble = members.deliver({winner: kept.estimator}, refit=refit) if members else None
@@ -244,16 +243,30 @@ class _Fit:
             outcome,
             best_estimator=kept.estimator,
             refit_seconds=kept.refit_seconds,
-            refit_size=further.get(kept.unit),
+            refit_size=kept.size,
+            is_fully_refitted=kept.size is not None and kept.unit == ledger.max_units[winner],
             ensemble=ensemble,
         )
 
-    def _serves(self, kept: Delivery, winner: int, unit: int, further: Container[int]) -> bool:
+    def _serves(self, kept: Delivery, winner: int, unit: int) -> bool:
         """Whether an earlier fit's model is the one that is wanted now, or a better one."""
         is_refit = kept.refit_seconds is not None
-        goes_as_far = kept.unit == unit or (kept.unit > unit and kept.unit in further)
-        is_alike = kept.candidate == winner and is_refit == (self.settings.deliver == "refit")
-        return is_alike and goes_as_far
+        if (kept.candidate, is_refit) != (winner, self.settings.deliver == "refit"):
+            return False
+        better = (each.unit for each in self.loop.clock.further_refits(winner) if each.unit > unit)
+        return kept.unit == unit or kept.unit in better
+
+    def _go_further(self, job: Job, goal: Refit) -> Delivery | None:
+        try:
+            return replace(self._fetch("refit", replace(job, best_unit=goal.unit)), size=goal.size)
+        except Exception as error:
+            if self.workload.raise_errors:
+                raise
+            warn(
+                f"The refit of {self.loop.ledger.names[job.candidate]!r} at {goal.size} failed "
+                f"({describe(error)}), so it keeps the size at which it won."
+            )
+            return None
 
     def _members(self) -> Members | None:
         loop = self.loop
@@ -261,8 +274,7 @@ class _Fit:
             return None
         return Members(loop.source, self.workload, loop.ledger, loop.clock, self.pool)
 
-    def _deliver(self, job: Job, unit: int, *, refit: bool) -> Delivery:
-        """The winner refitted as far as `unit`, or else as it was at its best unit."""
+    def _deliver(self, job: Job, *, refit: bool) -> Delivery:
         ledger, clock = self.loop.ledger, self.loop.clock
         if not refit:
             return self._fetch("snapshot", job)
@@ -274,7 +286,7 @@ class _Fit:
             )
         else:
             try:
-                return self._fetch("refit", replace(job, best_unit=unit))
+                return self._fetch("refit", job)
             except Exception as error:
                 if self.workload.raise_errors:
                     raise

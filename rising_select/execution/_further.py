@@ -37,10 +37,11 @@ def further_refits(members: Sequence[int], events: Sequence[UnitEvent]) -> list[
     first, last = later[0], later[-1]
     if first.refit_seconds is None or last.refit_seconds is None:  # stored by version 0.1.0
         return []
-    if max(each.score for each in later) < max(each.score for each in scored):
+    scores = [each.score for each in scored]
+    if max(scores[(len(scores) - 1) // 2 :]) < max(scores):
         return []
     sizes = [members[each.unit - 1] for each in later]
-    most = sizes[-1] * reach(sizes, [each.score for each in later])
+    most = sizes[-1] * reach(sizes, scores[-len(later) :])
     # Late trees need not cost what early ones did, and the set-up is paid once.
     pace = max(last.refit_seconds - first.refit_seconds, 0.0) / (sizes[-1] - sizes[0])
     return [

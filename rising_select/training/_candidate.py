@@ -51,7 +51,7 @@ class Candidate:
     continues: bool
     #: Expected seconds of refit per second that it spends racing.
     refit_ratio: float
-    #: Its trees or rounds after each unit, if its refit may go beyond its best unit.
+    #: Its trees or rounds after each unit, if a unit only adds to those before it.
     members: tuple[int, ...] = ()
     #: How many of the starting candidates have its preprocessing; None if it joined later.
     n_alike: int | None = None
@@ -162,9 +162,7 @@ def _count_units(workload: Workload, learner: type[Learner], estimator: Any) -> 
 def _count_members(
     workload: Workload, learner: type[Learner], estimator: Any, fit_params: dict[str, Any]
 ) -> tuple[int, ...]:
-    # Weights and thresholds are chosen for the model of the best unit.
-    is_bound = workload.ensemble or workload.tunes_threshold
-    if workload.time_budget is None or is_bound or not issubclass(learner, ContinuingLearner):
+    if not issubclass(learner, ContinuingLearner):
         return ()
     shares, sizing = plan_warm_up(learner, workload.sizing)
     return (0,) * len(shares) + tuple(learner.count_members(estimator, sizing, fit_params))

@@ -29,7 +29,7 @@ _LONGEST_PAUSE = 0.25
 class FoldTrainer:
     """It is pickled without the data and the candidate, which `attach` puts back."""
 
-    #: What the last unit should have taken, going by the one before it.
+    #: What the last unit should have taken, going by the one before it. Old pickles lack it.
     _expected_seconds = math.inf
 
     def __init__(self, folds: Folds, candidate: Candidate, split: int) -> None:

@@ -8,6 +8,7 @@ from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegr
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from rising_select import RisingModelSelector
 from rising_select._record import UnitEvent
 from rising_select.execution._further import further_refits, reach
 from rising_select.learners.boosters._base import BoostingLearner
@@ -78,9 +79,10 @@ def test_further_refits_end_at_the_reach_and_pay_their_set_up_once():
         (range(10, 41, 10), [1, 2, 3, 4]),
         ((0, 0, *range(10, 501, 10)), [1, 2, 3, 4, 5]),
         (range(10, 501, 10), [9, 0, 1, 2, 3, 4, 5, 6]),
+        (range(10, 501, 10), [0.8, 0.78, 0.79, 0.77]),
         ((), [1, 2, 3, 4]),
     ],
-    ids=["short", "finished", "mostly warm-up", "best long ago", "no members"],
+    ids=["short", "finished", "mostly warm-up", "best long ago", "best at first", "no members"],
 )
 def test_curves_that_vouch_for_nothing(members, scores):
     assert further_refits(members, events(scores)) == []
@@ -106,10 +108,6 @@ def test_time_is_held_back_for_it(clock):
     assert clock.used() <= 150_000
 
 
-def test_max_units_caps_it():
-    assert fit(rivals(), time_budget=100_000, max_units=14).best_estimator_.size_ == 280
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -131,11 +129,40 @@ def test_a_winner_past_its_peak_stays_there():
     assert fit([Grower(1000, peak=200)], time_budget=60_000).best_estimator_.size_ == 200
 
 
-def test_going_on_under_a_unit_budget_does_not_reuse_the_longer_refit():
-    selector = fit([Grower(1000)], time_budget=100_000, warm_start=True)
+@pytest.mark.parametrize("more_units", [0, 2])
+def test_going_on_under_a_unit_budget_keeps_the_longer_refit(more_units):
+    selector = fit(rivals(), time_budget=150_000, warm_start=True)
+    size = selector.best_size_
+    refit(selector.set_params(time_budget=None, budget=selector.n_units_ + more_units))
+    assert selector.best_size_ == size == {"n_estimators": selector.best_estimator_.size_}
+    assert size != selector.cv_results_["best_size"][0]
+
+
+def test_a_race_that_began_under_a_unit_budget_goes_further_too(clock):
+    selector = fit([Grower(1000)], budget=5, warm_start=True)
+    # `fit` reads the real clock, so what was spent is added.
+    refit(selector.set_params(time_budget=clock.used() + 50_000, budget=None))
     assert selector.best_estimator_.size_ > 20 * selector.n_units_
-    refit(selector.set_params(time_budget=None, budget=selector.n_units_))
-    assert selector.best_estimator_.size_ == 20 * selector.n_units_
+
+
+def test_a_failure_leaves_the_refit_at_the_best_unit():
+    def work(members, usual=WORK[-1]):
+        if members > 600:
+            raise MemoryError("too many")
+        usual(members)
+
+    WORK.append(work)
+    with pytest.warns(UserWarning, match="refit of 'grower-1' at .*too many"):
+        selector = fit(rivals(), time_budget=150_000)
+    model = selector.best_estimator_
+    assert (model.size_, model.rows_) == (20 * selector.cv_results_["n_units"][0], len(ROWS[0]))
+    assert selector.best_size_ == {"n_estimators": model.size_}
+
+
+def test_no_more_budget_is_asked_for_a_winner_that_was_refitted_in_full():
+    selector = RisingModelSelector(rivals(), time_budget=80_000, max_units=14).fit(*ROWS)
+    assert selector.best_estimator_.size_ == 280 > 20 * selector.cv_results_["n_units"][0]
+    assert "higher limit" in selector.summary()
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -18,6 +18,8 @@ from rising_select.training._threshold import with_threshold
 class ResultsMixin:
     scoring: Any
     refit: Any
+    #: A default, for pickles of 0.1.0.
+    _is_fully_refitted = False
     error_score: float | str
 
     def _results_table(self, outcome: Outcome, entries: list[Entry], metric: str) -> dict[str, Any]:
@@ -77,9 +79,9 @@ class ResultsMixin:
         self._metric_name = _scorers.metric_name(workload, self.scoring, entries[best].estimator)
         self._score_noise = noise.own if (noise := outcome.noise) and noise.own >= 0 else None
         curve = self.history_["score"][self.history_["candidate"] == best]
-        self._still_improving = ledger.statuses[best] == "paused" and _diagnosis.still_improving(
-            curve, self._score_noise
-        )
+        self._is_fully_refitted = outcome.is_fully_refitted
+        may_go_on = ledger.statuses[best] == "paused" and not outcome.is_fully_refitted
+        self._still_improving = may_go_on and _diagnosis.still_improving(curve, self._score_noise)
 
     def _index_of(self, candidate: Any) -> int:
         """Of a candidate that can be trained again."""

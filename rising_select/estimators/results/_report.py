@@ -69,7 +69,7 @@ def _headline(selector: Any) -> list[str]:
     size = {} if sizes is None else sizes[selector.best_index_]
     at = f" It won at {_settings(size)}." if size else ""
     if selector.best_size_ != size:
-        at += f" It was still rising, so its refit went on to {_settings(selector.best_size_)}."
+        at += f" Time cut its race short, so its refit went on to {_settings(selector.best_size_)}."
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
         f"Winner: {_name(selector, selector.best_index_)}, validation "
@@ -139,9 +139,12 @@ def _why_stopped(selector: Any, index: int) -> str:
 
 def _verdicts(selector: Any) -> list[str]:
     results, scores = selector.cv_results_, mean_scores(selector)
+    statuses = list(results["status"])
+    if selector._is_fully_refitted:
+        statuses[selector.best_index_] = "finished"
     verdict = budget_verdict(
         selector.history_,
-        results["status"],
+        statuses,
         results["max_units"],
         winner=(leader := leader_of(selector)),
         is_open=selector._is_open,

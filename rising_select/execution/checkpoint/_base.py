@@ -42,6 +42,8 @@ class Delivery:
     unit: int
     estimator: Any
     refit_seconds: float | None
+    #: Set if `unit` lies beyond those that were raced.
+    size: dict[str, int] | None = None
 
 
 class Checkpoint:
