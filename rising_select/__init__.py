@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rising_select.integration._pruner import RisingPruner
     from rising_select.integration._sampler import RisingSampler
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "OnlineRisingSelector",
     "Race",

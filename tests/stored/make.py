@@ -22,7 +22,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import rising_select
-from rising_select import OnlineRisingSelector, Race, RisingModelSelector, RisingSearchCV
+from rising_select import (
+    OnlineRisingSelector,
+    Race,
+    RisingModelSelector,
+    RisingSearchCV,
+    SearchSpace,
+)
 from rising_select.callbacks import Callback, JSONLinesLog, StopAtScore, StopWhenNoImprovement
 from rising_select.simulation import Bandit, GaussianNoise, simulate
 
@@ -86,6 +92,39 @@ def checkpointed(folder, budget):
     return races
 
 
+def raw_table():
+    days = pd.Timestamp("2020-01-13") + pd.to_timedelta(np.arange(60) * 9, "D")
+    return TABLE.assign(
+        price=[f"${1000 + 900 * each:,.2f}" for each in ROWS[:, 1]],
+        day=days.strftime("%d/%m/%Y"),
+        city=["Oslo", "Lima", None] * 20,
+        note=[f"order {i} came {'late again' if i % 2 else 'on time'}" for i in range(60)],
+    )
+
+
+def warm_search(budget):
+    space = {"alpha": loguniform(1e-4, 1)}
+    linear = SGDClassifier(max_iter=20, tol=None)
+    return RisingSearchCV(linear, space, budget=budget, warm_start=True, random_state=0)
+
+
+def newer_pickles():
+    """Of what 0.1.0 did not have."""
+    study = optuna.create_study(sampler=rising_select.RisingSampler(0))
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=15)
+    family = {
+        "linear": SearchSpace(SGDClassifier(loss="log_loss"), {"alpha": loguniform(1e-4, 1)}),
+        "bayes": GaussianNB(),
+    }
+    options = {"scoring": "f1", "tune_threshold": True, "ensemble": True, "random_state": 0}
+    return {
+        "warm": warm_search(20).fit(ROWS, LABELS),
+        "ensemble": RisingModelSelector(family, budget=20, **options).fit(ROWS, LABELS),
+        "raw": RisingModelSelector(budget=3, random_state=0).fit(raw_table(), LABELS),
+        "sampled": study,
+    }
+
+
 def pickles():
     keeper = Keeper()
     callbacks = [StopAtScore(2), StopWhenNoImprovement(50), keeper]
@@ -115,7 +154,7 @@ def main():
     warnings.simplefilter("ignore")
     folder = Path(__file__).with_name(rising_select.__version__)
     folder.mkdir()
-    for name, sample in pickles().items():
+    for name, sample in (pickles() | newer_pickles()).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(sample, protocol=5))
     for selector, data, params in checkpointed(folder, CHECKPOINT_UNITS).values():
         selector.fit(data, LABELS, **params)

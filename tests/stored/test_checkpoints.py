@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 @pytest.mark.parametrize("name", ["search", "folds", "portfolio"])
 def test_a_stored_race_goes_on(release, name, tmp_path):
     shutil.copytree(Path(__file__).with_name(release) / name, tmp_path / name)
@@ -27,8 +27,9 @@ def test_a_stored_race_goes_on(release, name, tmp_path):
     history = selector.fit(X, LABELS, **params).history_
     assert selector.n_units_ == CHECKPOINT_UNITS + 4
     assert history["score"][:-4].tolist() == [json.loads(line)["score"] for line in lines]
-    names = [each["name"] for each in json.loads(header)["candidates"]]
-    assert selector.cv_results_["name"].tolist() == names
+    if names := [each["name"] for each in json.loads(header)["candidates"]]:  # else proposed
+        assert selector.cv_results_["name"].tolist() == names
+    assert history["candidate"][:-4].tolist() == [json.loads(line)["candidate"] for line in lines]
     assert selector.score(X, LABELS) > 0.7
 
 

@@ -17,9 +17,18 @@ from tests.stored.make import LABELS, ROWS, TABLE, X, Y
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-@pytest.fixture(params=["0.1.0"])
-def load(request):
-    folder = Path(__file__).with_name(request.param)
+RELEASES = ["0.1.0", "0.2.0"]
+since_second = pytest.mark.parametrize("release", RELEASES[1:])
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def load(release):
+    folder = Path(__file__).with_name(release)
     return lambda name: pickle.loads((folder / f"{name}.pickle").read_bytes())
 
 
@@ -50,11 +59,12 @@ def test_the_portfolio_predicts(load):
 
 
 @pytest.mark.parametrize("place", range(len(make.STREAMS)))
-def test_a_stream_keeps_its_models_and_scores_and_goes_on(load, place):
-    stored = load("streams")[place]
-    # Accuracy through a scorer object is not smoothed, as none was then.
-    options = make.STREAMS[place] or {"scoring": get_scorer("accuracy")}
-    whole = make.feed(make.stream(options | {"extra_updates": 0}), range(0, 30, 5))
+def test_a_stream_keeps_its_models_and_scores_and_goes_on(load, release, place):
+    stored, options = load("streams")[place], make.STREAMS[place]
+    if release == "0.1.0":
+        # Accuracy through a scorer object is not smoothed, as none was then.
+        options = (options or {"scoring": get_scorer("accuracy")}) | {"extra_updates": 0}
+    whole = make.feed(make.stream(options), range(0, 30, 5))
     np.testing.assert_equal(stored.history_, whole.history_)
     np.testing.assert_array_equal(stored.predict(ROWS), whole.predict(ROWS))
     assert stored.best_name_ in stored.summary()
@@ -87,10 +97,11 @@ def test_races_go_on_as_if_never_stored(load):
             assert later == make.play(Race(4, budget=60, max_units=30, scheduler=name), 99)[25:]
 
 
-def test_what_callbacks_kept(load):
+def test_what_callbacks_kept(load, release):
     (unit, progress), (retired, _) = load("events")
     assert unit == UnitEvent(candidate=0, name="gaussiannb", unit=1, score=1, seconds=unit.seconds)
-    assert (unit.scores, progress.best_score, retired.status) == ({}, 1, "finished")
+    assert unit.scores == ({} if release == "0.1.0" else {"score": (1,)})
+    assert (progress.best_score, retired.status) == (1, "finished")
     assert load("log").path == "race.jsonl"
 
 
@@ -100,6 +111,37 @@ def test_a_study_and_a_simulation(load):
     assert trial.should_prune()
     bandit, run = load("simulation")
     np.testing.assert_array_equal(bandit.regret(run.arms), run.regret)
+
+
+@since_second
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_warm_search_goes_on(load):
+    stored = load("warm")
+    scores = stored.history_["score"].tolist()
+    assert stored.set_params(budget=30).fit(ROWS, LABELS).n_units_ == 30
+    assert stored.history_["score"][:20].tolist() == scores
+
+
+@since_second
+def test_an_ensemble_predicts_and_trains_a_runner_up(load):
+    stored = load("ensemble")
+    assert stored.score(ROWS, LABELS) > 0.7
+    assert "threshold" in stored.summary()
+    assert stored.fit_candidate("bayes", ROWS, LABELS).score(ROWS, LABELS) > 0.7
+
+
+@since_second
+def test_a_raw_table_is_read_as_it_was(load):
+    stored = load("raw")
+    assert stored.score(make.raw_table(), LABELS) > 0.7
+    assert "day" in stored.summary()
+
+
+@since_second
+def test_a_study_with_our_sampler_goes_on(load):
+    study = load("sampled")
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=2)
+    assert len({trial.value for trial in study.trials}) == 17
 
 
 def test_every_alias_leads_to_a_class():
