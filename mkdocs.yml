@@ -31,17 +31,18 @@ nav:
       - How streams are raced: online-method.md
       - All schedulers: schedulers.md
   - Benchmarks:
+      - Overview: benchmarks/index.md
       - Raw tables and AutoGluon: benchmarks/raw-tables.md
+      - The portfolio and FLAML: benchmarks/portfolio.md
       - Live searches: benchmarks/search.md
       - Head to head: benchmarks/head-to-head.md
-      - The portfolio and FLAML: benchmarks/portfolio.md
-      - Recorded curves: benchmarks/replay.md
-      - The verdict on more budget: benchmarks/verdict.md
-      - The cost of stepping: benchmarks/stepping.md
-      - Refitting: benchmarks/refit.md
       - Optuna: benchmarks/optuna.md
       - Streams: benchmarks/online.md
+      - Refitting: benchmarks/refit.md
+      - The cost of stepping: benchmarks/stepping.md
       - Parallel races: benchmarks/parallel.md
+      - Recorded curves: benchmarks/replay.md
+      - The verdict on more budget: benchmarks/verdict.md
       - The papers: benchmarks/papers.md
   - API reference: api.md
   - Architecture: architecture.md
