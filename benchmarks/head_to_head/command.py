@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.head_to_head import methods, report
 from benchmarks.head_to_head.problem import POOLS, make_problem
-from benchmarks.head_to_head.results import OURS, Results, half_time, rivals_to_match
+from benchmarks.head_to_head.results import OURS, Results, half_time, rivals_to_match, without_stale
 from benchmarks.tables import Table, load_tables
 
 LIBRARIES = ("catboost", "dask_ml.model_selection", "flaml", "xgboost")
@@ -95,7 +95,7 @@ def main(argv: list[str] | None = None) -> None:
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         for pool in args.pools:
             benchmark.run_pool(pool)
-    pools = {pool: benchmark.runs(pool) for pool in args.pools}
+    pools = {pool: without_stale(benchmark.runs(pool)) for pool in args.pools}
     text = "\n\n".join(report.describe(pool, runs) for pool, runs in pools.items())
     (args.out / "report.md").write_text(text + "\n")
     report.plot(pools, args.out / "score-against-time.png")

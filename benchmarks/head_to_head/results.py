@@ -54,3 +54,9 @@ def rivals_to_match(runs: pd.DataFrame) -> list[str]:
     means = theirs.groupby("method")[["score", "seconds"]].mean()
     close = means[means["score"] >= means["score"].max() - TOLERANCE]
     return list(dict.fromkeys([means["score"].idxmax(), close["seconds"].idxmin()]))
+
+
+def without_stale(runs: pd.DataFrame) -> pd.DataFrame:
+    """A call with other seeds may have timed us against a rival that is no longer the best."""
+    is_timed = runs["method"].str.startswith(half_time(""))
+    return runs[~is_timed | runs["method"].isin(map(half_time, rivals_to_match(runs)))]

@@ -5,7 +5,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from benchmarks.head_to_head.command import main
-from benchmarks.head_to_head.results import rivals_to_match
+from benchmarks.head_to_head.results import half_time, rivals_to_match, without_stale
 
 
 def test_a_run_reports_every_method_and_resumes_after_a_kill(tmp_path):
@@ -35,3 +35,9 @@ def test_we_must_match_the_best_rival_and_the_fastest_that_ties():
         columns=["method", "score", "seconds"],
     )
     assert rivals_to_match(runs) == ["best", "close"]
+
+
+def test_our_runs_against_a_former_best_rival_are_left_out():
+    methods = ["best", "former", half_time("best"), half_time("former")]
+    runs = pd.DataFrame({"method": methods, "score": [0.9, 0.8, 0.9, 0.9], "seconds": 1})
+    assert without_stale(runs)["method"].tolist() == methods[:3]
