@@ -107,7 +107,7 @@ def coordinator(units: int) -> None:
     }
     ways = {
         "Dask": ({}, {}),
-        "Dask, direct": ({"direct_to_workers": True}, {}),
+        "Dask, relayed": ({"direct_to_workers": False}, {}),
         "Dask, as tasks": ({}, {"priority": 1}),
     }
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:

@@ -48,24 +48,30 @@ class References:
     def dumps(self, value: Any) -> bytes:
         if not self._by_name:
             return cloudpickle.dumps(value)
-        names = {id(found): name for name, found in self._by_name.items()}
-
-        class Pickler(cloudpickle.Pickler):
-            def persistent_id(self, obj: Any) -> str | None:
-                return names.get(id(obj))
-
         file = io.BytesIO()
-        Pickler(file).dump(value)
+        _Pickler(file, self._by_name).dump(value)
         return file.getvalue()
 
     def loads(self, blob: bytes) -> Any:
-        by_name = self._by_name
+        return _Unpickler(blob, self._by_name).load()
 
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, name: str) -> Any:
-                return by_name[name]
 
-        return Unpickler(io.BytesIO(blob)).load()
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, by_name: Mapping[str, Any]) -> None:
+        super().__init__(file)
+        self._names = {id(found): name for name, found in by_name.items()}
+
+    def persistent_id(self, obj: Any) -> str | None:
+        return self._names.get(id(obj))
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, blob: bytes, by_name: Mapping[str, Any]) -> None:
+        super().__init__(io.BytesIO(blob))
+        self._by_name = by_name
+
+    def persistent_load(self, name: str) -> Any:
+        return self._by_name[name]
 
 
 class _Finder(cloudpickle.Pickler):

@@ -65,6 +65,9 @@ class DaskPool(ParallelPool):
         self._pulse: Any = None
         self._called_at = -np.inf
         self._manned_at = time.monotonic()
+        self._is_shortcut = _would_relay_in_vain(self._client)
+        if self._is_shortcut:
+            self._client.direct_to_workers = True
 
     def _present(self) -> list[RemoteWorker]:
         if time.monotonic() - self._called_at > _ROLL_CALL_SECONDS:
@@ -81,6 +84,8 @@ class DaskPool(ParallelPool):
         for worker in self._workers.values():
             worker.abandon()
         self._workers, self._scattered, self._pulse = {}, None, None
+        if self._is_shortcut:
+            self._client.direct_to_workers = None
         if self._client.status == "running":
             with suppress(OSError):
                 if hosts := list(self._hosts.intersection(self._client.nthreads())):
@@ -114,6 +119,17 @@ class DaskPool(ParallelPool):
             only = hosts if self._allowed else None
             self._scattered = self._client.scatter(self._parcel, workers=only, hash=False)
         return self._scattered
+
+
+def _would_relay_in_vain(client: Any) -> bool:
+    """Calls to actors go by way of the scheduler, in case the client cannot reach the workers.
+
+    It can if the scheduler runs in this very process.
+    """
+    from distributed import Scheduler
+
+    is_here = isinstance(getattr(client.cluster, "scheduler", None), Scheduler)
+    return is_here and client.direct_to_workers is None
 
 
 class _DaskWorker(RemoteWorker):

@@ -101,6 +101,22 @@ def test_units_are_tasks_only_if_the_scheduler_has_options_to_apply(client, opti
     assert story(selector) == story(locally(climbers(), budget=20, n_jobs=2))
 
 
+@pytest.mark.parametrize(("direct", "is_relayed"), [(None, False), (True, False), (False, True)])
+def test_a_scheduler_in_this_process_relays_units_only_on_request(client, direct, is_relayed):
+    handlers, relayed = client.cluster.scheduler.handlers, []
+    proxy = handlers["proxy"]
+
+    async def counted(msg, worker, serializers=None):
+        relayed.append(worker)
+        return await proxy(msg, worker, serializers)
+
+    with patch.dict(handlers, proxy=counted), patch.object(client, "direct_to_workers", direct):
+        selector = fit(climbers(), budget=20, n_jobs=2)
+        assert client.direct_to_workers is direct
+    assert bool(relayed) == is_relayed
+    assert story(selector) == story(locally(climbers(), budget=20, n_jobs=2))
+
+
 def test_units_run_on_the_threads_that_tasks_use(client):
     def in_pool(*_):
         pool = distributed.get_worker().executor
@@ -132,7 +148,9 @@ def test_slow_losers_do_not_hold_up_the_deadline(client, tmp_path):
     race_with_slow_losers(tmp_path, n_slow=2, n_jobs=2)
 
 
-def test_a_killed_worker_changes_nothing(client, tmp_path):
+@pytest.mark.parametrize("direct", [None, False])
+def test_a_killed_worker_changes_nothing(client, tmp_path, monkeypatch, direct):
+    monkeypatch.setattr(client, "direct_to_workers", direct)
     diary = tmp_path / "diary"
     kill = After(12, lambda: os.kill(read_diary(diary)[0][1], signal.SIGKILL))
     selector = fit(climbers(6, diary=diary), budget=40, callbacks=[kill], refit=False)
