@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rising_select._record import UnitEvent
+from rising_select.learners._slices import WARM_UP_SIZE
 
 #: A refit has at most this multiple of the members that were scored.
 _MOST_REACH = 3.0
@@ -42,12 +43,15 @@ def further_refits(members: Sequence[int], events: Sequence[UnitEvent]) -> list[
         return []
     sizes = [members[each.unit - 1] for each in later]
     most = sizes[-1] * reach(sizes, scores[-len(later) :])
+    # A warm-up that still holds the best score has more members than the first units after it.
+    is_warm_up_best = max(each.score for each in events) > max(scores)
+    least = WARM_UP_SIZE if is_warm_up_best else 0
     # Late trees need not cost what early ones did, and the set-up is paid once.
     pace = max(last.refit_seconds - first.refit_seconds, 0.0) / (sizes[-1] - sizes[0])
     return [
         Refit(unit, dict.fromkeys(last.size, size), last.refit_seconds + pace * (size - sizes[-1]))
         for unit, size in enumerate(members[last.unit :], last.unit + 1)
-        if size <= most
+        if least < size <= most
     ]
 
 

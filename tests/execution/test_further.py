@@ -72,6 +72,12 @@ def test_further_refits_end_at_the_reach_and_pay_their_set_up_once():
     assert refits[-1] == (12, {"trees": 120}, pytest.approx(29))
 
 
+@pytest.mark.parametrize(("warm_up_score", "smallest"), [(0, 7), (9, 11)])
+def test_a_further_refit_is_never_smaller_than_a_warm_up_that_won(warm_up_score, smallest):
+    refits = further_refits((0, *range(3, 99)), events([warm_up_score, *np.log([3, 4, 5, 6])]))
+    assert [each.size["trees"] for each in refits] == list(range(smallest, 19))
+
+
 @pytest.mark.parametrize(
     ("members", "scores"),
     [
