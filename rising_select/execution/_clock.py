@@ -34,14 +34,15 @@ class Clock:
         *,
         sizes: Callable[[int], Sequence[int]] | None = None,
         preprocessing: Callable[[int], str] | None = None,
+        warm_ups: Callable[[int], int] = lambda candidate: 0,
     ) -> None:
         """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
 
         With its `sizes` after each unit, that refit may go further than the race did. With
         each candidate's `preprocessing`, the first units so far tell what those of listed
-        candidates will take.
+        candidates will take. `warm_ups` counts the units on samples that come first.
         """
-        self._sizes = sizes
+        self._sizes, self._warm_ups = sizes, warm_ups
         self._events: dict[int, list[UnitEvent]] = defaultdict(list)
         self._preprocessing = preprocessing
         self._prepared: set[str] = set()
@@ -157,6 +158,8 @@ class Clock:
         held[candidate] = _MARGIN * refit if self._can_hold(refit) else 0.0
         # What is beyond the usual ratio is set-up, or a fit on all rows: it does not grow.
         growth[candidate] = min(held[candidate], _MARGIN * usual) / max(spent[candidate], 1e-9)
+        if event.unit <= self._warm_ups(candidate):  # The next unit's refit will be no longer.
+            growth[candidate] = 0.0
         if candidate == race.best_arm and race.best_of(candidate) == (event.unit, event.score):
             self.refit_seconds, self._held_for_leader = refit, held[candidate]
 

@@ -31,7 +31,7 @@ from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.learners._slices import starts_small
 from rising_select.schedulers._base import Scheduler
-from rising_select.training._candidate import Candidate
+from rising_select.training._candidate import Candidate, plan_warm_up
 from rising_select.training._noise import Halves
 from rising_select.training._validation import Validation
 from rising_select.training._workload import Workload
@@ -141,7 +141,10 @@ def _resume(
         keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
         goes_further = _may_go_further(plan.workload, settings)
         sizes = (lambda index: candidates.all[index].members) if goes_further else None
-        clock = Clock(ledger, settings.started, ratio, sizes=sizes, preprocessing=keys)
+        warm_ups = partial(_count_warm_ups, plan, candidates)
+        clock = Clock(
+            ledger, settings.started, ratio, sizes=sizes, preprocessing=keys, warm_ups=warm_ups
+        )
         source: Source = candidates
         if plan.workload.ensemble:
             source = Ensembling(candidates, ledger, clock, Validation(plan.workload))
@@ -174,6 +177,10 @@ def _may_go_further(workload: Workload, settings: Settings) -> bool:
 def _preprocessing(plan: Plan, candidates: Candidates, index: int) -> str:
     """Only on many rows do transformers differ by so much time that the clock must know them."""
     return candidates.all[index].preprocessing if starts_small(plan.workload.sizing) else ""
+
+
+def _count_warm_ups(plan: Plan, candidates: Candidates, index: int) -> int:
+    return len(plan_warm_up(candidates.all[index].learner, plan.workload.sizing)[0])
 
 
 @dataclass

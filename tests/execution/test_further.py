@@ -197,3 +197,13 @@ def test_the_longer_model_is_a_plain_fit_of_its_settings(booster, size, n_jobs, 
     assert selector.best_size_ == {f"boost__{size}": getattr(model[-1], size)}
     assert getattr(model[-1], size) > raced[f"boost__{size}"]
     np.testing.assert_allclose(model.predict(X), clone(model).fit(X, y).predict(X))
+
+
+def test_holding_time_for_a_warm_ups_refit_leaves_room_to_train_on_all_rows(clock):
+    X = np.linspace(0, 1, 150_000)[:, None]
+    WORK.append(lambda work: clock.spend(0.55 * work * len(ROWS[0]) / 120_000)(None))
+    selector = fit([Grower(1000)], (X, X[:, 0]), time_budget=20, scoring=lambda m, *_: m.rows_)
+    on_samples, on_all_rows = np.split(selector.history_["seconds"], [2])
+    assert on_samples == pytest.approx([5.5 / 64, 5.5 / 16])
+    assert on_all_rows[0] == pytest.approx(0.55)
+    assert clock.used() <= 20

@@ -151,6 +151,6 @@ class WarmUpLearner(SampleLearner):
         if self._shares:
             return costs
         # After the last sample comes one tree or iteration on all rows. Outside scikit-learn's
-        # plain ensembles, binning or checking those rows costs as much as a few more.
-        members = 1 if isinstance(self.estimator, BaseEnsemble) else 3
+        # plain ensembles, binning or checking those rows costs as much as up to four more.
+        members = 1 if isinstance(self.estimator, BaseEnsemble) else 5
         return replace(costs, training=self._share**-self._power * members / WARM_UP_SIZE)
