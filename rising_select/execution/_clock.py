@@ -35,6 +35,7 @@ class Clock:
         sizes: Callable[[int], Sequence[int]] | None = None,
         preprocessing: Callable[[int], str] | None = None,
         warm_ups: Callable[[int], int] = lambda candidate: 0,
+        has_many_rows: bool = False,
     ) -> None:
         """`refit_ratio` gives a candidate's seconds of refit per second raced, if there is one.
 
@@ -57,6 +58,8 @@ class Clock:
         self._costs = np.zeros((3, 0))
         self._held_for_leader = self._earlier = self._seconds_starting = self._longest_start = 0.0
         self._n_started = 0
+        #: On many rows, one start can be late by a real part of the budget, so the slowest counts.
+        self._has_many_rows, self._slowest_start = has_many_rows, 0.0
         #: For the leader's further refit, or for those of an ensemble's other members.
         self._held_for_extras = 0.0
         #: Those whose model the stored race lacks, and those of them that may still race.
@@ -112,7 +115,8 @@ class Clock:
 
     def can_start(self) -> bool:
         """Whether a new candidate's first unit should fit, going by the earlier ones."""
-        return self.has_room_for(self._seconds_starting / (self._n_started or 1))
+        usual = self._seconds_starting / (self._n_started or 1)
+        return self.has_room_for(max(usual, self._slowest_start))
 
     def has_room_for(self, seconds: float) -> bool:
         return self.left() - self._held_for_leader - self._held_for_extras > seconds
@@ -133,6 +137,8 @@ class Clock:
     def note(self, event: UnitEvent) -> None:
         """Update what a start, and the candidate's refit, should cost."""
         if event.unit == 1:
+            if self._has_many_rows and self._n_started:  # The first builds what all share.
+                self._slowest_start = max(self._slowest_start, event.seconds)
             self._seconds_starting += event.seconds
             self._n_started += 1
             self._longest_start = max(self._longest_start, event.seconds)

@@ -141,9 +141,14 @@ def _resume(
         keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
         goes_further = _may_go_further(plan.workload, settings)
         sizes = (lambda index: candidates.all[index].members) if goes_further else None
-        warm_ups = partial(_count_warm_ups, plan, candidates)
         clock = Clock(
-            ledger, settings.started, ratio, sizes=sizes, preprocessing=keys, warm_ups=warm_ups
+            ledger,
+            settings.started,
+            ratio,
+            sizes=sizes,
+            preprocessing=keys,
+            warm_ups=partial(_count_warm_ups, plan, candidates),
+            has_many_rows=starts_small(plan.workload.sizing),
         )
         source: Source = candidates
         if plan.workload.ensemble:

@@ -161,6 +161,22 @@ def test_a_start_with_transformers_of_its_own_needs_more_time_left(clock, first_
     assert ledger.ask() == goes_next
 
 
+@pytest.mark.parametrize(
+    ("starts", "has_many_rows", "expected"),
+    [([10, 600, 10], True, False), ([10, 600, 10], False, True), ([600, 10, 10], True, True)],
+)
+def test_on_many_rows_a_start_needs_the_time_of_the_slowest(clock, starts, has_many_rows, expected):
+    ledger = Ledger([9] * 3, budget=None, time_budget=1_000, scheduler="round-robin", seed=0)
+    for name in "abc":
+        ledger.add(name, 9)
+    timer = _clock.Clock(ledger, _clock.time.monotonic(), has_many_rows=has_many_rows)
+    for name, seconds in zip("abc", starts, strict=True):
+        clock.spend(seconds)(None)
+        event = UnitEvent(candidate=ledger.ask(), name=name, unit=1, score=1.0, seconds=seconds)
+        timer.note(ledger.tell(event, clock.used()))
+    assert timer.can_start() == expected
+
+
 @pytest.mark.parametrize(("delay", "expected"), [(0.2, 0.01), (5.0, 4.76)])
 def test_only_a_brief_pause_is_left_out_of_the_next_estimate(clock, delay, expected):
     def work(model):
