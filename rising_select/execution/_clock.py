@@ -58,8 +58,10 @@ class Clock:
         self._costs = np.zeros((3, 0))
         self._held_for_leader = self._earlier = self._seconds_starting = self._longest_start = 0.0
         self._n_started = 0
-        #: On many rows, one start can be late by a real part of the budget, so the slowest counts.
-        self._has_many_rows, self._slowest_start = has_many_rows, 0.0
+        #: Only on many rows do starts differ by a real part of the budget.
+        self._has_many_rows = has_many_rows
+        #: Without the first, which builds what all candidates share.
+        self._longest_later_start = 0.0
         #: For the leader's further refit, or for those of an ensemble's other members.
         self._held_for_extras = 0.0
         #: Those whose model the stored race lacks, and those of them that may still race.
@@ -109,14 +111,14 @@ class Clock:
         untried = np.flatnonzero(self._ledger.race.pulls == 0).tolist()
         if not self.can_start():
             return untried
-        if self.has_room_for(_NEW_PREPROCESSING * self._longest_start):
+        if not self._has_many_rows or self.has_room_for(_NEW_PREPROCESSING * self._longest_start):
             return []
         return [each for each in untried if self._preprocessing(each) not in self._prepared]
 
     def can_start(self) -> bool:
         """Whether a new candidate's first unit should fit, going by the earlier ones."""
         usual = self._seconds_starting / (self._n_started or 1)
-        return self.has_room_for(max(usual, self._slowest_start))
+        return self.has_room_for(max(usual, self._longest_later_start))
 
     def has_room_for(self, seconds: float) -> bool:
         return self.left() - self._held_for_leader - self._held_for_extras > seconds
@@ -137,8 +139,8 @@ class Clock:
     def note(self, event: UnitEvent) -> None:
         """Update what a start, and the candidate's refit, should cost."""
         if event.unit == 1:
-            if self._has_many_rows and self._n_started:  # The first builds what all share.
-                self._slowest_start = max(self._slowest_start, event.seconds)
+            if self._has_many_rows and self._n_started:
+                self._longest_later_start = max(self._longest_later_start, event.seconds)
             self._seconds_starting += event.seconds
             self._n_started += 1
             self._longest_start = max(self._longest_start, event.seconds)

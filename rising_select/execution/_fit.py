@@ -138,7 +138,7 @@ def _resume(
             ledger.add(candidate.name, candidate.max_units)
         refits = settings.deliver == "refit"
         ratio = (lambda index: candidates.all[index].refit_ratio) if refits else None
-        keys = partial(_preprocessing, plan, candidates) if settings.starts_alike else None
+        keys = (lambda i: candidates.all[i].preprocessing) if settings.starts_alike else None
         goes_further = _may_go_further(plan.workload, settings)
         sizes = (lambda index: candidates.all[index].members) if goes_further else None
         clock = Clock(
@@ -177,11 +177,6 @@ def _may_go_further(workload: Workload, settings: Settings) -> bool:
     """Weights, a threshold or the user's choice would rest on the model of the best unit."""
     is_bound = workload.ensemble or workload.tunes_threshold or settings.choose is not None
     return settings.deliver == "refit" and not is_bound
-
-
-def _preprocessing(plan: Plan, candidates: Candidates, index: int) -> str:
-    """Only on many rows do transformers differ by so much time that the clock must know them."""
-    return candidates.all[index].preprocessing if starts_small(plan.workload.sizing) else ""
 
 
 def _count_warm_ups(plan: Plan, candidates: Candidates, index: int) -> int:

@@ -152,7 +152,8 @@ def test_a_start_with_transformers_of_its_own_needs_more_time_left(clock, first_
     for name in "abc":
         ledger.add(name, 9)
     keys = ["scaled", "one-hot", "scaled"]
-    timer = _clock.Clock(ledger, _clock.time.monotonic(), preprocessing=keys.__getitem__)
+    started = _clock.time.monotonic()
+    timer = _clock.Clock(ledger, started, preprocessing=keys.__getitem__, has_many_rows=True)
     clock.spend(first_unit)(None)
     times = {"seconds": first_unit, "next_seconds": 1}
     event = UnitEvent(candidate=ledger.ask(), name="a", unit=1, score=1.0, **times)
