@@ -4,9 +4,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2
-OLDEST := scikit-learn==1.6.0 optuna==4.0.0 optuna-integration==4.0.0
-# These test our own arithmetic and processes, which no version of those libraries changes.
-SAME_ON_OLDEST := benchmarks execution/parallel schedulers simulation test_race.py
+# Every floor of pyproject.toml, and versions of two test libraries that go with them.
+OLDEST = $(shell $(BIN)/python .ci/floors.py) optuna-integration==4.0.0 pyarrow==17.0.0
 # These hold objects of newer versions, which older ones cannot read.
 TOO_NEW := stored/test_pickles.py
 
@@ -22,7 +21,7 @@ test: $(VENV)/.test $(VENV)/.torch
 	$(PYTEST)
 
 test-oldest: $(VENV)/.test $(VENV)/.oldest
-	PYTHONPATH=$(CURDIR)/$(VENV)/oldest $(PYTEST) $(addprefix --ignore=tests/,$(SAME_ON_OLDEST) $(TOO_NEW))
+	PYTHONPATH=$(CURDIR)/$(VENV)/oldest $(PYTEST) $(addprefix --ignore=tests/,benchmarks $(TOO_NEW))
 
 test-install: $(VENV)/.dev
 	bash .ci/check-install $(CURDIR)/$(BIN)/python
@@ -57,5 +56,6 @@ $(VENV)/.torch: $(VENV)/.base
 		|| echo "No CPU build of PyTorch could be installed; skipping the skorch tests."
 
 $(VENV)/.oldest: $(VENV)/.base
-	$(PIP) --no-deps --upgrade --target $(VENV)/oldest $(OLDEST)
+	rm -rf $(VENV)/oldest
+	$(PIP) --no-deps --target $(VENV)/oldest $(OLDEST)
 	touch $@

@@ -84,7 +84,7 @@ class SimulatedWorker(RemoteWorker):
         elif call.method == "step":
             self._timetable.add(future, Reply(self._unit(call.args[0])))
         else:
-            future.set_result(Reply((self._model(call.args[0]), None)))
+            future.set_result(Reply([self._model(call.args[0])]))
         while time.thread_time() < until:
             pass
         return future
@@ -135,7 +135,7 @@ def busy_workers(n_workers, unit_seconds, seconds):
 
     space = dict.fromkeys("abcd", uniform())
     options = {"time_budget": seconds, "n_jobs": n_workers, "refit": False, "random_state": 0}
-    with patch("rising_select.execution._fit.open_pool", open_pool):
+    with patch("rising_select.estimators._run.open_pool", open_pool):
         began = time.monotonic()
         search = RisingSearchCV(Bowl(), space, **options).fit(np.zeros((20, 1)))
     timetable.close()

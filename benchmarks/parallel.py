@@ -126,7 +126,9 @@ def checkpoint(rows: int, repeats: int) -> None:
     print(f"{'':12}{'fit':>8}{'storing':>9}{'overhead':>10}")
     for label, (candidates, budget) in pools.items():
         total = 0.0
-        with stopwatch(FolderCheckpoint, "__init__", "open", "update", "flush") as laps:
+        with stopwatch(
+            FolderCheckpoint, "__init__", "open", "update", "flush", "keep_delivered"
+        ) as laps:
             for _ in range(repeats):
                 with tempfile.TemporaryDirectory() as folder:
                     options = {"budget": budget, "refit": False, "checkpoint": folder}

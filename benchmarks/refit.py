@@ -64,7 +64,7 @@ def compare(table: Table, network: dict[str, Any], epochs: int, seed: int) -> li
     )
     model = family(**network, max_iter=epochs, random_state=seed)
     trainer, best_unit = race_alone(workload, model, epochs)
-    folds, candidate, best = trainer.folds, trainer.candidate, trainer.best_model()
+    folds, candidate, best = trainer.folds, trainer.candidate, trainer.best_models()[0]
     ways: dict[str, Callable[[], Any]] = {
         "kept": lambda: best,
         "retrained": lambda: retrain(folds, candidate, best_unit),

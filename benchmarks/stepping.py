@@ -23,8 +23,7 @@ from benchmarks.tables import load_tables
 from rising_select import RisingModelSelector
 from rising_select._utils._checks import draw_seed
 from rising_select._utils._clone import clone
-from rising_select.estimators.inputs._data import check_data
-from rising_select.estimators.inputs._splits import make_splits
+from rising_select.validation._splits import make_splits
 
 N_UNITS = 50
 TARGET = 1.2
@@ -98,9 +97,8 @@ def as_taken_by(family: str, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, 
 
 def training_rows(X: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     """Those that a selector with this seed trains on."""
-    data = check_data(X, y, None, None, None, {})
     task = "classifier" if has_classes(y) else "regressor"
-    return make_splits(None, data, task=task, seed=draw_seed(seed), split_params={})[0][0]
+    return make_splits(None, X, y, task=task, seed=draw_seed(seed), split_params={})[0][0]
 
 
 def race(estimator: Any, X: np.ndarray, y: np.ndarray, seed: int, scoring: str | None) -> int:

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from rising_select import _aliases
+from rising_select import _upgrade
 from rising_select.race import Race
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _HOMES = {
 }
 _SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation")
 
-_aliases.install()
+_upgrade.install()
 
 
 def __getattr__(name: str) -> Any:

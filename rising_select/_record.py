@@ -1,15 +1,25 @@
 """The one record of a unit, from its worker to the history, callbacks, checkpoint and results."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from rising_select._upgrade import Upgradable
 
 
 def _detail(default: Any) -> Any:
     return field(default=default, repr=False, compare=False)
 
 
+class ModelCosts(TypedDict):
+    """Seconds by fold, and bytes."""
+
+    fit_time: list[float]
+    score_time: list[float]
+    model_size: float
+
+
 @dataclass(frozen=True, kw_only=True)
-class UnitEvent:
+class UnitEvent(Upgradable):
     """One unit of training that has just been scored.
 
     Attributes
@@ -53,24 +63,6 @@ class UnitEvent:
     next_seconds: float | None = _detail(None)
     refit_seconds: float | None = _detail(None)
     threshold: float | None = _detail(None)
-    # At a candidate's best unit so far, its times and size for `cv_results_`.
-    _costs: dict[str, Any] | None = field(default=None, repr=False, compare=False)
-
-    def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
-        if isinstance(state, list):  # 0.1.0 pickled the values of its five fields
-            names = ("candidate", "name", "unit", "score", "seconds")
-            state = dict(zip(names, state, strict=True), scores={}, size={})
-        vars(self).update(state)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Responding(UnitEvent):
-    """A candidate's best unit so far, with validation predictions that are not for the history."""
-
-    #: For an ensemble.
-    response: Any = field(repr=False, compare=False)
-    #: For the noise of its score.
-    answer: Any = field(repr=False, compare=False)
-
-    def plain(self) -> UnitEvent:
-        return UnitEvent(**{each.name: getattr(self, each.name) for each in fields(UnitEvent)})
+    # At a candidate's best unit so far: for `cv_results_`, and on their way to the store.
+    _costs: ModelCosts | None = field(default=None, repr=False, compare=False)
+    _predictions: Any = field(default=None, repr=False, compare=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_count, check_options, draw_seed
 from rising_select._utils._warnings import warn
 from rising_select.schedulers._arms import Arms
@@ -16,7 +17,7 @@ from rising_select.schedulers._registry import resolve_scheduler
 __all__ = ["Race"]
 
 
-class Race:
+class Race(Upgradable):
     """Share a budget among arms that improve as they are trained.
 
     Parameters
@@ -45,8 +46,6 @@ class Race:
     >>> race.best_arm, race.done
     (1, True)
     """
-
-    _warns_untried = True  # for a race that 0.1.0 pickled
 
     def __init__(
         self,
@@ -79,7 +78,7 @@ class Race:
     def best_of(self, arm: int) -> tuple[int, float] | None:
         """The unit, from 1, at which an arm first reached its best score, and that score.
 
-        None before it has a finite score. The unit is 0 if it was told to release 0.1.0.
+        None before it has a finite score.
         """
         self._check_arm(arm)
         score = float(self._arms.best[arm])

@@ -4,17 +4,20 @@ CatBoost's `get_params` returns copies, so scikit-learn refuses to clone it when
 a list or a dict, as `cat_features` is.
 """
 
+import copy
 from functools import cache
 from typing import Any
 
 import sklearn.base
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._compat import lightgbm_settings
-from rising_select._utils._inspect import is_estimator
+from rising_select._utils._inspect import is_estimator, is_sklearn
 
 
 def clone(estimator: Any) -> Any:
-    """`sklearn.base.clone`, for CatBoost models too, alone or inside other estimators."""
+    """`sklearn.base.clone`, also for CatBoost and for wrappers of a model that is fitted."""
     # Without any state besides its settings, a LightGBM model is quicker built than cloned.
     settings = lightgbm_settings(estimator)
     if settings is not None and vars(estimator).keys() <= settings.keys() | _fresh(
@@ -22,11 +25,55 @@ def clone(estimator: Any) -> Any:
     ):
         return type(estimator)(**{k: _copy(value) for k, value in settings.items()})
     try:
-        return sklearn.base.clone(estimator)
+        fresh = sklearn.base.clone(estimator)
     except RuntimeError:
         if not _holds_catboost(estimator):
             raise
-    return _rebuild(estimator)
+        fresh = _rebuild(estimator)
+    return _with_fitted_parts(fresh, estimator, are_kept=False)
+
+
+def _with_fitted_parts(fresh: Any, original: Any, *, are_kept: bool) -> Any:
+    """A clone, with copies of the fitted models that its `fit` may use as they are."""
+    if isinstance(original, list | tuple) and type(fresh) in (list, tuple):
+        pairs = zip(fresh, original, strict=False)
+        return type(fresh)(_with_fitted_parts(*pair, are_kept=are_kept) for pair in pairs)
+    if fresh is original or not is_estimator(original) or not hasattr(original, "__dict__"):
+        return fresh
+    if are_kept and _is_fitted(original):
+        return copy.deepcopy(original)
+    settings = vars(original)
+    for name, value in vars(fresh).items():
+        if _holds_estimator(value) and name in settings:
+            kept = _uses_fitted_parts(original)
+            vars(fresh)[name] = _with_fitted_parts(value, settings[name], are_kept=kept)
+    return fresh
+
+
+def _holds_estimator(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return any(map(_holds_estimator, value))
+    return is_estimator(value)
+
+
+def _uses_fitted_parts(wrapper: Any) -> bool:
+    """scikit-learn's say so. Any other may, unless it would go on from what they have learnt."""
+    if is_sklearn(getattr(wrapper, "fit", None)) or isinstance(wrapper, Pipeline):
+        cv = getattr(wrapper, "cv", None)
+        return getattr(wrapper, "prefit", False) is True or (isinstance(cv, str) and cv == "prefit")
+    settings = wrapper.get_params(deep=True)
+    is_warm = any(name.endswith("warm_start") and value is True for name, value in settings.items())
+    return not is_warm and not hasattr(wrapper, "partial_fit")
+
+
+def _is_fitted(estimator: Any) -> bool:
+    if is_catboost(estimator):
+        return bool(estimator.is_fitted())
+    try:
+        check_is_fitted(estimator)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
 
 
 @cache

@@ -7,6 +7,7 @@ has a module of its own, beside its learner.
 import copy
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
@@ -39,6 +40,18 @@ def metric_of(scorer: Any) -> Any:
     """The function that a scorer object wraps, under whatever name; else `scorer` itself."""
     held = vars(scorer).values() if isinstance(scorer, METRIC_SCORER) else ()
     return next(filter(callable, held), scorer)
+
+
+def response_methods(scorer: Any) -> tuple[str, ...]:
+    """The methods of a model that a scorer object tries, in order; none for any other callable."""
+    if type(scorer) is not METRIC_SCORER:
+        return ()
+    named = re.search(r"response_method=('\w+'|[(\[].*?[)\]])", repr(scorer))
+    return tuple(re.findall(r"\w+", named[1])) if named else ()
+
+
+def is_on_labels(scorer: Any) -> bool:
+    return response_methods(scorer) == ("predict",)
 
 
 def with_option(scorer: Any, **options: Any) -> Any:
@@ -176,7 +189,7 @@ def _sgd_pass_by_class(model: Any, values: dict[str, Any]) -> bool:
     module: Any = inspect.getmodule(SGDClassifier)
     names, n_rows = _sgd_keywords(module, "fit_binary"), len(values["y"])
     weights = getattr(model, "_expanded_class_weight", None)
-    if names is None or weights is None or model.average or model.n_jobs not in (None, 1):
+    if names is None or weights is None or model.n_jobs not in (None, 1):
         return False
     values |= {"est": model, "neg_weight": 1.0, "validation_mask": np.zeros(n_rows, bool)}
     for code, weight in enumerate(weights):

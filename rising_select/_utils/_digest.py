@@ -125,11 +125,25 @@ def _members(value: Any) -> list[Any]:
         return [type(value), changed]
     if hasattr(value, "iloc") and value.ndim == 2:
         return [(name, value.iloc[:, at]) for at, name in enumerate(value.columns)]
+    if hasattr(value, "iloc") and _holds_slow_objects(value):
+        from pandas.util import hash_pandas_object
+
+        return [hash_pandas_object(value, index=False).to_numpy()]
     if hasattr(value, "get_columns"):  # polars
         return [(column.name, column) for column in value.get_columns()]
     if hasattr(value, "__array__"):
         return [np.asarray(value)]
     return _object_members(value)
+
+
+def _holds_slow_objects(column: Any) -> bool:
+    """Whether numpy would give an object for each cell that is neither text nor a plain number."""
+    from pandas.api.types import infer_dtype
+
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return False
+    values = column.cat.categories if column.dtype == "category" else column
+    return infer_dtype(values).startswith(("date", "time", "period", "interval", "decimal"))
 
 
 def _object_members(value: Any) -> list[Any]:

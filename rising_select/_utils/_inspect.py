@@ -43,6 +43,10 @@ def is_skorch(value: Any) -> bool:
     return any(cls.__module__ == "skorch.net" for cls in type(value).__mro__)
 
 
+def libraries_of(estimator: Any) -> set[str]:
+    return {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
+
+
 def ranker_library(estimator: Any) -> str | None:
     """The library whose ranker it is or extends, if any."""
     names = ((cls.__module__.partition(".")[0], cls.__name__) for cls in type(estimator).__mro__)
@@ -129,3 +133,15 @@ def may_draw_globally(estimator: Any) -> bool:
         if unseeded or unknown or inspect.isfunction(value) or hasattr(value, "get_n_splits"):
             return True
     return False
+
+
+def is_river(value: Any) -> bool:
+    return any(cls.__module__ == "river.base.base" for cls in type(value).__mro__)
+
+
+def river_steps(model: Any) -> list[Any]:
+    """The steps of a pipeline, or the model alone."""
+    steps = getattr(model, "steps", None)
+    if not isinstance(steps, dict):
+        return [model]
+    return [inner for step in steps.values() for inner in river_steps(step)]

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ def encode(labels: Any, classes: np.ndarray) -> np.ndarray:
     labels = np.asarray(labels).ravel()
     if labels.dtype == object or classes.dtype == object:
         positions = {label: position for position, label in enumerate(classes.tolist())}
-        return np.array([positions.get(label, -1) for label in labels.tolist()], dtype=np.intp)
+        return np.fromiter(map(positions.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
     codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     return np.where(classes[codes] == labels, codes, -1)
 

@@ -16,12 +16,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
+from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_choice, check_options, draw_seed
 from rising_select._utils._warnings import filters_kept, warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
 from rising_select.estimators._delegation import WinnerMixin, own_outputs
-from rising_select.estimators._plan import Planner
+from rising_select.estimators._describing import Describer
+from rising_select.estimators._plan import Plan
+from rising_select.estimators._run import Settings, run_race
 from rising_select.estimators.inputs import _queries, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
@@ -29,18 +32,17 @@ from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._order import warn_of_date_order
 from rising_select.estimators.results import _diagnosis, _report
 from rising_select.estimators.results._attributes import ResultsMixin
-from rising_select.execution._fit import Plan, Settings, run_race
-from rising_select.execution.checkpoint._base import Checkpoint, Stored
+from rising_select.execution.checkpoint._checkpoint import Checkpoint
+from rising_select.execution.checkpoint._description import Header
 from rising_select.execution.checkpoint._folder import FolderCheckpoint
-from rising_select.execution.checkpoint._memory import MemoryCheckpoint, StoppedRace
-from rising_select.execution.parallel._choice import count_jobs
+from rising_select.execution.checkpoint._warm_start import WarmCheckpoint, WarmState
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._registry import resolve_scheduler
-from rising_select.training._ndcg import NAMES as QUERY_ARGUMENTS
-from rising_select.training._threshold import with_threshold
+from rising_select.validation._ndcg import NAMES as QUERY_ARGUMENTS
+from rising_select.validation._scorer import score_model
+from rising_select.validation._threshold import with_threshold
 
-UNITS_PER_CANDIDATE = 10
 _OPTIONS = (
     *("budget", "max_units", "batch_size", "n_slices", "time_budget"),
     *("error_score", "n_jobs", "checkpoint", "warm_start", "ensemble"),
@@ -48,7 +50,7 @@ _OPTIONS = (
 
 
 class BaseRisingSelector(
-    SklearnCallbackSupport, MetaEstimatorMixin, ResultsMixin, WinnerMixin, ABC
+    Upgradable, SklearnCallbackSupport, MetaEstimatorMixin, ResultsMixin, WinnerMixin, ABC
 ):
     """Races the candidates that a subclass enters."""
 
@@ -68,18 +70,17 @@ class BaseRisingSelector(
     callbacks: Any
     random_state: Any
     verbose: int
-    # These defaults serve a selector that 0.1.0 pickled.
-    warm_start: bool = False
-    ensemble: bool = False
-    tune_threshold: bool | str = "auto"
+    warm_start: bool
+    ensemble: bool
+    tune_threshold: bool | str
     #: How the portfolio read its table.
     _table: Any = None
     #: The class that a metric took as positive.
     _positive_label: Any = None
 
     @abstractmethod
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
-        """The candidates and their data. `stored` is the race that this fit resumes, if any."""
+    def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
+        """The candidates and their data. `stored` is of the race that this fit resumes, if any."""
 
     def fit(
         self,
@@ -118,39 +119,38 @@ class BaseRisingSelector(
         check_choice("task", self.task, _task.DECLARED)
         monitor = Monitor(self.callbacks, verbose=self.verbose, estimator=self)
         checkpoint = self._checkpoint()
-        stored, seed = checkpoint.recall(), draw_seed(self.random_state)
-        options["began_earlier"] = bool(stored and stored.began_earlier)
-        queries, params = _queries.take_queries(
-            [] if options["began_earlier"] else self._entrants(), X, X_val, params
-        )
+        stored, seed = checkpoint.read_header(), draw_seed(self.random_state)
+        queries, params = _queries.take_queries(self._entrants(), X, X_val, params)
         if queries:
             sample_weight_val = _queries.by_row(sample_weight_val, queries.scored)
-        data = replace(check_data(X, y, X_val, y_val, sample_weight_val, params), queries=queries)
+        given = replace(check_data(X, y, X_val, y_val, sample_weight_val, params), queries=queries)
         if stored:
             # A time budget shapes the units, and a resumed race must keep its own.
-            options["time_budget"] = stored.time_budget
+            options["time_budget"] = stored["time_budget"]
             if not isinstance(self.random_state, Integral):
-                seed = stored.seed  # None and generators draw another one each time
-        lineup, data = self._enter(data, seed, stored)
+                seed = stored["seed"]  # None and generators draw another one each time
+        lineup, data = self._enter(given, seed, stored)
         warn_of_date_order(self.cv, data)
-        planner = Planner(self, lineup, data, seed, options)
-        settings = self._settings(planner.plan, lineup, started)
-        if callable(self.refit):
-            settings = replace(settings, choose=partial(self._choose, planner))
-
+        plan = Plan(self, lineup, data, seed, options)
+        settings = Settings(
+            **check_options(budget=self.budget, time_budget=self.time_budget, n_jobs=self.n_jobs),
+            started=started,
+            scheduler=resolve_scheduler(self.scheduler),
+            choose=partial(self._choose, plan) if callable(self.refit) else None,
+        )
         try:
             with own_outputs(lineup.reads_alike):
-                outcome = run_race(planner.plan, settings, checkpoint, monitor)
+                outcome = run_race(Describer(self, plan, given), settings, checkpoint, monitor)
         finally:
-            self._stopped: StoppedRace | None = (
-                checkpoint.state if isinstance(checkpoint, MemoryCheckpoint) else None
+            self._stopped: WarmState | None = (
+                checkpoint.state if isinstance(checkpoint, WarmCheckpoint) else None
             )
 
         if (winner := outcome.winner) is not None:
-            self._keep_results(outcome, winner, planner)
+            self._keep_results(outcome, winner, plan)
             self._columns, self._table = data.columns, lineup.origin and lineup.origin.table
             self._is_portfolio = lineup.reads_alike
-            self._positive_label = planner.positive_label
+            self._positive_label = plan.positive_label
         if outcome.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if winner is None:
@@ -177,8 +177,10 @@ class BaseRisingSelector(
             params = _routing.route_score(self, name, params)
         if scorer is None and "sample_weight" in params:
             scorer = _scorers.weighted_stand_in(winner)
-        data = (X,) if y is None else (X, y)
-        score = winner.score(*data, **params) if scorer is None else scorer(winner, *data, **params)
+        if scorer is None:
+            score = winner.score(*((X,) if y is None else (X, y)), **params)
+        else:
+            score = score_model(scorer, winner, X, y, params)
         return score[self._metric] if isinstance(score, dict) else score
 
     def fit_candidate(self, candidate: str | int, X: Any, y: Any = None, **params: Any) -> Any:
@@ -202,7 +204,8 @@ class BaseRisingSelector(
         routed = self._route([(results["name"][index], estimator)], {}, data)
         routed = queries.added_to(routed, [estimator], {}) if queries else routed
         with filters_kept(), own_outputs(self._is_portfolio), global_state_kept([estimator]):
-            model = self._recipes.train(estimator, results["best_unit"][index], data, routed.fit[0])
+            trainer = self._recipes.trainer(estimator, data.X, data.y, routed.fit[0])
+            model = trainer.refit(results["best_unit"][index])
         threshold = results["threshold"][index] if "threshold" in results else math.nan
         return with_threshold(model, None if math.isnan(threshold) else float(threshold))
 
@@ -218,12 +221,6 @@ class BaseRisingSelector(
     def get_metadata_routing(self) -> MetadataRouter:
         """How metadata reaches the candidates, the scorers and the splitter."""
         return _routing.build_router(self, self._entrants(), _scorers.resolve_scorers(self.scoring))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "best_index_" in state:  # 0.1.0 had none of these
-            name = state["scoring"] if isinstance(state["scoring"], str) else state["_metric"]
-            state = {"best_size_": {}, "_is_open": False, "_metric_name": name, **state}
-        super().__setstate__(state)
 
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "cv_results_"):
@@ -247,8 +244,8 @@ class BaseRisingSelector(
         if self.checkpoint is not None:
             checkpoint = FolderCheckpoint(Path(self.checkpoint))
         elif self.warm_start:
-            checkpoint = MemoryCheckpoint(getattr(self, "_stopped", None))
-        if self.warm_start and hasattr(self, "history_") and checkpoint.recall() is None:
+            checkpoint = WarmCheckpoint(getattr(self, "_stopped", None))
+        if self.warm_start and hasattr(self, "history_") and checkpoint.read_header() is None:
             warn(
                 "The earlier race was not kept where this fit looks for it, so this one starts "
                 "afresh. Set warm_start=True, and any checkpoint, before the first fit."
@@ -257,28 +254,3 @@ class BaseRisingSelector(
 
     def _route(self, named: Named, scorers: _scorers.Scorers, data: Data) -> _routing.Routed:
         return _routing.route_fit(self, named, scorers, data)
-
-    def _settings(self, plan: Plan, lineup: Lineup, started: float) -> Settings:
-        budget = None if self.budget is None else int(self.budget)
-        if budget is None and self.time_budget is None:
-            joining = sum(each.worth for each in lineup.spaces)
-            count = int(min(len(plan.starting) + joining, lineup.limit))
-            longest = max(each.max_units for each in (*plan.starting, *plan.examples))
-            # The winner's units run one after another, and others' run beside each of them.
-            budget = UNITS_PER_CANDIDATE * count + min(count_jobs(self.n_jobs), count) * longest
-        n_folds = len(plan.workload.splits)
-        deliver: Any = "refit" if self.refit and n_folds else "snapshot"
-        # The folds of the portfolio are our choice, and must not cost the user a model.
-        if not self.refit and n_folds > 1 and self.cv is not None:
-            deliver = "nothing"
-        if self.ensemble and deliver == "nothing":
-            raise ValueError("ensemble=True with several folds needs refit=True.")
-        return Settings(
-            budget=budget,
-            started=started,
-            time_budget=None if self.time_budget is None else float(self.time_budget),
-            scheduler=resolve_scheduler(self.scheduler),
-            deliver=deliver,
-            n_jobs=self.n_jobs,
-            starts_alike=lineup.origin is not None,
-        )

@@ -7,6 +7,7 @@ from typing import Any, Self
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
+from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_options
 from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import filters_kept, warn
@@ -17,7 +18,6 @@ from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
 from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
-from rising_select.estimators.online._released import StoredStream, upgraded
 from rising_select.estimators.online._scoring import call_weighted
 from rising_select.estimators.online._start import start
 from rising_select.estimators.online._stream import Stream
@@ -26,10 +26,10 @@ from rising_select.estimators.online.learners._river import adapted
 from rising_select.estimators.online.reports._attributes import StreamResultsMixin
 from rising_select.estimators.online.reports._events import Reporter
 
-_MAX_WAITING = 100_000
 
-
-class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResultsMixin):
+class OnlineRisingSelector(
+    Upgradable, NamedCandidatesMixin, MetaEstimatorMixin, StreamResultsMixin
+):
     """Choose among incremental learners on a stream, with no holdout and no known end.
 
     `predict` serves the candidate that looks best now. Each batch first scores and then trains
@@ -100,7 +100,7 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
         batch_size: int | None = None,
         budget: int | None = None,
         max_history: int | None = 1000,
-        max_waiting: int = _MAX_WAITING,
+        max_waiting: int = 100_000,
         callbacks: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -213,12 +213,6 @@ class OnlineRisingSelector(NamedCandidatesMixin, MetaEstimatorMixin, StreamResul
     def __getstate__(self) -> dict[str, Any]:
         # A run of callbacks belongs to this process. After loading, a new one starts.
         return {key: value for key, value in super().__getstate__().items() if key != "_reporter"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        added = {"detect_changes": True, "extra_updates": "auto", "max_waiting": _MAX_WAITING}
-        super().__setstate__({**added, "callbacks": None, **state})  # 0.1.0 had none of these
-        if isinstance(stored := state.get("_stream"), StoredStream):
-            self._stream, self.stop_reason_ = upgraded(stored, self), None
 
     def _respond(self, method: str, X: Any, ids: Any, params: dict[str, Any]) -> Any:
         model, stream = self._winner(), self._stream

@@ -14,7 +14,7 @@ from rising_select.estimators._space import SearchSpace, variants, with_settings
 from rising_select.estimators.inputs._candidates import check_estimator, family_name
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import DEFAULT_CANDIDATES, Entry, Lineup, Tuned
-from rising_select.execution.checkpoint._base import Stored
+from rising_select.execution.checkpoint._description import Header
 from rising_select.samplers._registry import SAMPLERS
 from rising_select.samplers._space import branches_of
 from rising_select.schedulers._base import Scheduler
@@ -52,8 +52,6 @@ class RisingSearchCV(BaseRisingSelector):
     >>> search.fit(*load_digits(return_X_y=True)).best_params_
     {'max_depth': 12}
     """
-
-    sampler = "auto"  # for a search that 0.1.0 pickled
 
     def __init__(
         self,
@@ -111,13 +109,13 @@ class RisingSearchCV(BaseRisingSelector):
     def _entrants(self) -> list[Any]:
         return variants(SearchSpace(self.estimator, self.param_distributions))
 
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
+    def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
         check_estimator("estimator", self.estimator)
         sampler = check_choice("sampler", self.sampler, ["auto", *SAMPLERS, "random"])
         count = self._asked_count()
         tuned = Tuned(None, SearchSpace(self.estimator, self.param_distributions))
         # A stored race that drew its candidates beforehand goes on with those.
-        drawn_before = stored.n_candidates if stored else 0
+        drawn_before = len(stored["candidates"]) if stored else 0
         if sampler == "auto":
             sampler = "random" if count or drawn_before else "model"
         if sampler != "random":

@@ -14,7 +14,7 @@ from rising_select.estimators._delegation import own_outputs
 from rising_select.estimators.inputs import _routing
 from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.inputs._lineup import Lineup, model_params
+from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._scorers import (
     Scorers,
     resolve_scorers,
@@ -22,7 +22,7 @@ from rising_select.estimators.inputs._scorers import (
     task_of_scoring,
 )
 from rising_select.estimators.inputs._task import declared_task
-from rising_select.execution.checkpoint._base import Stored
+from rising_select.execution.checkpoint._description import Header
 from rising_select.schedulers._base import Scheduler
 
 
@@ -127,8 +127,6 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     'trees'
     """
 
-    column_kinds = None  # for a selector that 0.1.0 pickled
-
     def __init__(
         self,
         estimators: Any = None,
@@ -176,7 +174,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         self.tune_threshold = tune_threshold
         self.column_kinds = column_kinds
 
-    def _enter(self, data: Data, seed: int, stored: Stored | None) -> tuple[Lineup, Data]:
+    def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
         if self.estimators is not None:
             if self.column_kinds is not None:
                 raise ValueError(
@@ -186,13 +184,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
             lineup = Lineup.of(self._named())
             table = lineup.origin.table if lineup.origin and lineup.reads_alike else None
             return lineup, data if table is None else self._to_race(data, data.read_by(table.read))
-        # These import pandas and skrub, which own candidates may not need.
+        # This imports pandas and skrub, which own candidates may not need.
         from rising_select.estimators.portfolio._portfolio import build_portfolio
-        from rising_select.estimators.portfolio.released._models import released_portfolio
 
-        if stored and not stored.has_spaces:
-            named = released_portfolio(data, declared_task(self.task))
-            return Lineup.of(named, model_params), data
         spaces, read = build_portfolio(data, self._declared_task(), self.column_kinds)
         lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
         return lineup, self._to_race(data, read)

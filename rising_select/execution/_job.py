@@ -10,9 +10,9 @@ class Job:
 
     candidate: int
     done: int  # units told so far
-    #: The unit whose model may have to be returned. Without an ensemble, only the leader has one.
+    #: The unit whose model may have to be returned. Unless all are kept, only the leader has one.
     best_unit: int | None = None
-    #: The best score so far: the race's, or with an ensemble the candidate's own.
+    #: The best score so far: the race's, or where all are kept the candidate's own.
     to_beat: float = -math.inf
 
 

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from rising_select._record import Responding, UnitEvent
+from rising_select._record import UnitEvent
 from rising_select._utils._checks import check_options
 from rising_select.callbacks._base import RetireEvent
-from rising_select.execution._answers import Answers
 from rising_select.execution._job import Job
 from rising_select.race import Race
 from rising_select.schedulers._base import Scheduler
+from rising_select.validation._store import Store
 
 
 class Ledger:
@@ -59,16 +58,37 @@ class Ledger:
         #: Asked for and not yet told, oldest first.
         self.open: list[int] = []
         self.max_units = list(max_units)
-        self.answers = Answers()
+        #: Each candidate's best unit.
+        self.best: list[UnitEvent | None] = []
+        self.store = Store()
+        #: A closed candidate whose model is at hand, and so can still win.
+        self.incumbent: int | None = None
 
-    def add(self, name: str, max_units: int | None) -> int:
+    def add(self, name: str, max_units: int | None, *, is_closed: bool = False) -> int:
+        """A closed candidate is only told its stored units, whose scores the race never sees."""
         if len(self.names) == len(self.max_units):
             self.race.add_arm(max_units)
             self.max_units.append(max_units)
         self.names.append(name)
-        self.statuses.append("untried")
+        self.statuses.append("closed" if is_closed else "untried")
         self.done.append(0)
+        self.best.append(None)
+        if is_closed:
+            self.race.retire(len(self.names) - 1)
         return len(self.names) - 1
+
+    def contending(self) -> list[UnitEvent | None]:
+        """The best unit of each candidate that can win."""
+        return [
+            None if status == "closed" and index != self.incumbent else self.best[index]
+            for index, status in enumerate(self.statuses)
+        ]
+
+    def leader(self) -> int | None:
+        defended = None if self.incumbent is None else self.best[self.incumbent]
+        if defended and (self.race.best_score is None or defended.score >= self.race.best_score):
+            return self.incumbent
+        return self.race.best_arm
 
     def has_units_left(self) -> bool:
         return self.budget is None or len(self.history) + len(self.open) < self.budget
@@ -78,6 +98,8 @@ class Ledger:
 
     def matters(self, candidate: int) -> bool:
         """Whether the candidate's model may still be trained or returned."""
+        if candidate >= len(self.names):  # It is stored, and has yet to join again.
+            return True
         is_kept = self._keeps_all and self.race.best_of(candidate) is not None
         return is_kept or candidate == self.race.best_arm or self.statuses[candidate] == "paused"
 
@@ -92,26 +114,24 @@ class Ledger:
             return Job(candidate, done)
         return Job(candidate, done, best[0] if leader == candidate else None, best[1])
 
-    def best_events(self) -> list[Any]:
-        """Each candidate's best unit, or None."""
-        peaks = map(self.race.best_of, range(len(self.names)))
-        by_unit = {(event.candidate, event.unit): event for event in self.history}
-        return [by_unit[index, peak[0]] if peak else None for index, peak in enumerate(peaks)]
-
     def tell(self, event: UnitEvent, elapsed: float) -> UnitEvent:
         race, candidate = self.race, event.candidate
         self.open.remove(candidate)
-        race.tell(
-            candidate, self.sign * event.score, event.seconds, next_seconds=event.next_seconds
-        )
+        is_closed = self.statuses[candidate] == "closed"
+        score = self.sign * event.score
+        told = math.nan if is_closed else score
+        race.tell(candidate, told, event.seconds, next_seconds=event.next_seconds)
         self.done[candidate] += 1
-        if isinstance(event, Responding):
-            if event.answer is not None and (race.best_of(candidate) or (0,))[0] == event.unit:
-                self.answers.note(event, event.answer)
-            event = event.plain()
-        self.history.append(event := replace(event, name=self.names[candidate], elapsed=elapsed))
+        predictions, name = event._predictions, self.names[candidate]
+        event = replace(event, name=name, elapsed=elapsed, _predictions=None)
+        best = self.best[candidate]
+        if math.isfinite(score) and (best is None or score > self.sign * best.score):
+            self.best[candidate] = event
+            self.store.put(candidate, predictions)
+        self.history.append(event)
         self.best_scores.append(None if race.best_score is None else self.sign * race.best_score)
-        self.statuses[candidate] = self._status(event)
+        if not is_closed:
+            self.statuses[candidate] = self._status(event)
         if event.converged:
             race.retire(candidate)
         return event
@@ -127,12 +147,12 @@ class Ledger:
             sign=self.sign,
             keeps_all=self._keeps_all,
         )
-        for name, max_units in zip(self.names, self.max_units, strict=False):
-            fresh.add(name, max_units)
+        for name, max_units, status in zip(self.names, self.max_units, self.statuses, strict=False):
+            fresh.add(name, max_units, is_closed=status == "closed")
         for event in self.history:
             fresh.ask(event.candidate)
             fresh.tell(event, event.elapsed)
-        fresh.answers = self.answers
+        fresh.store, fresh.incumbent = self.store, self.incumbent
         return fresh
 
     def retire(self, candidate: int, status: str) -> None:

@@ -1,8 +1,9 @@
 """The one loop: ask, train a unit, tell. `fit` and `optimize` give it a source and a pool."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rising_select._record import UnitEvent
@@ -55,10 +56,6 @@ class Source:
         """The name and the last unit of a new candidate; None if none can join now."""
         return None
 
-    def receive(self, event: UnitEvent) -> UnitEvent:
-        """Take from a unit what does not belong in the history."""
-        return event
-
     def observe(self, event: UnitEvent) -> RetireEvent | None:
         """Learn from a unit. An event in return ends a candidate that the race would keep."""
         return None
@@ -71,6 +68,17 @@ class Source:
         return False
 
 
+class Finisher:
+    """What follows the race, and has a say in it. This one has none."""
+
+    def observe(self, event: UnitEvent) -> None:
+        """Learn from a unit, and hold back time on the clock."""
+
+    def goes_next(self) -> int | None:
+        """As a source's."""
+        return None
+
+
 @dataclass
 class Loop:
     """Runs a race until its budget is spent, nobody can train, or someone stops it."""
@@ -81,6 +89,7 @@ class Loop:
     monitor: Monitor
     #: How many asks may be open at once.
     window: int = 1
+    finisher: Finisher = field(default_factory=Finisher)
 
     def run(self, pool: Pool, after_unit: Callable[[], None] = lambda: None) -> StopReason:
         ledger, clock = self.ledger, self.clock
@@ -126,8 +135,24 @@ class Loop:
                 pass
             if ledger.open[:1] != [event.candidate]:
                 return False
-            self.source.observe(ledger.tell(event, event.elapsed))
+            self._learn(ledger.tell(event, event.elapsed))
         return True
+
+    def retell(self, history: Sequence[UnitEvent]) -> None:
+        """Tell the race its stored units, whatever it would ask for now."""
+        ledger = self.ledger
+        for event in history:
+            while event.candidate >= len(ledger.names) and (new := self.source.propose(math.inf)):
+                ledger.add(*new)
+            ledger.ask(event.candidate)
+            event = ledger.tell(event, event.elapsed)
+            if ledger.statuses[event.candidate] != "closed":
+                self._learn(event)
+
+    def _learn(self, event: UnitEvent) -> RetireEvent | None:
+        self.clock.note(event)
+        self.finisher.observe(event)
+        return self.source.observe(event)
 
     def _has_room(self, pool: Pool) -> bool:
         if len(self.ledger.open) >= self.window:
@@ -139,8 +164,9 @@ class Loop:
         self.clock.show_time_left(workers)
         if not ledger.names:
             return self._start()
-        if self._may_spend() and (due := self.source.goes_next()) is not None:
-            return ledger.ask(due)
+        for voice in (self.source, self.finisher) if self._may_spend() else ():
+            if (due := voice.goes_next()) is not None:
+                return ledger.ask(due)
         is_open = self.source.has_more() and self._may_spend()
         if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
             return started
@@ -159,9 +185,8 @@ class Loop:
     def _tell(self, event: UnitEvent | RetireEvent) -> None:
         if isinstance(event, RetireEvent):
             return self.retire(event)
-        event = self.ledger.tell(self.source.receive(event), self.clock.elapsed())
-        self.clock.note(event)
-        ending = self.source.observe(event) or self.ledger.ending(event)
+        event = self.ledger.tell(event, self.clock.elapsed())
+        ending = self._learn(event) or self.ledger.ending(event)
         self.monitor.unit(event)
         return None if ending is None else self.retire(ending)
 

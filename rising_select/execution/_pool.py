@@ -1,7 +1,7 @@
 """Pools that train estimators, and the simplest of them: this process alone."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from rising_select._record import UnitEvent
@@ -16,7 +16,7 @@ Load = Callable[[int], Saved | None]
 #: Takes a candidate's state to store it.
 Sink = Callable[[int, Saved | None], None]
 #: The methods of `Worker` that hand out something of a candidate's best unit.
-Fetch = Literal["refit", "snapshot", "response"]
+Fetch = Literal["refit", "best_models", "predict"]
 
 
 class WorkerPool(Pool):
@@ -27,8 +27,8 @@ class WorkerPool(Pool):
         """Pass these candidates' states to `sink`, now or once their workers are free."""
 
     @abstractmethod
-    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
-        """Drop the open units, and fetch the winner and the seconds of its refit."""
+    def deliver(self, how: Fetch, job: Job) -> Any:
+        """Drop the open units, and call that method where the candidate is."""
 
     @abstractmethod
     def close(self) -> None:
@@ -38,7 +38,7 @@ class WorkerPool(Pool):
 class LocalPool(WorkerPool):
     """Runs each unit in this process, at the moment when its result is wanted."""
 
-    def __init__(self, workload: Workload, candidates: Sequence[Candidate], load: Load) -> None:
+    def __init__(self, workload: Workload, candidates: Mapping[int, Candidate], load: Load) -> None:
         self._worker = Worker(workload)
         self._candidates, self._load = candidates, load
         self._jobs: dict[int, Job] = {}
@@ -58,7 +58,7 @@ class LocalPool(WorkerPool):
         for candidate in candidates:
             sink(candidate, self._worker.dump(candidate))
 
-    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
+    def deliver(self, how: Fetch, job: Job) -> Any:
         return getattr(self._worker, how)(job, self._move_in(job))
 
     def close(self) -> None:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from sklearn.exceptions import NotFittedError
+
 from rising_select._record import UnitEvent
 from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
@@ -16,6 +18,7 @@ from rising_select.training._candidate import Candidate
 from rising_select.training._folds import Folds
 from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
+from rising_select.validation._store import Predictions
 
 
 class Worker:
@@ -23,6 +26,7 @@ class Worker:
 
     def __init__(self, workload: Workload) -> None:
         self.workload = workload
+        self._keeps_all = workload.keep.every_candidate
         self._folds = Folds(workload)
         self._candidates: dict[int, Candidate] = {}
         self._trainers = Holding(self._folds)
@@ -38,7 +42,7 @@ class Worker:
 
     def step(self, job: Job, saved: Saved | None = None) -> UnitEvent:
         """Train one unit and score it."""
-        if not self.workload.ensemble:
+        if not self._keeps_all:
             self._free_below(job.to_beat)
         index, candidate = job.candidate, self._candidates[job.candidate]
         began = time.perf_counter()
@@ -56,7 +60,7 @@ class Worker:
             if self.workload.raise_errors:
                 raise
             return failed(candidate, job, error, time.perf_counter() - began)
-        if self.workload.ensemble:  # Any may be a member, so all stay while there is room.
+        if self._keeps_all:  # Any may be asked for, so all stay while there is room.
             self._trainers.make_room(trainer, keep=set())
         elif event.unit < candidate.max_units and not event.converged:
             self._retired.discard(index)
@@ -70,27 +74,26 @@ class Worker:
             return None
         if leaving:
             self._evict(candidate)
-        score = -math.inf if trainer.snapshot is None else trainer.snapshot.score
+        score = -math.inf if trainer.best is None else trainer.best.score
         return Saved(trainer.n_units, _kept(trainer), score, blob, time.perf_counter() - began)
 
-    def snapshot(self, job: Job, saved: Saved | None = None) -> tuple[Any, None]:
-        """The leader as it was at its best unit."""
-        return self._at_best(job, saved).best_model(), None
+    def best_models(self, job: Job, saved: Saved | None = None) -> list[Any]:
+        """The candidate as it was at its best unit, on each fold that is kept."""
+        return self._at_best(job, saved).best_models()
 
-    def response(self, job: Job, saved: Saved | None = None) -> tuple[Any, None]:
-        """A candidate's validation predictions at its best unit."""
-        trainer = self._bring_up(job, saved)
-        if trainer.snapshot is None or trainer.snapshot.response is None:  # raced without ensemble
-            self._trainers.drop(job.candidate)
-            trainer = self._bring_up(job, None)
+    def predict(self, job: Job, saved: Saved | None = None) -> Predictions | None:
+        """Its validation predictions at its best unit, which a replay may have to reach."""
+        assert job.best_unit is not None
+        trainer = self._bring_up(replace(job, done=job.best_unit), saved)
+        predictions = trainer.predict()
         self._trainers.make_room(trainer, keep=set())
-        return trainer.snapshot and trainer.snapshot.response, None
+        return predictions
 
     def refit(self, job: Job, saved: Saved | None = None) -> tuple[Any, float]:
         """The leader trained on all rows as far as its best unit, and the seconds that took."""
         assert job.best_unit is not None
         began, candidate = time.perf_counter(), self._candidates[job.candidate]
-        if not self.workload.ensemble:
+        if not self._keeps_all:
             self._trainers.keep_only(job.candidate)
         trainer = self._at_best(job, saved) if candidate.continues else self._fresh(job)
         return trainer.refit(job.best_unit), time.perf_counter() - began
@@ -153,7 +156,7 @@ class Worker:
             if not _reaches(trainer := self._trainers.get(index), score):
                 self._leading.remove(index)
                 if trainer is not None:
-                    trainer.snapshot = None
+                    trainer.best = None
         for index in self._retired - self._leading:
             self._evict(index)
 
@@ -163,22 +166,28 @@ class Worker:
 
 
 def failed(candidate: Candidate, job: Job, error: Exception, seconds: float) -> UnitEvent:
+    cause = describe(error)
+    if isinstance(error, NotFittedError):
+        cause += (
+            " Each candidate is a fresh clone, so wrap a model inside it that must stay fitted in "
+            "sklearn.frozen.FrozenEstimator."
+        )
     return UnitEvent(
         candidate=candidate.index,
         name=candidate.name,
         unit=job.done + 1,
         score=math.nan,
         seconds=seconds,
-        error=describe(error),
+        error=cause,
     )
 
 
 def _kept(trainer: Trainer) -> int | None:
-    return None if trainer.snapshot is None else trainer.snapshot.unit
+    return None if trainer.best is None else trainer.best.unit
 
 
 def _reaches(trainer: Trainer | None, score: float) -> bool:
-    return trainer is not None and trainer.snapshot is not None and trainer.snapshot.score >= score
+    return trainer is not None and trainer.best is not None and trainer.best.score >= score
 
 
 def _leads_to(job: Job, done: int, kept: int | None) -> bool:

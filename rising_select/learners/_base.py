@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rising_select._utils._pickling import count_bytes
+
 T = TypeVar("T")
 
 
@@ -41,12 +43,32 @@ class Fold:
     sizing: Sizing
     seed: int
     cache: dict[Hashable, Any] = field(default_factory=dict)
+    #: Whether this is the one fit that may write the files which the estimator's settings name.
+    may_write_files: bool = False
 
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something from the data once, such as its bins, for all who ask with `key`."""
         if key not in self.cache:
             self.cache[key] = build()
         return self.cache[key]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """A learner's units, size and costs for one estimator. The race plans by this alone."""
+
+    #: The units of its full training. None if no setting says.
+    n_units: int | None
+    #: Its trees or rounds after each unit, if a unit only adds to those before it.
+    members: tuple[int, ...] = ()
+    #: Whether each unit is a whole fit, so that its model costs that unit and not all so far.
+    starts_afresh: bool = False
+    #: Whether it has `shrink_for_warm_up`.
+    warms_up: bool = False
+    #: Whether it has `continue_on_all_rows`.
+    continues: bool = False
+    #: A model with `members` is timed on this many rows.
+    timed_rows: int = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,9 +110,18 @@ class Learner(ABC):
         """Whether this learner can train `estimator` with its present settings."""
 
     @classmethod
-    @abstractmethod
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        """Its units, size and costs. Define this, or only `count_units`."""
+        return Profile(
+            n_units=cls.count_units(estimator, sizing),
+            warms_up=defines(cls, "shrink_for_warm_up"),
+            continues=defines(cls, "continue_on_all_rows"),
+        )
+
+    @classmethod
     def count_units(cls, estimator: Any, sizing: Sizing) -> int | None:
         """How many units make up the estimator's full training; None if no setting says."""
+        raise NotImplementedError
 
     @abstractmethod
     def step(self) -> None:
@@ -136,6 +167,11 @@ class Learner(ABC):
     def estimate_costs(self) -> Costs:
         """What the next unit and a refit should cost. By default all units are alike."""
         return Costs()
+
+    def weigh_model(self) -> tuple[Any, int]:
+        """Something that predicts as `model()` does, and the bytes of that model's pickle."""
+        model = self.model()
+        return model, count_bytes(model)
 
     @classmethod
     def shrink_for_warm_up(cls, estimator: Any) -> None:

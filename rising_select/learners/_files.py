@@ -24,11 +24,6 @@ def files_apart(estimator: Any, *, may_write: bool) -> Iterator[None]:
         yield
 
 
-def without_snapshots(fit_params: dict[str, Any]) -> dict[str, Any]:
-    """CatBoost takes the setting as an argument of `fit` too."""
-    return {k: v for k, v in fit_params.items() if k.rpartition("__")[2] != "save_snapshot"}
-
-
 def named_callbacks(net: Any) -> Iterator[tuple[str, Any]]:
     """The callbacks that a skorch net was given, as objects or classes, by their usual names."""
     for item in net.callbacks if isinstance(net.callbacks, list | tuple) else ():

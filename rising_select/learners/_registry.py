@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
-from inspect import isabstract
 from typing import Any, TypeVar
 
-from rising_select._utils._inspect import is_frozen
+from rising_select._utils._inspect import is_frozen, libraries_of
 from rising_select._utils._pipeline import trained_step
-from rising_select.learners._base import Learner, Sizing
-from rising_select.learners._safe import ContinuingLearner
+from rising_select.learners._base import Learner, Sizing, defines
 from rising_select.learners.boosters._lightgbm_log import log_level_kept
-from rising_select.learners.boosters._rankers import RankerLearner
+from rising_select.learners.boosters._restarts import LIVE
+from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.learners.generic._samples import SampleLearner, SingleFitLearner
 
 L = TypeVar("L", bound=type[Learner])
@@ -19,17 +18,14 @@ L = TypeVar("L", bound=type[Learner])
 #: (library, module, class), asked in order. A module is imported only for an estimator that
 #: inherits from its library; None stands for any estimator.
 BUILT_IN: list[tuple[str | None, str, str]] = [
-    ("lightgbm", "boosters._lightgbm", "LightGBMLearner"),
-    ("xgboost", "boosters._xgboost", "XGBoostLearner"),
-    ("catboost", "boosters._catboost", "CatBoostLearner"),
-    ("sklearn", "boosters._hist_boosting", "HistBoostingLearner"),
+    *LIVE,
+    (None, "boosters._restarts", "RestartedBooster"),
     ("skorch", "generic._skorch", "SkorchLearner"),
     ("sklearn", "scikit_learn._mlp", "MLPLearner"),
     ("sklearn", "scikit_learn._sgd", "SGDLearner"),
     ("sklearn", "scikit_learn._forests", "ForestLearner"),
     ("sklearn", "scikit_learn._forests", "BaggingLearner"),
     ("sklearn", "scikit_learn._gradient_boosting", "GradientBoostingLearner"),
-    (None, "boosters._rankers", "RankerLearner"),
     (None, "generic._partial_fit", "PartialFitLearner"),
     (None, "generic._ensembles", "EnsembleLearner"),
     (None, "generic._iterations", "IterationLearner"),
@@ -58,46 +54,44 @@ def register_learner(learner: L) -> L:
     """
     if not (isinstance(learner, type) and issubclass(learner, Learner)):
         raise TypeError(f"register_learner takes a subclass of Learner, got {learner!r}.")
-    if isabstract(learner):
-        missing = ", ".join(sorted(learner.__abstractmethods__))
-        raise TypeError(f"{learner.__name__} cannot be registered until it defines {missing}.")
+    missing = set(learner.__abstractmethods__)
+    if not defines(learner, "declare") and not defines(learner, "count_units"):
+        missing.add("count_units")
+    if missing:
+        listed = ", ".join(sorted(missing))
+        raise TypeError(f"{learner.__name__} cannot be registered until it defines {listed}.")
     _registered[:] = [learner, *(other for other in _registered if other is not learner)]
     return learner
 
 
 def learner_for(
-    estimator: Any, fit_params: dict[str, Any], sizing: Sizing | None = _WHOLE_EPOCHS
+    estimator: Any, fit_params: dict[str, Any], sizing: Sizing = _WHOLE_EPOCHS
 ) -> type[Learner]:
-    """The first learner that can train `estimator`, which is a candidate's last step.
+    """The first learner that can train `estimator`, which is a candidate's last step."""
+    learner = first_learner(estimator, fit_params)
+    if not issubclass(learner, ContinuingLearner) or learner.is_safe(estimator, sizing, fit_params):
+        return learner
+    return learner.restarting if learner.restarting.supports(estimator) else SampleLearner
 
-    Without `sizing`, it is the one that 0.1.0 chose, whose stored units must keep their meaning.
-    """
+
+def first_learner(estimator: Any, fit_params: dict[str, Any]) -> type[Learner]:
+    """The same, whether or not its settings are safe."""
     if is_frozen(estimator):
         return SingleFitLearner
     for learner in _registered:
         if learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params):
             return learner
-    asked = (each for each in _built_in(estimator) if sizing or each is not RankerLearner)
-    learner = next(each for each in asked if _fits(each, estimator, fit_params))
-    if sizing is None or not issubclass(learner, ContinuingLearner):
-        return learner
-    if learner.is_safe(estimator, sizing) and learner.are_safe(estimator, fit_params):
-        return learner
-    return learner.restarting() if learner.restarting().supports(estimator) else SampleLearner
+    return next(each for each in _built_in(estimator) if _fits(each, estimator, fit_params))
 
 
 def global_state_kept(estimators: Iterable[Any]) -> AbstractContextManager[None]:
     """Surrounds a whole race, to put back what these candidates' libraries leave changed."""
-    uses_lightgbm = any("lightgbm" in _libraries(trained_step(each).last) for each in estimators)
+    uses_lightgbm = any("lightgbm" in libraries_of(trained_step(each).last) for each in estimators)
     return log_level_kept() if uses_lightgbm else nullcontext()
 
 
-def _libraries(estimator: Any) -> set[str]:
-    return {cls.__module__.partition(".")[0] for cls in type(estimator).__mro__}
-
-
 def _built_in(estimator: Any) -> Iterator[type[Learner]]:
-    libraries = _libraries(estimator)
+    libraries = libraries_of(estimator)
     for library, module, name in BUILT_IN:
         if library is None or library in libraries:
             yield getattr(import_module(f"{__package__}.{module}"), name)

@@ -1,12 +1,9 @@
 """Which settings a family can be continued under. Any other takes a path of plain fits."""
 
 import inspect
-from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
-
-from rising_select.learners._base import Learner, Sizing
 
 
 class Safe:
@@ -25,32 +22,6 @@ class Safe:
 
     def allows_all(self, settings: Iterable[tuple[str, Any]]) -> bool:
         return all(self.allows(name, value) for name, value in settings)
-
-
-class ContinuingLearner(Learner):
-    """A built-in learner that goes on from its last unit, where the settings let it."""
-
-    @classmethod
-    @abstractmethod
-    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
-        """Whether all settings of a supported estimator are known to be safe."""
-
-    @classmethod
-    def are_safe(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
-        """The same for the arguments of `fit` that it accepts."""
-        return True
-
-    @classmethod
-    def count_members(
-        cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]
-    ) -> Sequence[int]:
-        """The trees or rounds after each unit, if a unit only adds to those before it."""
-        return ()
-
-    @classmethod
-    @abstractmethod
-    def restarting(cls) -> type[Learner]:
-        """The learner that makes each of its units a plain fit."""
 
 
 @lru_cache(maxsize=128)

@@ -1,7 +1,6 @@
 """The facts of a race. The race writes them, and its policy reads them."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -43,11 +42,6 @@ class Arms:
         self.n_told = 0
         self.n_open = 0
         self.leader: int | None = None
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        n_arms = len(state["pulls"])  # 0.1.0 had neither of these
-        self.best_pull, self.withheld = np.zeros(n_arms, dtype=np.int64), np.zeros(n_arms)
-        vars(self).update(state)
 
     def __len__(self) -> int:
         return len(self.pulls)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rising_select import _aliases
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
 from rising_select.schedulers._curves import TIED, USUAL_UPSETS, Curves, Facts, Scale
@@ -180,20 +179,3 @@ def index_of(facts: Facts, scale: Scale, *, horizon: Any, needed: Any, price: An
 def _prospect(lead: np.ndarray) -> np.ndarray:
     """1 for a tie with the top; more for a lead, and a heavy tail behind. `lead` is in bonuses."""
     return (1 + np.maximum(lead, 0)) / (1 - np.minimum(lead, 0) / _TAIL) ** _TAIL
-
-
-def from_released(state: dict[str, Any]) -> Policy:
-    """The policy for a race that version 0.1.0 pickled, from the attributes of its `_Policy`.
-
-    That kept each arm's best reward so far and its last one, so earlier falls are forgotten.
-    """
-    policy = _Index(state["arms"])
-    policy.first_round_seconds = state["first_round_seconds"]
-    for arm, curve in state["curves"].items():
-        for reward in (*curve.best[:-1], curve.last):
-            policy.curves.add(arm, reward)
-    return policy
-
-
-#: What 0.1.0 pickled from this module.
-__getattr__ = _aliases.finder(__name__)

@@ -1,1 +1,1 @@
-"""One candidate over its folds: preprocessing, scoring, snapshots and the refit."""
+"""One candidate over its folds: preprocessing, predicting, its best model and the refit."""

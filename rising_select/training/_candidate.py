@@ -7,20 +7,15 @@ from typing import Any, NamedTuple, Self
 
 from rising_select._utils._digest import digest
 from rising_select._utils._inspect import (
-    is_frozen,
     is_pairwise,
     is_skorch,
     may_draw_globally,
     settings_of,
-    task_of,
 )
 from rising_select._utils._pipeline import trained_step
-from rising_select.learners._base import Learner, Sizing, defines
+from rising_select.learners._base import Learner, Profile, Sizing
 from rising_select.learners._registry import learner_for
-from rising_select.learners._safe import ContinuingLearner
 from rising_select.learners._slices import CONTINUED_SHARE, count_epoch_units, warm_up_shares
-from rising_select.learners.generic._partial_fit import PartialFitLearner
-from rising_select.learners.generic._samples import SampleLearner
 from rising_select.training._preprocessing import take_apart
 from rising_select.training._workload import Workload
 
@@ -42,6 +37,11 @@ class Candidate:
     fit_params: dict[str, Any]
     #: Chosen by the coordinator, so that workers need not know what the user has registered.
     learner: type[Learner]
+    #: What that learner declared, for the units after any warm-up, and how it was told to cut them.
+    profile: Profile
+    sizing: Sizing
+    #: The share of the rows in each unit of its warm-up.
+    warm_ups: tuple[float, ...]
     #: Equal for candidates whose transformers give the same rows.
     preprocessing: str
     #: The units of its full training, and its last unit under the user's cap.
@@ -51,8 +51,6 @@ class Candidate:
     continues: bool
     #: Expected seconds of refit per second that it spends racing.
     refit_ratio: float
-    #: Its trees or rounds after each unit, if a unit only adds to those before it.
-    members: tuple[int, ...] = ()
     #: How many of the starting candidates have its preprocessing; None if it joined later.
     n_alike: int | None = None
     #: The first steps that its preprocessing has in common with others.
@@ -69,39 +67,43 @@ class Candidate:
             last_params = parts.fit_params
             preprocessing = digest((parts.transformers, is_pairwise(estimator)), exact=True)
         except Exception:
-            last_params, preprocessing = {}, f"of candidate {index}"
-        learner = learner_for(
-            last, last_params, None if workload.began_earlier else workload.sizing
-        )
+            last_params, preprocessing = {}, f"of candidate {id(estimator)}"
+        learner, sizing = learner_for(last, last_params, workload.sizing), workload.sizing
         try:
-            if hasattr(learner, "as_fitted") and not workload.began_earlier:
-                last = learner.as_fitted(last, last_params)
-            counted = learner
-            if workload.began_earlier and is_frozen(last):  # It may have had that many units.
-                counted = PartialFitLearner if hasattr(last, "partial_fit") else SampleLearner
-            full_units = _count_units(workload, counted, last)
-            members = _count_members(workload, counted, last, last_params)
+            profile = learner.declare(last, sizing, last_params)
+            warm_ups = warm_up_shares(sizing) if profile.warms_up else ()
+            if warm_ups:
+                sizing = replace(sizing, n_slices=sizing.n_slices - len(warm_ups))
+                profile = learner.declare(last, sizing, last_params)
+            if profile.n_units is None:
+                full_units = workload.max_units or count_epoch_units(sizing)
+            else:
+                full_units = len(warm_ups) + max(int(profile.n_units), 1)
         except Exception:
-            full_units, members = 1, ()
-        continues = len(workload.splits) == 1 and defines(learner, "continue_on_all_rows")
+            profile, warm_ups, full_units = Profile(n_units=1), (), 1
+        continues = profile.continues and len(workload.splits) == 1
         return cls(
             index=index,
             name=name,
             estimator=estimator,
             fit_params=fit_params,
             learner=learner,
+            profile=profile,
+            sizing=sizing,
+            warm_ups=warm_ups,
             preprocessing=preprocessing,
             full_units=full_units,
             max_units=min(full_units, workload.max_units or full_units),
             continues=continues,
             refit_ratio=(CONTINUED_SHARE if continues else 1.0) * workload.row_ratio,
-            members=members[: workload.max_units],
         )
 
     @cached_property
-    def blends(self) -> bool:
-        """Whether its predictions can be averaged with those of others."""
-        return task_of(self.estimator) == "regressor" or hasattr(self.estimator, "predict_proba")
+    def members(self) -> tuple[int, ...]:
+        """As in its profile, for the units that it may have. Those of a warm-up have 0."""
+        if not self.profile.members:
+            return ()
+        return ((0,) * len(self.warm_ups) + tuple(self.profile.members))[: self.max_units]
 
     @cached_property
     def devices(self) -> frozenset[str]:
@@ -144,25 +146,3 @@ def _starts(candidate: Candidate) -> list[tuple[str, int]]:
     for step in steps:
         keys.append(digest((keys[-1], step), exact=True))
     return [(key, n_steps) for n_steps, key in enumerate(keys) if n_steps]
-
-
-def plan_warm_up(learner: type[Learner], sizing: Sizing) -> tuple[tuple[float, ...], Sizing]:
-    """The samples of a learner's warm-up units, and the sizing of the units after them."""
-    shares = warm_up_shares(sizing) if defines(learner, "shrink_for_warm_up") else ()
-    return shares, replace(sizing, n_slices=sizing.n_slices - len(shares))
-
-
-def _count_units(workload: Workload, learner: type[Learner], estimator: Any) -> int:
-    shares, sizing = plan_warm_up(learner, workload.sizing)
-    if (count := learner.count_units(estimator, sizing)) is None:
-        return workload.max_units or count_epoch_units(sizing)
-    return len(shares) + max(int(count), 1)
-
-
-def _count_members(
-    workload: Workload, learner: type[Learner], estimator: Any, fit_params: dict[str, Any]
-) -> tuple[int, ...]:
-    if not issubclass(learner, ContinuingLearner):
-        return ()
-    shares, sizing = plan_warm_up(learner, workload.sizing)
-    return (0,) * len(shares) + tuple(learner.count_members(estimator, sizing, fit_params))

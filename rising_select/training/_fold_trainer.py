@@ -10,13 +10,13 @@ from rising_select._utils._clone import clone
 from rising_select._utils._isolation import overridden
 from rising_select._utils._pickling import count_bytes
 from rising_select._utils._pipeline import trained_step
-from rising_select.learners._base import Learner, defines
+from rising_select.learners._base import Learner, Profile
 from rising_select.learners.generic._samples import WarmUpLearner
-from rising_select.training._candidate import Candidate, plan_warm_up
+from rising_select.training._candidate import Candidate
 from rising_select.training._folds import Folds
 from rising_select.training._footprint import Footprint
+from rising_select.training._predicting import Predictor
 from rising_select.training._preprocessing import put_together
-from rising_select.training._scoring import Judge
 
 T = TypeVar("T")
 
@@ -24,30 +24,28 @@ T = TypeVar("T")
 _OVERHEAD_BYTES = 2**16
 #: Python's garbage collector stops a unit now and then, for up to about this many seconds.
 _LONGEST_PAUSE = 0.25
+_WARM_UP = Profile(n_units=None, starts_afresh=True)
 
 
 class FoldTrainer:
     """It is pickled without the data and the candidate, which `attach` puts back."""
-
-    #: What the last unit should have taken, going by the one before it. Old pickles lack it.
-    _expected_seconds = math.inf
 
     def __init__(self, folds: Folds, candidate: Candidate, split: int) -> None:
         self.split = split
         self.randomness = folds.randomness(candidate)
         self.scores: dict[str, float] = {}
         self.training_seconds = self.last_training = self.last_scoring = 0.0
-        shares, self.sizing = plan_warm_up(candidate.learner, folds.workload.sizing)
-        self.warm_ups_left = len(shares)
+        #: What the last unit should have taken, going by the one before it.
+        self._expected_seconds = math.inf
+        self.warm_ups_left = len(candidate.warm_ups)
         self._pickle_bytes = self._measured_at = 0
         self._find_data(folds, candidate)
-        self._start(shares)
+        self._start(candidate.warm_ups)
 
     def _find_data(self, folds: Folds, candidate: Candidate) -> None:
         self.folds, self.candidate = folds, candidate
         self.fold = folds.fold(candidate, self.split)
-        self.fold.sizing = self.sizing
-        self.score_params = folds.score_params(self.split)
+        self.fold.sizing = candidate.sizing
 
     def _start(self, warm_up_shares: tuple[float, ...] = ()) -> None:
         estimator = clone(trained_step(self.candidate.estimator).last)
@@ -64,7 +62,7 @@ class FoldTrainer:
         self.learner.fold = self.fold
 
     def __getstate__(self) -> dict[str, Any]:
-        attached = ("folds", "candidate", "fold", "score_params", "_judge")
+        attached = ("folds", "candidate", "fold", "predictor")
         return {name: value for name, value in vars(self).items() if name not in attached}
 
     def step(self) -> None:
@@ -90,34 +88,40 @@ class FoldTrainer:
 
     def score(self, threshold: float | None) -> dict[str, float]:
         if threshold is not None or not self.scores:
-            self._judge.threshold = threshold
+            self.predictor.threshold = threshold
             self.scores = self._score()
         return self.scores
 
-    def ask_judge(self, question: Callable[[Judge], T]) -> T:
+    def ask(self, question: Callable[[Predictor], T]) -> T:
         started = self._clock()
         # Scoring draws apart from training, which then is the same when replayed unscored.
         with self.folds.scoring_randomness(self.candidate):
-            answer = question(self._judge)
+            answer = question(self.predictor)
         self.last_scoring += self._clock() - started
         return answer
 
-    def answer(self, scorer: str, classes: Any) -> Any:
-        """As `Judge.answer`."""
-        if "_judge" not in vars(self):  # This fold converged earlier, and was not scored again.
+    def steering_method(self) -> str | None:
+        """The method whose predictions alone gave the steering score, if any."""
+        if "predictor" not in vars(self):  # This fold converged earlier, and was not scored again.
             self.last_scoring = 0.0
             self._score()
-        return self._judge.answer(scorer, classes)
+        return self.predictor.methods.get(self.folds.workload.validation.steering.name)
 
-    def dismiss_judge(self) -> None:
-        """It holds the predictions of one unit, and may hold a copy of the model."""
-        vars(self).pop("_judge", None)
+    def forget_predictions(self) -> None:
+        """They are those of one unit, and may come with a copy of the model."""
+        vars(self).pop("predictor", None)
 
     @cached_property
-    def _judge(self) -> Judge:
-        whole = partial(put_together, self.candidate.estimator, self.fold.prepared.transformers)
+    def predictor(self) -> Predictor:
+        transformers = self.fold.prepared.transformers
+        whole = partial(put_together, self.candidate.estimator, transformers)
         raw_rows = partial(self.folds.raw_validation, self.candidate, self.split)
-        return Judge(self.learner, self.fold.prepared, whole, raw_rows)
+        rows = self.folds.workload.validation.folds[self.split]
+        return Predictor(self.learner, rows, transformers, whole, raw_rows)
+
+    @property
+    def _profile(self) -> Profile:
+        return _WARM_UP if isinstance(self.learner, WarmUpLearner) else self.candidate.profile
 
     def _score_or_skip(self) -> None:
         while True:
@@ -130,7 +134,7 @@ class FoldTrainer:
                 failure = error
             if self.learner.converged:
                 break
-            self.dismiss_judge()
+            self.forget_predictions()
             started, self.last_scoring = self._clock(), 0.0
             self.learner.step()
             self.last_training = self._clock() - started
@@ -139,7 +143,7 @@ class FoldTrainer:
 
     def _score(self) -> dict[str, float]:
         workload = self.folds.workload
-        scores = self.ask_judge(lambda judge: judge.score_all(workload.scorers, self.score_params))
+        scores = self.ask(lambda predictor: predictor.score_all(workload.validation))
         if list(scores) == list(workload.scorers) == ["score"]:
             scores = {workload.metric: scores["score"]}
         if workload.metric not in scores:
@@ -176,20 +180,19 @@ class FoldTrainer:
         return self._pickle_bytes * n_units // self._measured_at + _OVERHEAD_BYTES
 
     def measure(self, n_units: int) -> None:
-        if self.footprint.follow(self.learner, n_units):
+        if self.footprint.follow(self._profile, n_units - len(self.candidate.warm_ups)):
             with self.folds.scoring_randomness(self.candidate):
-                self.footprint.measure(self.learner)
+                self.footprint.measure(self._profile, self.learner)
 
     def fit_seconds(self) -> float:
         """What a plain fit of the model of this unit would take on this fold."""
-        is_new = getattr(self.learner, "starts_afresh", False)
+        is_new = self._profile.starts_afresh
         setup = self.fold.setup_seconds - self.fold.prepared.validation_seconds
         return setup + (self.last_training if is_new else self.training_seconds)
 
     def refit_seconds(self) -> float:
         """What a refit to this unit would take if it had only this fold's rows."""
         cost = self.learner.estimate_costs().refit
-        could_continue = defines(type(self.learner), "continue_on_all_rows")
-        if cost is None or (could_continue and not self.candidate.continues):
+        if cost is None or (self._profile.continues and not self.candidate.continues):
             return self.fold.setup_seconds + self.training_seconds
         return self.fold.setup_seconds + cost * self.last_training

@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Container, Hashable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,8 @@ from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
 from rising_select._utils._rows import take, take_params
 from rising_select.training._candidate import Candidate
-from rising_select.training._noise import Halves
 from rising_select.training._prepared import Begun, Prepared, TimedFold
-from rising_select.training._preprocessing import (
-    Parts,
-    take_apart,
-)
-from rising_select.training._validation import Validation
+from rising_select.training._preprocessing import Parts, take_apart
 from rising_select.training._workload import Workload
 
 #: Candidates yet to be proposed may need a preprocessing again, so unused ones of this size stay.
@@ -43,14 +37,6 @@ class Folds:
         self._most_shared = _SPARE_SHARED
         self._seeded = GlobalRandomness(workload.seed)
         self._cut: dict[tuple[int, int], tuple[Any, Any]] = {}
-
-    @cached_property
-    def validation(self) -> Validation:
-        return Validation(self.workload)
-
-    @cached_property
-    def halves(self) -> Halves:
-        return Halves(self.workload)
 
     def randomness(self, candidate: Candidate) -> GlobalRandomness:
         """Global generators for a candidate, which start from the same state every time."""
@@ -109,7 +95,7 @@ class Folds:
     def fold(self, candidate: Candidate, split: int | None) -> TimedFold:
         """The data of one split for a candidate's last step; with None, all rows."""
         parts = take_apart(candidate.estimator, candidate.fit_params)
-        if split is None and not self.workload.ensemble:  # nobody else will need them
+        if self._is_only_refit(split):
             prepared = self._prepare(candidate, parts, None)
         else:
             key = candidate.preprocessing
@@ -128,7 +114,7 @@ class Folds:
             seed=self.workload.seed,
             cache=prepared.cache,
             prepared=prepared,
-            in_ensemble=self.workload.ensemble,
+            may_write_files=self._is_only_refit(split),
         )
 
     def raw_validation(self, candidate: Candidate, split: int) -> Any:
@@ -138,12 +124,9 @@ class Folds:
             return take(self.workload.X_val, None)
         return self._take_X(candidate, validation, train)
 
-    def score_params(self, split: int) -> dict[str, dict[str, Any]]:
-        rows = self._rows(split)[1]
-        return {
-            name: self._take_params(self.workload.score_params.get(name, {}), rows)
-            for name in self.workload.scorers
-        }
+    def _is_only_refit(self, split: int | None) -> bool:
+        """Then no other candidate needs its preprocessing, or shares the user's files."""
+        return split is None and not self.workload.keep.every_candidate
 
     def _take_params(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
         """Cut each array once for all candidates. It is held, so that its id stays its own."""
@@ -170,7 +153,7 @@ class Folds:
         return X.iloc[:, train].to_numpy() if hasattr(X, "iloc") else X[:, train]
 
     def _prepare(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
-        opening = candidate.opening if split is not None or self.workload.ensemble else None
+        opening = None if self._is_only_refit(split) else candidate.opening
         if opening is None:
             return self._raw(candidate, parts, split).through(parts.transformers).prepared
         key, steps = (opening.key, split), parts.transformers
@@ -187,12 +170,10 @@ class Folds:
         # Transformers may write to their input, so they always get a copy.
         if train is not None or parts.transformers:
             X, y = self._take_X(candidate, train, train), take(y, train)
-        X_val = y_true = None
+        X_val = y_val = None
         if split is not None:
             X_val = self.raw_validation(candidate, split)
-            y_true = workload.y_val if validation is None else take(workload.y, validation)
+            y_val = workload.y_val if validation is None else take(workload.y, validation)
         seconds = time.perf_counter() - started
-        raw = Prepared(
-            transformers=[], X=X, y=y, X_val=X_val, y_val=y_true, y_true=y_true, seconds=seconds
-        )
+        raw = Prepared(transformers=[], X=X, y=y, X_val=X_val, y_val=y_val, seconds=seconds)
         return Begun(raw, train, workload.n_rows, self.randomness(candidate))

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._utils._pickling import count_bytes
 from rising_select._utils._rows import count_rows, take
-from rising_select.learners._base import Learner
+from rising_select.learners._base import Learner, Profile
 
 #: A model that trains on is measured again when it has grown by this factor.
 _GROWTH = 4
-_TIMED_ROWS = 1000
 
 
 class Footprint:
@@ -23,20 +21,19 @@ class Footprint:
         self._bytes = self._bytes_per_member = 0.0
         self._seconds: float | None = None
 
-    def follow(self, learner: Learner, n_units: int) -> bool:
+    def follow(self, profile: Profile, unit: int) -> bool:
         """Note how far the model has grown, and say whether to measure it again."""
-        adds_members = getattr(learner, "adds_members", False)
-        is_new = getattr(learner, "starts_afresh", False)
-        self._size = max(learner.trained_size().values()) if adds_members else n_units
-        return is_new or self._size >= _GROWTH * self._measured_at
+        self._size = profile.members[unit - 1] if profile.members else max(unit, 1)
+        return profile.starts_afresh or self._size >= _GROWTH * self._measured_at
 
-    def measure(self, learner: Learner) -> None:
-        size, adds_members = self._size, getattr(learner, "adds_members", False)
+    def measure(self, profile: Profile, learner: Learner) -> None:
+        size, adds_members = self._size, bool(profile.members)
+        self._seconds = None
         try:
-            model = getattr(learner, "bare_model", learner.model)()
-            n_bytes = getattr(learner, "model_bytes", lambda: None)() or count_bytes(model)
+            model, n_bytes = learner.weigh_model()
             # Scoring an ensemble runs only its new members, which says little of all of them.
-            self._seconds = _time_predictions(model, learner) if adds_members else None
+            if adds_members:
+                self._seconds = _time_predictions(model, learner.fold.X_val, profile.timed_rows)
         except Exception:  # Scoring says what is wrong with the model, if anything is.
             n_bytes = self._seconds = math.nan  # type: ignore[assignment]
         if adds_members and size > self._measured_at:
@@ -52,11 +49,11 @@ class Footprint:
         return self._seconds * self._size / self._measured_at
 
 
-def _time_predictions(model: Any, learner: Learner) -> float | None:
+def _time_predictions(model: Any, X: Any, most_rows: int) -> float | None:
     if not hasattr(model, "predict"):
         return None
-    n_rows = count_rows(X := learner.fold.X_val)
-    n_timed = min(n_rows, getattr(learner, "timed_rows", _TIMED_ROWS))
+    n_rows = count_rows(X)
+    n_timed = min(n_rows, most_rows)
     rows = take(X, np.arange(n_timed))
     began = time.perf_counter()
     model.predict(rows)

@@ -32,8 +32,6 @@ class Prepared:
     y: Any
     X_val: Any
     y_val: Any
-    #: What scorers compare with: `y_val` before any transformation of the targets.
-    y_true: Any
     seconds: float
     #: The part of `seconds` that went to the validation rows.
     validation_seconds: float = 0.0
@@ -60,8 +58,6 @@ class TimedFold(Fold):
     """A fold that tells one-off set-up from training, for estimates of what comes next."""
 
     prepared: Prepared
-    #: Several candidates are then refitted, and would share the user's files.
-    in_ensemble: bool = False
     #: Seconds that this fold's learner has spent building shared things.
     building: float = 0.0
     used: set[Hashable] = field(default_factory=set)

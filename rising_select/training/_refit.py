@@ -13,7 +13,7 @@ from rising_select._utils._isolation import guarded
 from rising_select._utils._pipeline import trained_step
 from rising_select._utils._rows import stack_rows, take
 from rising_select.learners.generic._samples import fit_rows
-from rising_select.training._candidate import Candidate, plan_warm_up
+from rising_select.training._candidate import Candidate
 from rising_select.training._folds import Folds
 from rising_select.training._prepared import TimedFold
 from rising_select.training._preprocessing import put_together, transform, transform_targets
@@ -28,7 +28,7 @@ def retrain(folds: Folds, candidate: Candidate, n_units: int, fold: TimedFold | 
     fold = fold or folds.fold(candidate, None)
     last = clone(trained_step(candidate.estimator).last)
     family = candidate.learner
-    shares, fold.sizing = plan_warm_up(family, fold.sizing)
+    shares, fold.sizing = candidate.warm_ups, candidate.sizing
     if n_units > len(shares):
         last = family.refit(last, fold, n_units - len(shares))
     else:

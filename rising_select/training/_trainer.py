@@ -4,34 +4,37 @@ import copy
 import math
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from operator import methodcaller
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rising_select._record import Responding, UnitEvent
+from rising_select._record import ModelCosts, UnitEvent
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._pipeline import trained_step
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
-from rising_select.training._noise import Answer
+from rising_select.training._predicting import Predictor
 from rising_select.training._preprocessing import put_together
 from rising_select.training._refit import retrain, train_on
-from rising_select.training._scoring import Judge
-from rising_select.training._threshold import best_threshold
+from rising_select.validation._rows import ForeignLabels
+from rising_select.validation._store import Predictions
+from rising_select.validation._threshold import best_threshold
+
+#: The version of what `dump` writes. It goes up only when a trainer or learner could not go on
+#: from an earlier one's state, and `_upgrade/` then says what becomes of that state.
+STATE_VERSION = 1
 
 
-class Snapshot(NamedTuple):
-    """The last step of the first fold, as it was after a unit that led the race."""
+class Best(NamedTuple):
+    """The last step, as it was after a unit whose model may be asked for."""
 
     unit: int
     score: float
-    restore: Callable[[], Any]
-    #: For an ensemble: its predictions for the validation rows of all folds.
-    response: np.ndarray | None = None
+    #: For each fold that is kept.
+    restore: list[Callable[[], Any]]
 
 
 class Trainer:
@@ -41,7 +44,7 @@ class Trainer:
         self.folds, self.candidate = folds, candidate
         self.n_units = 0
         #: It is replaced and never changed, so a shallow copy of a trainer keeps it.
-        self.snapshot: Snapshot | None = None
+        self.best: Best | None = None
         #: True once a unit was cut short, which leaves the live model half trained.
         self.is_torn = False
         self._by_fold: list[FoldTrainer] = []
@@ -51,23 +54,20 @@ class Trainer:
     def step(self, to_beat: float) -> UnitEvent:
         """Train and score one more unit, and keep the model if it scores above `to_beat`."""
         began, candidate, workload = time.perf_counter(), self.candidate, self.folds.workload
-        record: Callable[..., UnitEvent] = UnitEvent
+        predictions = costs = None
         with self._training():
             by_fold = self._advance()
-            threshold = self._threshold()
-            scored = [each.score(threshold) for each in by_fold]
-            scores = {name: tuple(each[name] for each in scored) for name in scored[0]}
-            score = sum(scores[workload.metric]) / len(by_fold)
-            response = self._keep(score).response if to_beat < score < math.inf else None
-            if response is not None or self._best_score < score < math.inf:
+            score, scores, threshold = self._score()
+            if to_beat < score < math.inf:
+                self._keep(score)
+            if min(to_beat, self._best_score) < score < math.inf:
                 self._best_score = score
-                answer, costs = self._answer(), self._costs()
-                record = partial(Responding, response=response, answer=answer, _costs=costs)
+                predictions, costs = self._predictions(self.n_units + 1, score), self._costs()
             self.n_units += 1
         prefix = trained_step(candidate.estimator).setting_prefix
         sizes = [each.learner.trained_size() for each in by_fold]
         finished = self.n_units >= candidate.full_units
-        return record(
+        return UnitEvent(
             candidate=candidate.index,
             name=candidate.name,
             unit=self.n_units,
@@ -79,6 +79,8 @@ class Trainer:
             next_seconds=None if finished else float(sum(f.next_seconds() for f in by_fold)),
             refit_seconds=sum(each.refit_seconds() for each in by_fold) * workload.row_ratio,
             threshold=threshold,
+            _costs=costs,
+            _predictions=predictions,
         )
 
     def replay(self, n_units: int, best_unit: int | None, best_score: float = math.inf) -> None:
@@ -90,28 +92,33 @@ class Trainer:
                     self._keep(best_score)
                 self.n_units += 1
 
-    def best_model(self) -> Any:
-        """The user's kind of estimator, fitted on the first fold, as it was when last kept."""
-        last = self._restore()
-        transformers = copy.deepcopy(self._by_fold[0].fold.prepared.transformers)
-        return put_together(self.candidate.estimator, transformers, last)
+    def predict(self) -> Predictions | None:
+        """The validation predictions of its latest unit, made again."""
+        with self._training():
+            return self._predictions(self.n_units, self._score()[0])
+
+    def best_models(self) -> list[Any]:
+        """For each fold that is kept: the user's kind of estimator, as it was when last kept."""
+        models = []
+        for last, each in zip(self._restore(), self._by_fold, strict=False):
+            transformers = copy.deepcopy(each.fold.prepared.transformers)
+            models.append(put_together(self.candidate.estimator, transformers, last))
+        return models
 
     def refit(self, n_units: int) -> Any:
         """The candidate trained on all rows, as far as its unit `n_units`."""
         folds, candidate = self.folds, self.candidate
-        if candidate.continues and (self.snapshot is None or self.snapshot.unit != n_units):
+        if candidate.continues and (self.best is None or self.best.unit != n_units):
             fresh = Trainer(folds, candidate)
             fresh.replay(n_units, n_units)
             return fresh.refit(n_units)
         with guarded(), folds.randomness(candidate):
             if not candidate.continues:
                 return retrain(folds, candidate, n_units)
-            return train_on(folds, candidate, n_units, self._restore(), self._by_fold[0].fold)
+            return train_on(folds, candidate, n_units, self._restore()[0], self._by_fold[0].fold)
 
     def n_bytes(self) -> int:
-        response = getattr(self.snapshot, "response", None)
-        held = 0 if response is None else response.nbytes
-        return held + sum(each.n_bytes(self.n_units) for each in self._by_fold)
+        return sum(each.n_bytes(self.n_units) for each in self._by_fold)
 
     def seconds(self) -> float:
         """What a replay would take."""
@@ -129,7 +136,7 @@ class Trainer:
             for each in self._by_fold:
                 stack.enter_context(overridden(each.learner, fold=None))
             try:
-                state = self.n_units, self._by_fold, self.snapshot
+                state = self.n_units, self._by_fold, self.best
                 return self.folds.workload.references.dumps(state)
             except Exception:  # A model may hold what cannot be pickled, such as a lock.
                 return None
@@ -137,7 +144,9 @@ class Trainer:
     @classmethod
     def load(cls, folds: Folds, candidate: Candidate, blob: bytes) -> Self:
         trainer = cls(folds, candidate)
-        trainer.n_units, trainer._by_fold, trainer.snapshot = folds.workload.references.loads(blob)
+        trainer.n_units, trainer._by_fold, trainer.best = folds.workload.references.loads(blob)
+        if trainer.best and len(trainer.best.restore) < len(trainer._kept_folds()):
+            raise ValueError("it has the best model of only one fold")
         with guarded():
             for each in trainer._by_fold:
                 each.attach(folds, candidate)
@@ -153,7 +162,7 @@ class Trainer:
                 yield
         finally:
             for each in self._by_fold:
-                each.dismiss_judge()
+                each.forget_predictions()
         self.is_torn = False
 
     def _advance(self) -> list[FoldTrainer]:
@@ -165,14 +174,35 @@ class Trainer:
         self._by_fold[0].measure(self.n_units + 1)
         return self._by_fold
 
-    def _answer(self) -> Answer | None:
-        name, halves = self.folds.workload.scorer_name, self.folds.halves
-        parts: list[Any] = [each.answer(name, halves.classes) for each in self._by_fold]
-        if any(part is None for part in parts):
-            return None
-        return Answer(parts[0][0], np.concatenate([values for _, values in parts])[halves.sampled])
+    def _score(self) -> tuple[float, dict[str, tuple[float, ...]], float | None]:
+        """The steering score, every metric by fold, and the threshold that they are at."""
+        threshold = self._threshold()
+        scored = [each.score(threshold) for each in self._by_fold]
+        scores = {name: tuple(each[name] for each in scored) for name in scored[0]}
+        return sum(scores[self.folds.workload.metric]) / len(scored), scores, threshold
 
-    def _costs(self) -> dict[str, Any]:
+    def _predictions(self, unit: int, score: float) -> Predictions | None:
+        """Those that gave the score, for its noise, and those that are to be kept."""
+        validation, kept = self.folds.workload.validation, self.folds.workload.keep.predictions
+        steering, *others = {each.steering_method() for each in self._by_fold}
+        by_method = {}
+        if steering is not None and not others:
+            parts = [each.predictor.predict(steering) for each in self._by_fold]
+            if _are_numbers(parts, validation.n_rows):
+                values = np.concatenate(parts)
+                by_method[steering] = (
+                    values if steering == kept else values[validation.sample.places]
+                )
+        explain_score = bool(by_method)
+        if kept is not None and kept not in by_method and hasattr(self.candidate.estimator, kept):
+            with suppress(ForeignLabels):
+                parts = [each.ask(methodcaller("predict", kept)) for each in self._by_fold]
+                by_method[kept] = np.concatenate(parts)
+        if not by_method:
+            return None
+        return Predictions(unit=unit, score=score, by_method=by_method, explain_score=explain_score)
+
+    def _costs(self) -> ModelCosts:
         by_fold, first = self._by_fold, self._by_fold[0]
         return {
             "fit_time": [each.fit_seconds() for each in by_fold],
@@ -188,22 +218,25 @@ class Trainer:
         """One for all folds, as the refitted model will have."""
         if not self.folds.workload.tunes_threshold:
             return None
-        scores: list[Any] = [each.ask_judge(Judge.cut_scores) for each in self._by_fold]
+        scores: list[Any] = [each.ask(Predictor.cut_scores) for each in self._by_fold]
         if any(each is None for each in scores):
             return None
-        return best_threshold(self.folds.validation, np.concatenate(scores))
+        return best_threshold(self.folds.workload.validation, np.concatenate(scores))
 
-    def _keep(self, score: float) -> Snapshot:
-        response = None
-        if self.folds.workload.ensemble and self.candidate.blends:
-            respond = methodcaller("response", self.folds.validation.classes)
-            response = np.concatenate([each.ask_judge(respond) for each in self._by_fold])
-        restore = self._by_fold[0].learner.keep_model()
-        self.snapshot = Snapshot(self.n_units + 1, score, restore, response)
-        return self.snapshot
+    def _kept_folds(self) -> list[FoldTrainer]:
+        return self._by_fold if self.folds.workload.keep.every_fold else self._by_fold[:1]
 
-    def _restore(self) -> Any:
-        if self.snapshot is None:
+    def _keep(self, score: float) -> None:
+        restore = [each.learner.keep_model() for each in self._kept_folds()]
+        self.best = Best(self.n_units + 1, score, restore)
+
+    def _restore(self) -> list[Any]:
+        if self.best is None:
             raise RuntimeError("This candidate has no kept model; replay it to its best unit.")
         with guarded(), self.folds.randomness(self.candidate):
-            return self.snapshot.restore()
+            return [restore() for restore in self.best.restore]
+
+
+def _are_numbers(parts: list[Any], n_rows: int) -> bool:
+    is_numeric = all(isinstance(each, np.ndarray) and each.dtype.kind in "biuf" for each in parts)
+    return is_numeric and sum(map(len, parts)) == n_rows

@@ -10,6 +10,19 @@ import numpy as np
 from rising_select._utils._pickling import References
 from rising_select._utils._rows import count_columns, count_rows
 from rising_select.learners._base import Sizing
+from rising_select.validation._rows import Rows, single_output_classes
+from rising_select.validation._validation import Validation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keep:
+    """What must outlast a unit. The least is the leader's best model, on the first fold."""
+
+    #: Any candidate's best model may be asked for.
+    every_candidate: bool = False
+    every_fold: bool = False
+    #: The method whose predictions are stored for all validation rows, of models that have it.
+    predictions: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,11 +52,8 @@ class Workload:
     #: The one that shapes the units. A resumed race keeps that of its first fit.
     time_budget: float | None = None
     seed: int = 0
-    #: Whether every candidate keeps its best model, and sends its validation predictions.
-    ensemble: bool = False
+    keep: Keep = field(default_factory=Keep)
     tunes_threshold: bool = False
-    #: Whether it resumes a race that 0.1.0 stored, and so keeps that one's learners and splits.
-    began_earlier: bool = False
     #: Of an earlier race, whose units are to be repeated on this data.
     raced_sizing: Sizing | None = None
     #: Whether a failed unit raises, or is reported.
@@ -51,10 +61,28 @@ class Workload:
     #: What candidates and models refer to as they travel: fit parameters and the user's code.
     references: References = field(default_factory=References)
 
-    @property
-    def scorer_name(self) -> str:
-        """The key in `scorers` of the one that gives the steering metric."""
-        return self.metric if self.metric in self.scorers else "score"
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "validation"}
+
+    @cached_property
+    def validation(self) -> Validation:
+        X, y = (self.X, self.y) if self.splits else (self.X_val, self.y_val)
+        n_rows, classes = count_rows(X), self._classes
+        return Validation(
+            X=X,
+            source=Rows(
+                y=y, n_rows=n_rows, params=self.score_params, task=self.task, classes=classes
+            ),
+            held=[rows for _, rows in self.splits] or [np.arange(n_rows)],
+            groups=self.groups,
+            given_scorers=self.scorers,
+            metric=self.metric,
+            seed=self.seed,
+        )
+
+    @cached_property
+    def _classes(self) -> np.ndarray | None:
+        return single_output_classes(self.y, self.task)
 
     @cached_property
     def n_rows(self) -> int:
@@ -64,11 +92,6 @@ class Workload:
     def n_bytes(self) -> int:
         """Roughly those of X."""
         return 8 * getattr(self.X, "nnz", self.n_rows * count_columns(self.X))
-
-    @cached_property
-    def n_validation_rows(self) -> int:
-        """Of the first fold."""
-        return len(self.splits[0][1]) if self.splits else count_rows(self.X_val)
 
     @cached_property
     def row_ratio(self) -> float:
@@ -88,7 +111,6 @@ class Workload:
         )
 
     def _count_outputs(self) -> int:
-        if self.y is None or count_columns(self.y) > 1 or self.task != "classifier":
+        if self._classes is None:
             return count_columns(self.y)
-        n_classes = len(set(np.asarray(self.y).ravel().tolist()))
-        return n_classes if n_classes > 2 else 1
+        return len(self._classes) if len(self._classes) > 2 else 1

@@ -117,7 +117,7 @@ def test_an_interrupted_search_resumes_exactly(keeping, options, tmp_path):
 def test_a_checkpoint_cut_off_anywhere_resumes_exactly(tmp_path):
     whole = refit(search(checkpoint=tmp_path, budget=40))
     path = tmp_path / "rising-select.history.jsonl"
-    assert json.loads(path.read_text().splitlines()[0])["format"] == 2
+    assert json.loads(path.read_text().splitlines()[0])["format"] == 3
     for n_lines in (30, 2, 1):
         path.write_text("".join(path.read_text().splitlines(keepends=True)[:n_lines]))
         assert whole_story(refit(clone(whole))) == whole_story(whole)

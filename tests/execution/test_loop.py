@@ -9,6 +9,7 @@ from rising_select._record import UnitEvent
 from rising_select.execution import _clock, _worker
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
+from rising_select.execution._starts import Starts
 from tests.execution.support import (
     ROWS,
     After,
@@ -108,7 +109,7 @@ def test_a_dropped_unit_does_not_cost_the_leader_its_best_model():
     worker = make_worker(Climber(mishap=lambda model: trained.append(model.units_)))
     leader = Job(0, 1, best_unit=1, to_beat=worker.step(Job(0, 0)).score)
     worker.step(leader)
-    assert worker.snapshot(leader)[0].units_ == 1
+    assert worker.best_models(leader)[0].units_ == 1
     assert trained == [1, 2]
 
 
@@ -153,7 +154,7 @@ def test_a_start_with_transformers_of_its_own_needs_more_time_left(clock, first_
         ledger.add(name, 9)
     keys = ["scaled", "one-hot", "scaled"]
     started = _clock.time.monotonic()
-    timer = _clock.Clock(ledger, started, preprocessing=keys.__getitem__, has_many_rows=True)
+    timer = _clock.Clock(ledger, started, Starts(keys.__getitem__, has_many_rows=True))
     clock.spend(first_unit)(None)
     times = {"seconds": first_unit, "next_seconds": 1}
     event = UnitEvent(candidate=ledger.ask(), name="a", unit=1, score=1.0, **times)
@@ -170,7 +171,7 @@ def test_on_many_rows_a_start_needs_the_time_of_the_slowest(clock, starts, has_m
     ledger = Ledger([9] * 3, budget=None, time_budget=1_000, scheduler="round-robin", seed=0)
     for name in "abc":
         ledger.add(name, 9)
-    timer = _clock.Clock(ledger, _clock.time.monotonic(), has_many_rows=has_many_rows)
+    timer = _clock.Clock(ledger, _clock.time.monotonic(), Starts(has_many_rows=has_many_rows))
     for name, seconds in zip("abc", starts, strict=True):
         clock.spend(seconds)(None)
         event = UnitEvent(candidate=ledger.ask(), name=name, unit=1, score=1.0, seconds=seconds)

@@ -79,6 +79,11 @@ FAMILIES = {
     "SampleLearner": [SVC(), KNeighborsClassifier(), GaussianNB()],
     "HistBoostingLearner": [ensemble.HistGradientBoostingClassifier(max_iter=6, **SEED)],
     "LightGBMLearner": [optional("lightgbm", "LGBMClassifier", verbose=-1, **SIX)],
+    "RestartedBooster": [
+        optional(
+            "lightgbm", "LGBMRegressor", boosting_type="dart", n_estimators=8, verbose=-1, **SEED
+        )
+    ],
     "XGBoostLearner": [optional("xgboost", "XGBRegressor", **SIX)],
     "CatBoostLearner": [
         optional("catboost", "CatBoostRegressor", verbose=0, allow_writing_files=False, **SIX)
@@ -106,8 +111,7 @@ def rows(data, chosen):
 
 def test_every_built_in_family_is_covered():
     # A single fit has no second unit; test_samples.py covers it.
-    # Rankers need queries, and have test_rankers.py.
-    assert {name for _, _, name in BUILT_IN} <= {*FAMILIES, "SingleFitLearner", "RankerLearner"}
+    assert {name for _, _, name in BUILT_IN} <= {*FAMILIES, "SingleFitLearner"}
 
 
 def test_the_kept_model_is_plain_and_scores_what_was_reported(case):
@@ -115,7 +119,7 @@ def test_the_kept_model_is_plain_and_scores_what_was_reported(case):
     candidate = trainer(estimator, X, y, n_slices=4)
     kept = train(candidate, 2)[-1]
     candidate.step(np.inf)
-    blob = pickle.dumps(candidate.best_model())
+    blob = pickle.dumps(candidate.best_models()[0])
     assert b"rising_select" not in blob
     model = pickle.loads(blob)
     assert type(model) is type(estimator)
@@ -135,7 +139,7 @@ def test_a_curve_is_the_same_interleaved_pickled_or_replayed(case):
     replayed.replay(2, 2)
     for resumed in [replayed] + ([moved(first)] if first.dump() else []):
         assert resumed.step(np.inf).score == alone[2]
-        model = resumed.best_model()
+        model = resumed.best_models()[0]
         score = get_scorer(scoring) or (lambda model, X, y: model.score(X, y))
         assert score(model, rows(X, VALIDATION), y[VALIDATION]) == alone[1]
 

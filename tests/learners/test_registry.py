@@ -8,7 +8,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rising_select.learners import Learner, _registry, register_learner
+from rising_select.learners import Learner, Profile, _registry, register_learner
 from tests.learners.support import numbers, train, trainer
 
 
@@ -60,3 +60,27 @@ print(trainer.step(0).score, {"lightgbm", "xgboost", "torch"} & {*sys.modules})
 def test_what_is_not_a_complete_learner_is_refused(value, message):
     with pytest.raises(TypeError, match=message):
         register_learner(value)
+
+
+def test_a_learner_may_declare_its_profile_in_place_of_a_count(monkeypatch):
+    monkeypatch.setattr(_registry, "_registered", [])
+
+    @register_learner
+    class Declaring(Learner):
+        @classmethod
+        def supports(cls, estimator):
+            return True
+
+        @classmethod
+        def declare(cls, estimator, sizing, fit_params):
+            return Profile(n_units=3, members=(1, 2, 4))
+
+        def step(self):
+            self.estimator.fit(self.fold.X, self.fold.y)
+
+        def weigh_model(self):
+            return self.estimator, 1000
+
+    raced = trainer(DummyRegressor(), *numbers())
+    assert (raced.candidate.members, len(train(raced))) == ((1, 2, 4), 3)
+    assert raced._costs()["model_size"] == 1000

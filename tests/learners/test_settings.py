@@ -71,7 +71,7 @@ def matches_plain_fit(estimator, X, y, **options):
     message = f"{estimator!r} {estimator.get_params()} under {raced.candidate.learner.__name__}"
     assert train(raced)[-1] == pytest.approx(score, rel=1e-6, abs=1e-6), message
     np.testing.assert_allclose(
-        response(raced.best_model(), X), response(plain, X), 1e-6, 1e-6, err_msg=message
+        response(raced.best_models()[0], X), response(plain, X), 1e-6, 1e-6, err_msg=message
     )
     return True
 
@@ -194,7 +194,7 @@ def test_arguments_of_fit_act_as_in_a_plain_fit_and_stay_as_they_were():
         train(raced := trainer(model, X, y, fit_params=params))
         assert (start == 9).all()
         plain = clone(model).fit(X[TRAIN], y[TRAIN], **copy.deepcopy(params))
-        np.testing.assert_array_equal(raced.best_model().predict(X), plain.predict(X))
+        np.testing.assert_array_equal(raced.best_models()[0].predict(X), plain.predict(X))
 
 
 def test_a_parameter_that_nobody_has_classed_is_slow_only_when_set(monkeypatch):
@@ -209,4 +209,4 @@ def test_a_restarted_solver_ends_where_its_plain_fit_does():
     raced = trainer(linear_model.LogisticRegression(max_iter=10_000), X, y)
     assert len(train(raced)) < raced.candidate.full_units
     plain = linear_model.LogisticRegression(max_iter=10_000).fit(X[TRAIN], y[TRAIN])
-    np.testing.assert_array_equal(raced.best_model().coef_, plain.coef_)
+    np.testing.assert_array_equal(raced.best_models()[0].coef_, plain.coef_)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rising_select import Race
-from rising_select.schedulers._budgeted import from_released
+from rising_select._upgrade._names import Attributes
 from rising_select.schedulers._projection import growth
 
 
@@ -293,7 +293,9 @@ def test_a_race_of_the_released_version_goes_on():
         arm: SimpleNamespace(best=rewards, last=rewards[-1])
         for arm, rewards in enumerate(race._policy.curves.rewards)
     }
-    race._policy = from_released({"arms": race._arms, "curves": old, "first_round_seconds": 0.0})
+    policy = Attributes()
+    vars(policy).update(curves=old, first_round_seconds=0.0)
+    race.__setstate__(vars(race) | {"_policy": policy})
     for arm in iter(race.ask, None):
         race.tell(arm, curves[arm](race.pulls[arm] + 1))
     assert race.pulls[0] > 40

@@ -9,7 +9,8 @@ import sklearn
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
 
-from rising_select import Race, _aliases
+from rising_select import Race
+from rising_select._upgrade._names import MOVED
 from rising_select.callbacks import UnitEvent
 from tests.stored import make
 from tests.stored.make import LABELS, ROWS, TABLE, X, Y
@@ -145,7 +146,7 @@ def test_a_study_with_our_sampler_goes_on(load):
 
 
 def test_every_alias_leads_to_a_class():
-    for old, (_, *names) in _aliases.MOVED.items():
+    for old, (_, *names) in MOVED.items():
         for name in names:
             found = pickle.loads(f"crising_select.{old}\n{name.split()[0]}\n.".encode())
             assert found.__name__ == name.split()[-1]

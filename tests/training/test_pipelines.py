@@ -87,7 +87,10 @@ def assert_equals_plain_fit(pipeline, X, y, take=lambda data, rows: data[rows], 
     plain = clone(pipeline).fit(take(X, TRAIN), take(y, TRAIN), **cut)
     assert score == plain.score(take(X, VALIDATION), take(y, VALIDATION))
     method = "predict_proba" if hasattr(plain, "predict_proba") else "predict"
-    pairs = (candidate.best_model(), plain), (candidate.refit(2), clone(plain).fit(X, y, **params))
+    pairs = (
+        (candidate.best_models()[0], plain),
+        (candidate.refit(2), clone(plain).fit(X, y, **params)),
+    )
     for ours, theirs in pairs:
         assert type(ours) is type(pipeline)
         np.testing.assert_array_equal(getattr(ours, method)(X), getattr(theirs, method)(X))
@@ -101,7 +104,7 @@ def test_nested_pipelines_with_skipped_steps_and_step_parameters():
     candidate = assert_equals_plain_fit(
         pipeline, *classes(), scale__sample_weight=weights, inner__trees__sample_weight=weights
     )
-    assert candidate.best_model().get_params()["inner__trees__n_estimators"] == 4
+    assert candidate.best_models()[0].get_params()["inner__trees__n_estimators"] == 4
 
 
 def test_routed_metadata_reaches_the_steps_that_ask_for_it():
@@ -115,7 +118,7 @@ def test_routed_metadata_reaches_the_steps_that_ask_for_it():
             pipeline, *classes(), fit_params={"first": weights, "second": 4 - weights}
         )
         train(candidate)
-    scaler, trees = candidate.best_model()
+    scaler, trees = candidate.best_models()[0]
     assert scaler.n_samples_seen_ == pytest.approx(weights[TRAIN].sum())
     assert trees[0].tree_.weighted_n_node_samples[0] == pytest.approx((4 - weights[TRAIN]).sum())
 
@@ -140,14 +143,14 @@ def test_a_frame_with_a_shuffled_index_and_an_encoder_that_uses_y():
         pd.Series(y, index=index),
         take=lambda data, rows: data.iloc[rows],
     )
-    assert candidate.best_model().feature_names_in_.tolist() == ["size", "kind"]
+    assert candidate.best_models()[0].feature_names_in_.tolist() == ["size", "kind"]
 
 
 def test_polars():
     pl = pytest.importorskip("polars")
     X, y = classes()
     frame, labels = pl.DataFrame(X, schema=list("uvwxyz")), pl.Series(y.tolist())
-    model = assert_equals_plain_fit(TREES, frame, labels).best_model()
+    model = assert_equals_plain_fit(TREES, frame, labels).best_models()[0]
     # Older scikit-learn finds no names in newer polars.
     plain = clone(TREES).fit(frame, labels)
     np.testing.assert_equal(*(getattr(m, "feature_names_in_", None) for m in (model, plain)))

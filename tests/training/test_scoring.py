@@ -7,7 +7,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rising_select.training import _metrics
+from rising_select.validation import _metrics
 from tests.learners.support import (
     N_ROWS,
     VALIDATION,
@@ -41,7 +41,7 @@ def assert_scores_as_public(estimator, X, y, scorings, weighted):
     params = {"sample_weight": WEIGHTS[VALIDATION]} if weighted else {}
     for _ in range(3):
         scores = candidate.step(-np.inf).scores
-        model = candidate.best_model()
+        model = candidate.best_models()[0]
         assert scores == {
             name: (scorer(model, X[VALIDATION], y[VALIDATION], **params),)
             for name, scorer in scorers.items()
@@ -90,7 +90,7 @@ def test_common_metrics_call_the_public_scorer_only_once(scoring, estimator, dat
 
 
 def test_a_quick_metric_that_disagrees_with_the_public_one_is_not_used(monkeypatch):
-    monkeypatch.setitem(_metrics.BY_VALUE, metrics.accuracy_score, lambda *_: -1)
+    monkeypatch.setitem(_metrics.BY_CODE, metrics.accuracy_score, lambda *_: -1)
     assert min(train(trainer(CLASSIFIERS[0], *classes()), 3)) > 0
 
 
@@ -123,7 +123,7 @@ def test_log_loss_on_a_fold_that_lacks_a_class(rare_row):
     y[rare_row] = "c"
     candidate = trainer(CLASSIFIERS[0], X, y, scoring="neg_log_loss")
     score = train(candidate, 2)[-1]
-    proba = candidate.best_model().predict_proba(X[VALIDATION])
+    proba = candidate.best_models()[0].predict_proba(X[VALIDATION])
     proba = np.pad(proba, [(0, 0), (0, 3 - proba.shape[1])])
     assert score == pytest.approx(-metrics.log_loss(y[VALIDATION], proba, labels=list("abc")))
 

@@ -58,3 +58,20 @@ def test_a_deeply_nested_setting_changes_the_digest():
 def test_an_exact_digest_tells_apart_what_only_looks_alike(pair):
     assert digest(pair[0], exact=True) != digest(pair[1], exact=True)
     assert digest(StandardScaler(), exact=True) == digest(StandardScaler(), exact=True)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda s: s,
+        lambda s: s.dt.date,
+        lambda s: s.astype("category"),
+        lambda s: s.dt.tz_localize(None).dt.to_period("D"),
+    ],
+)
+def test_a_column_of_dates_is_not_hashed_cell_by_cell(convert, monkeypatch):
+    days = convert(pd.Series(pd.date_range("2020", periods=50, tz="UTC")))
+    monkeypatch.setattr("rising_select._utils._digest._object_members", None)
+    assert (
+        digest(days.to_frame()) == digest(days.copy().to_frame()) != digest(days[::-1].to_frame())
+    )

@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from rising_select._utils._clone import clone, is_catboost
-from rising_select._utils._inspect import is_frozen, settings_of
+from rising_select._utils._inspect import is_frozen, is_river, river_steps, settings_of
 from rising_select._utils._pipeline import unwrap
-from rising_select._utils._river import is_river, river_steps
 from rising_select.estimators._space import SearchSpace
 
 Named = list[tuple[str, Any]]

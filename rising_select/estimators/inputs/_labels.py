@@ -1,4 +1,4 @@
-"""What the labels mean for the metric: the positive class, a tuned threshold, a mean of models."""
+"""What the labels mean for the metric: the positive class, and a tuned threshold."""
 
 import inspect
 from typing import Any
@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from rising_select._utils._compat import METRIC_SCORER, metric_of, with_option
-from rising_select._utils._rows import count_columns, encode, find_classes
-from rising_select.estimators.inputs._candidates import Named
-from rising_select.estimators.inputs._scorers import Scorers, is_on_labels
+from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of, with_option
+from rising_select._utils._rows import encode
+from rising_select.estimators.inputs._scorers import Scorers
+from rising_select.validation._rows import single_output_classes
 
 #: The first needs no other threshold, and the others are best at one that ignores a class.
 _NOT_WORTH_TUNING = (metrics.accuracy_score, metrics.precision_score, metrics.recall_score)
 
 
 def two_classes(y: Any, task: str | None) -> np.ndarray | None:
-    classes = find_classes(y) if task == "classifier" else None
-    return classes if isinstance(classes, np.ndarray) and len(classes) == 2 else None
+    classes = single_output_classes(y, task)
+    return classes if classes is not None and len(classes) == 2 else None
 
 
 def with_positive_label(scorers: Scorers, y: Any, task: str | None) -> tuple[Scorers, Any]:
@@ -45,16 +45,6 @@ def tunes_threshold(asked: Any, scorer: Any, y: Any, task: str | None, *, portfo
             f"but the race is steered by {scorer!r}."
         )
     return bool(asked)
-
-
-def check_can_blend(named: Named, y: Any, task: str | None) -> None:
-    if task not in ("classifier", "regressor") or count_columns(y) > 1:
-        raise ValueError("ensemble=True needs classifiers or regressors, and a y with one column.")
-    if task == "classifier" and not any(hasattr(each, "predict_proba") for _, each in named):
-        raise ValueError(
-            "ensemble=True averages probabilities, but no candidate has predict_proba. Choose "
-            "settings that have it, or wrap them in CalibratedClassifierCV."
-        )
 
 
 def _needs_positive_label(scorer: Any) -> bool:

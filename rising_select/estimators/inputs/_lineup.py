@@ -1,7 +1,6 @@
 """Who is in a race: the candidates that start it, and the spaces that add more."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,38 +33,41 @@ class Entry:
     params: Settings
     #: The values of the parameters that its space tunes.
     tuned: Settings = field(default_factory=dict)
-    #: Its space and its point there, for the sampler.
-    origin: tuple[int | None, Point | None] = (None, None)
+    #: The `key` of that space. Its `name` then lacks the number that it gets as it joins.
+    space: str | None = None
+    point: Point | None = None
+    #: False if it was proposed.
+    is_listed: bool = True
 
 
 class Tuned:
     """One space of a race. `name` is None in a search, whose candidates go by their family."""
 
     def __init__(self, name: str | None, given: SearchSpace) -> None:
-        self.name, self.given = name, given
+        self.name, self.key, self.given = name, name or "", given
         self.own_settings = given.estimator.get_params(deep=True)
         self.space = Space(given.param_distributions, self.own_settings)
+        self.names = [key for branch in branches_of(given.param_distributions) for key in branch]
         warn_of_ranges(given.param_distributions)
         self.origin = given.origin if isinstance(given, PortfolioSpace) else None
         self.worth = min(self.space.size, _IN_PORTFOLIO if self.origin else DEFAULT_CANDIDATES)
 
-    def entry(self, index: int, number: int, point: Point) -> Entry:
-        """Candidate `number` of this space, which is space `index` of the race."""
-        tuned = self.space.settings(point)
+    def entry(self, tuned: Settings, point: Point | None) -> Entry:
         estimator = with_settings(self.given.estimator, tuned)
         params = tuned if self.name is None else self._describe(estimator, tuned)
-        name = f"{self.name or family_name(estimator)}-{number}"
-        return Entry(name, estimator, params, tuned, (index, point))
+        name = self.name or family_name(estimator)
+        return Entry(name, estimator, params, tuned, self.key, point, is_listed=False)
 
-    def own_entry(self, index: int) -> Entry | None:
+    def own_entry(self) -> Entry | None:
         """The estimator as it is, unless its last step is only a place for the space's."""
         estimator, own = self.given.estimator, self.own_settings
         if not hasattr(unwrap(estimator).last, "get_params"):
             return None
-        branches = branches_of(self.given.param_distributions)
-        tuned = {name: own[name] for branch in branches for name in branch if name in own}
-        origin = index, self.space.locate(own)
-        return Entry(f"{self.name}-0", estimator, self._describe(estimator, {}), tuned, origin)
+        tuned, params = (
+            {name: own[name] for name in self.names if name in own},
+            self._describe(estimator, {}),
+        )
+        return Entry(self.key, estimator, params, tuned, self.key, self.space.locate(own))
 
     def examples(self) -> Named:
         """An estimator for each branch and swap of steps, on which mistakes show early."""
@@ -77,12 +79,9 @@ class Tuned:
         return [(self.name or family_name(each), each) for each in found]
 
     def _describe(self, estimator: Any, tuned: Settings) -> Settings:
-        return model_params(estimator) if self.origin else changed_params(estimator) | tuned
-
-
-def model_params(pipeline: Any) -> Settings:
-    """Of a candidate of the portfolio, whose other steps would bury them."""
-    return changed_params(unwrap(pipeline, targets=True).last)
+        if self.origin:  # The portfolio's other steps would bury the model's settings.
+            return changed_params(unwrap(estimator, targets=True).last)
+        return changed_params(estimator) | tuned
 
 
 @dataclass
@@ -93,12 +92,15 @@ class Lineup:
     spaces: list[Tuned] = field(default_factory=list)
     limit: float = math.inf
     sampler: str = "model"
-    #: Whether this is the present portfolio, and the user gave no candidates.
+    #: Whether this is the portfolio, and the user gave no candidates.
     is_built_in: bool = False
 
     @property
     def origin(self) -> Origin | None:
         return next((each.origin for each in self.spaces if each.origin), None)
+
+    def index_of(self, space: str | None) -> int | None:
+        return next((index for index, each in enumerate(self.spaces) if each.key == space), None)
 
     @property
     def reads_alike(self) -> bool:
@@ -110,18 +112,19 @@ class Lineup:
         return all(opens) and all(each == origins[0] for each in origins)
 
     @classmethod
-    def of(cls, named: Named, describe: Callable[[Any], Settings] = changed_params) -> "Lineup":
+    def of(cls, named: Named) -> "Lineup":
         lineup = cls([])
         for name, given in named:
             if not isinstance(given, SearchSpace):
-                lineup.entries.append(Entry(name, given, describe(given)))
+                lineup.entries.append(Entry(name, given, changed_params(given)))
                 continue
             lineup.spaces.append(tuned := Tuned(name, given))
-            if (own := tuned.own_entry(len(lineup.spaces) - 1)) is not None:
+            if (own := tuned.own_entry()) is not None:
                 lineup.entries.append(own)
         return lineup
 
     def named(self) -> Named:
         """The starting candidates, then examples of those that may join."""
         examples = [example for each in self.spaces for example in each.examples()]
-        return [(entry.name, entry.estimator) for entry in self.entries] + examples
+        names = [each.name if each.space is None else f"{each.name}-0" for each in self.entries]
+        return [*zip(names, (each.estimator for each in self.entries), strict=True), *examples]

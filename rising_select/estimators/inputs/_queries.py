@@ -12,9 +12,9 @@ from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import warn
 from rising_select.estimators.inputs._routing import Routed, routing_enabled
 from rising_select.estimators.inputs._scorers import Scorers
-from rising_select.estimators.inputs._splits import Split
-from rising_select.learners.boosters._rankers import QUERY_NAMES
-from rising_select.training._ndcg import NAMES, query_of_each_row
+from rising_select.learners.boosters._restarts import QUERY_NAMES
+from rising_select.validation._ndcg import NAMES, query_of_each_row
+from rising_select.validation._splits import Split
 
 
 @dataclass(frozen=True)

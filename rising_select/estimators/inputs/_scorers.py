@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 
-from rising_select._utils._compat import METRIC_SCORER, metric_of
+from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of
 from rising_select._utils._inspect import takes
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._candidates import Named
@@ -66,11 +66,6 @@ def metric_name(workload: Workload, scoring: Any, estimator: Any) -> str:
     name = getattr(metric_of(scorer), "__name__", "<lambda>").removesuffix("_score")
     is_loss = isinstance(scorer, METRIC_SCORER) and "greater_is_better=False" in repr(scorer)
     return "score" if name == "<lambda>" else f"neg_{name}" if is_loss else name
-
-
-def is_on_labels(scorer: Any) -> bool:
-    """Whether it is a scorer object that calls nothing but `predict`."""
-    return isinstance(scorer, METRIC_SCORER) and "response_method='predict'" in repr(scorer)
 
 
 def sees_only_predictions(scoring: Any) -> bool:

@@ -51,11 +51,6 @@ class Judge:
         if named and isinstance(classes, np.ndarray):
             self.scorer = _told_the_classes(scoring, classes) or self.scorer
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "kind" in state:  # From 0.1.0. Smooth scores would upset the plain ones in its race.
-            state = {"task": state.pop("kind"), **state, "smooths": False}
-        vars(self).update(state)
-
     def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:
         """A finite score. Raises `Undefined` if the rows are to blame, which `rivals` show."""
         try:

@@ -62,7 +62,7 @@ def _selection(shape: Shape) -> Steps:
 
 
 def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[Family]:
-    if lightgbm := installed("lightgbm"):
+    if lightgbm := _installed("lightgbm"):
         yield Family("lightgbm", trees, *_lightgbm(lightgbm, shape))
         views = {"indicators": features.with_indicators, "pairs": features.with_pairs}
         for name, view in views.items():
@@ -76,9 +76,9 @@ def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[F
             yield Family("hist-boosting-pairs", steps, *_hist_boosting(shape))
         labels = np.unique(shape.y)  # XGBoost takes none but 0, 1, 2, ...
         is_numbered = labels.dtype.kind in "iu" and np.array_equal(labels, range(len(labels)))
-        if (is_numbered or not shape.classifies) and (xgboost := installed("xgboost")):
+        if (is_numbered or not shape.classifies) and (xgboost := _installed("xgboost")):
             yield Family("xgboost", trees, *_xgboost(xgboost, shape))
-    if shape.n_trees <= 8 and not shape.is_sparse and (catboost := installed("catboost")):
+    if shape.n_trees <= 8 and not shape.is_sparse and (catboost := _installed("catboost")):
         yield Family("catboost", trees, *_catboost(catboost, shape))
     if lightgbm and shape.is_wide and not shape.is_large:
         yield Family("lightgbm-all", features.for_trees(), *_lightgbm(lightgbm, shape))
@@ -240,7 +240,7 @@ def _make(module: Any, stem: str, shape: Shape, **settings: Any) -> Any:
     return getattr(module, stem + shape.task.title())(**settings)
 
 
-def installed(name: str) -> Any:
+def _installed(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except (ImportError, OSError):  # OSError: its compiled library does not load

@@ -87,7 +87,7 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
         if _suits(family.model, shape):
             pipeline = Pipeline([*family.steps, ("model", family.model)])
             if routing_enabled():
-                request_weights(pipeline)
+                _request_weights(pipeline)
             space = {f"model__{name}": values for name, values in family.space.items()}
             if (select := dict(family.steps).get("select")) is not None:
                 space["select__percentile"] = [select.percentile * n for n in (0.25, 1, 4)]
@@ -118,7 +118,7 @@ def _suits(model: Any, shape: Shape) -> bool:
     return fit_takes_weights(inner) and (hasattr(inner, "set_fit_request") or not routing_enabled())
 
 
-def request_weights(pipeline: Pipeline) -> None:
+def _request_weights(pipeline: Pipeline) -> None:
     """Under metadata routing, send weights to the model alone, as happens without it."""
     model = pipeline[-1]
     model = getattr(model, "regressor", model)

@@ -1,10 +1,9 @@
 """What users should know about a race that has ended."""
 
-import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
 from rising_select._utils._warnings import warn
-from rising_select.execution._fit import Outcome
+from rising_select.estimators._run import Outcome
 
 
 class AllCandidatesFailed(ValueError, TypeError):
@@ -50,13 +49,3 @@ def _causes(outcome: Outcome) -> str:
     for index, cause in sorted(outcome.errors.items()):
         by_cause.setdefault(cause, []).append(repr(outcome.ledger.names[index]))
     return "\n".join(f"- {', '.join(who)}: {cause}" for cause, who in by_cause.items())
-
-
-def still_improving(curve: np.ndarray, noise: float | None) -> bool:
-    """Whether a curve's last fifth beat all before it, at a pace that noise would not hide."""
-    recent = max(1, len(curve) // 5)
-    if len(curve) == recent:
-        return True
-    if len(curve) > 3 and (np.diff(curve[-4:]) > np.ptp(curve) / 20).all():
-        return True  # too steady to be noise, however few rows validate
-    return bool(curve[-recent:].max() - curve[:-recent].max() > (noise or 0.0) / 4)

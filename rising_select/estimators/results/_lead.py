@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rising_select._utils._text import one_line
-from rising_select.execution._answers import NOISE_WIDTH
+from rising_select.validation._noise import NOISE_WIDTH
 
 _MOST_NAMES = 10
 
@@ -16,8 +16,7 @@ def lead_lines(selector: Any, leader: int, order: list[int], scores: np.ndarray)
     names = [one_line(name, 60) for name in results["name"]]
     if not (rivals := [i for i in order if i != leader and np.isfinite(scores[i])]):
         return ["No other candidate has a score to compare with."]
-    # 0.1.0 kept one estimate for all candidates.
-    noise = results.get("noise", np.full(len(scores), selector._score_noise or np.nan))
+    noise = results["noise"]
     gaps, rival = scores[leader] - scores, rivals[0]
     close = [i for i in rivals if gaps[i] <= 0 or gaps[i] <= NOISE_WIDTH * noise[i]]
     is_winner = leader == selector.best_index_

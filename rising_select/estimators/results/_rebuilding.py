@@ -1,11 +1,13 @@
 """What a fitted selector keeps in order to train any of its candidates again."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+from rising_select._utils._clone import clone
+from rising_select.estimators._plan import Plan
+from rising_select.estimators._roster import Roster
 from rising_select.estimators._space import with_settings
 from rising_select.estimators.inputs._candidates import seeded_clone
-from rising_select.estimators.inputs._data import Data
 from rising_select.learners._base import Sizing
 from rising_select.training._candidate import Candidate
 from rising_select.training._folds import Folds
@@ -18,26 +20,30 @@ class Recipes:
     """It holds no data and no fitted model."""
 
     #: By candidate: an estimator, which those of one space share, and the settings to give it.
-    parts: list[tuple[Any, dict[str, Any]]]
+    #: None if it is closed.
+    parts: list[Any]
     seed: int
     sizing: Sizing
-    began_earlier: bool
+
+    @classmethod
+    def of(cls, plan: Plan, roster: Roster) -> Self:
+        templates = {each.key: clone(each.given.estimator) for each in plan.lineup.spaces}
+        parts: list[Any] = []
+        for entry, candidate, *_ in roster.entrants:
+            if candidate is None:
+                parts.append(None)
+            elif entry.is_listed:
+                parts.append((candidate.estimator, {}))
+            else:
+                parts.append((templates[str(entry.space)], entry.tuned))
+        return cls(parts, plan.workload.seed, plan.workload.sizing)
 
     def estimator(self, index: int) -> Any:
         template, settings = self.parts[index]
         return seeded_clone(with_settings(template, settings) if settings else template, self.seed)
 
-    def train(self, estimator: Any, n_units: int, data: Data, fit_params: dict[str, Any]) -> Any:
-        """Train on `data` as far as that many units went in the race."""
-        workload = Workload(
-            X=data.X,
-            y=data.y,
-            splits=[],
-            scorers={},
-            score_params={},
-            seed=self.seed,
-            raced_sizing=self.sizing,
-            began_earlier=self.began_earlier,
-        )
-        candidate = Candidate.plan(workload, 0, "", estimator, fit_params)
-        return Trainer(Folds(workload), candidate).refit(n_units)
+    def trainer(self, estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> Trainer:
+        """One for these rows, whose units go as far as they did in the race."""
+        options: dict[str, Any] = {"splits": [], "scorers": {}, "score_params": {}}
+        workload = Workload(X=X, y=y, seed=self.seed, raced_sizing=self.sizing, **options)
+        return Trainer(Folds(workload), Candidate.plan(workload, 0, "", estimator, fit_params))

@@ -50,7 +50,14 @@ def leader_of(selector: Any) -> int:
 
 
 def mean_scores(selector: Any) -> np.ndarray:
-    """Each candidate's best score by the steering metric; NaN, not `error_score`, for none."""
+    """Each candidate's best score by the steering metric; NaN if it has none, or is out of it."""
+    results = selector.cv_results_
+    is_out = (results["status"] == "closed") & (results[f"rank_test_{selector._metric}"] > 1)
+    return np.where(is_out, np.nan, _recorded_scores(selector))
+
+
+def _recorded_scores(selector: Any) -> np.ndarray:
+    """NaN, and not `error_score`, for none."""
     results = selector.cv_results_
     return np.where(results["best_unit"] > 0, results[f"mean_test_{selector._metric}"], np.nan)
 
@@ -65,8 +72,7 @@ def _name(selector: Any, index: int) -> str:
 
 def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
-    sizes = selector.cv_results_.get("best_size")  # 0.1.0 had none
-    size = {} if sizes is None else sizes[selector.best_index_]
+    size = selector.cv_results_["best_size"][selector.best_index_]
     at = f" It won at {_settings(size)}." if size else ""
     if selector.best_size_ != size:
         at += f" Time cut its race short, so its refit went on to {_settings(selector.best_size_)}."
@@ -82,7 +88,7 @@ def _headline(selector: Any) -> list[str]:
 
 def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
     """The table's columns, and notes on the rows left out and on the failures."""
-    results, order, scores = selector.cv_results_, ranking(selector), mean_scores(selector)
+    results, order, scores = selector.cv_results_, ranking(selector), _recorded_scores(selector)
     # Failures rank last, and are what a reader most needs from the bottom of a long board.
     failed = [i for i in order[_TOP_ROWS:] if results["status"][i] == "failed"]
     members = [i for i in order[_TOP_ROWS:] if "weight" in results and results["weight"][i]]
@@ -129,6 +135,8 @@ def _why_stopped(selector: Any, index: int) -> str:
         return "failed: see below"
     if status == "finished":
         return "finished: at its last unit"
+    if status == "closed":
+        return "closed: its code has changed"
     if status == "converged":
         return "converged: no longer improving"
     if status == "paused" and mean_scores(selector)[index] < selector.best_score_:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from rising_select._record import UnitEvent
-from rising_select.execution._answers import NOISE_WIDTH
-from rising_select.execution._fit import Outcome
+from rising_select.estimators._run import Outcome
 from rising_select.execution._ledger import Ledger
+from rising_select.validation._noise import NOISE_WIDTH
 
 Columns = dict[str, Any]
 
@@ -42,15 +42,14 @@ def candidate_table(
 ) -> Columns:
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
-    names, curves, best = ledger.names, _curves(ledger), ledger.best_events()
+    names, curves, best = ledger.names, _curves(ledger), ledger.best
     table: Columns = {"name": np.array(names, dtype=object), "params": params}
-    failed = np.array([status == "failed" for status in ledger.statuses])
     for metric in metrics_of(outcome):
-        winner = ledger.race.best_arm if metric == steering else None
-        table |= _metric_columns(metric, best, failed, winner, error_score)
+        winner = ledger.leader() if metric == steering else None
+        table |= _metric_columns(metric, ledger, winner, error_score)
     if any(event and event.threshold is not None for event in best):
         table["threshold"] = np.array([event and event.threshold for event in best], float)
-    table |= _noise_columns(outcome, best) | _cost_columns(best)
+    table |= _noise_columns(outcome) | _cost_columns(best)
     return table | {
         "n_units": np.array(ledger.done),
         "max_units": np.array(ledger.max_units),
@@ -62,9 +61,10 @@ def candidate_table(
     }
 
 
-def _noise_columns(outcome: Outcome, best: list[Any]) -> Columns:
+def _noise_columns(outcome: Outcome) -> Columns:
     assert outcome.noise is not None
-    scores, noise = np.array([event.score if event else np.nan for event in best]), outcome.noise
+    best, noise = outcome.ledger.contending(), outcome.noise
+    scores = np.array([event.score if event else np.nan for event in best])
     gaps = np.nanmax(scores) - scores
     return {"noise": noise.gaps, "within_noise": (gaps <= 0) | (gaps <= NOISE_WIDTH * noise.gaps)}
 
@@ -86,22 +86,16 @@ def _curves(ledger: Ledger) -> list[list[UnitEvent]]:
     return curves
 
 
-def _metric_columns(
-    metric: str,
-    best: list[UnitEvent | None],
-    failed: np.ndarray,
-    winner: int | None,
-    error_score: float,
-) -> Columns:
-    n_folds = next(len(event.scores[metric]) for event in best if event)
-    folds = np.array([event.scores[metric] if event else [np.nan] * n_folds for event in best])
-    means = folds.mean(axis=1)
-    if winner is not None:
-        # The race's own sums, so that this column and the history agree to the last digit.
-        means = np.array([event.score if event else np.nan for event in best])
-    unscored_failures = failed & np.array([event is None for event in best])
-    ranks = _ranks(means, unscored_failures, winner)
-    spread = folds.std(axis=1)
+def _metric_columns(metric: str, ledger: Ledger, winner: int | None, error_score: float) -> Columns:
+    by_fold = [event.scores[metric] if event else () for event in ledger.best]
+    n_folds = max(map(len, by_fold))  # A closed candidate may have had another number.
+    folds = np.array([[*each, *[np.nan] * (n_folds - len(each))] for each in by_fold])
+    # The race's own sums, so that this column and the history agree to the last digit.
+    means = np.array([sum(each) / len(each) if each else np.nan for each in by_fold])
+    spread = np.array([np.std(each) if each else np.nan for each in by_fold])
+    can_win = np.array([event is not None for event in ledger.contending()])
+    unscored_failures = (np.array(ledger.statuses) == "failed") & ~can_win
+    ranks = _ranks(np.where(can_win, means, np.nan), unscored_failures, winner)
     means[unscored_failures] = folds[unscored_failures] = error_score
     return {
         f"mean_test_{metric}": means,
@@ -112,7 +106,7 @@ def _metric_columns(
 
 
 def _ranks(means: np.ndarray, failed: np.ndarray, winner: int | None) -> np.ndarray:
-    """Scored candidates come first, then untried, then failed. The winner alone has rank 1."""
+    """Scored candidates, then untried and closed ones, then failed. The winner alone has rank 1."""
     order = rankdata(np.where(np.isnan(means), np.inf, -means), method="min") + failed
     if winner is not None:
         order[winner] = 0

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rising_select._utils._text import count
+from rising_select.validation._rising import is_rising
 
 #: The later half of a short curve is extended to this many scores.
 _FEWEST_SCORES = 3
@@ -47,7 +48,7 @@ def budget_verdict(
     curve, status = curves[winner], statuses[winner]
     if status == "paused" and len(curve) == 1:
         return _unknown("the winner had one unit, too few to tell if it is still improving")
-    if status == "paused" and _is_rising(curve):
+    if status == "paused" and is_rising(curve):
         reason = "The winner was still improving, so more budget would probably help."
         return Verdict("would help", reason)
     hopeful = [
@@ -55,20 +56,16 @@ def budget_verdict(
         for index, each in enumerate(statuses)
         if each in ("paused", "untried") and _may_beat(max(curve), curves[index], max_units[index])
     ]
-    is_capped = status == "finished" and _is_rising(curve)
+    is_capped = status == "finished" and len(curve) > 1 and is_rising(curve)
     if not hopeful and not is_open:
         return Verdict("would not help", _why_not(status, len(curve), is_capped=is_capped))
     if winner in hopeful:
-        return _unknown("the winner has levelled off, but has units left and may rise again")
+        falls = [-score for score in curve[curve.index(max(curve)) :]]
+        state = "is getting worse" if len(falls) > 2 and is_rising(falls) else "has levelled off"
+        return _unknown(f"the winner {state}, but has units left and may rise again")
     others = f"{count(len(hopeful), 'other candidate')} could still overtake the winner"
     answer, reason = _unknown(others if hopeful else "a setting not yet tried could be better")
     return Verdict(answer, f"{reason} {_CAPPED.format('It gets further')}" if is_capped else reason)
-
-
-def _is_rising(curve: list[float]) -> bool:
-    """Whether its last fifth beat all before it."""
-    recent = max(1, len(curve) // 5)
-    return len(curve) > 1 and max(curve[-recent:]) > max(curve[:-recent])
 
 
 def _may_beat(best: float, curve: list[float], max_units: float | None) -> bool:

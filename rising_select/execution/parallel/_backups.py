@@ -9,7 +9,7 @@ from rising_select.execution._job import Job, Saved
 
 #: A model is copied again once it has trained for this many times what its last copy took.
 _WORK_PER_COPY = 10
-#: The copies of an ensemble's candidates, other than the leader, hold about this much at most.
+#: The copies of candidates other than the leader hold about this much at most.
 MOST_BYTES = 2**28
 
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -37,7 +37,7 @@ def asks_open(n_jobs: int | None) -> int:
 def open_pool(
     n_jobs: int | None,
     workload: Workload,
-    candidates: Sequence[Candidate],
+    candidates: Mapping[int, Candidate],
     load: Load,
     most: float,
     left: float,

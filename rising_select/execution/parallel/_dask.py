@@ -6,7 +6,7 @@ import itertools
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
@@ -45,7 +45,7 @@ class DaskPool(ParallelPool):
     def __init__(
         self,
         workload: Workload,
-        candidates: Sequence[Candidate],
+        candidates: Mapping[int, Candidate],
         load: Load,
         left: float,
         size: int,

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from typing import Any
@@ -24,7 +24,7 @@ class ProcessPool(ParallelPool):
     def __init__(
         self,
         workload: Workload,
-        candidates: Sequence[Candidate],
+        candidates: Mapping[int, Candidate],
         load: Load,
         left: float,
         size: int,

@@ -5,7 +5,7 @@ import queue
 import time
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -56,16 +56,16 @@ class ParallelPool(WorkerPool):
     stands_in = True
 
     def __init__(
-        self, workload: Workload, candidates: Sequence[Candidate], load: Load, left: float
+        self, workload: Workload, candidates: Mapping[int, Candidate], load: Load, left: float
     ) -> None:
         """`left` is what is left of the time budget, or infinite."""
         self._brief = _BRIEF_SHARE * max(left, 0.0)
-        self._backups = Backups(self._brief, keeps_all=workload.ensemble)
+        self._backups = Backups(self._brief, keeps_all=workload.keep.every_candidate)
         #: When the first model was wanted, after the last unit was asked for.
         self._ended_at = math.inf
         self._workload, self._candidates, self._load = workload, candidates, load
         # Now, so that what cannot be pickled is refused before any training.
-        self._packed = {each.index: self._pack(each) for each in candidates}
+        self._packed = {each.index: self._pack(each) for each in candidates.values()}
         self._sent: set[tuple[RemoteWorker, int]] = set()
         self._placement = Placement()
         self._tasks: dict[RemoteWorker, _Task | None] = {}
@@ -125,10 +125,10 @@ class ParallelPool(WorkerPool):
             for candidate in sinks.keys() & self._to_save.keys() & self._backups.states.keys():
                 sink(candidate, self._backups.states[candidate])
 
-    def deliver(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
+    def deliver(self, how: Fetch, job: Job) -> Any:
         self._drop_waiting()
-        if how == "snapshot" and (model := self._backups.model(job)) is not None:
-            return model, None
+        if how == "best_models" and (models := self._backups.model(job)) is not None:
+            return models
         for _ in range(MOST_CRASHES):
             if (worker := self._deliverer(how, job.candidate)) is None:
                 return self._deliver_here(how, job)
@@ -175,7 +175,7 @@ class ParallelPool(WorkerPool):
     def _is_training(self) -> bool:
         return any(task is not None and task.job is not None for task in self._tasks.values())
 
-    def _deliver_here(self, how: Fetch, job: Job) -> tuple[Any, float | None]:
+    def _deliver_here(self, how: Fetch, job: Job) -> Any:
         with closing(Worker(self._workload)) as worker:
             worker.admit(self._candidates[job.candidate])
             return getattr(worker, how)(job, self._stored(job))
@@ -335,15 +335,15 @@ class ParallelPool(WorkerPool):
             self._backups.keep_state(candidate, reply.value, time.monotonic() - began)
             return
         job = self._backups.job(candidate)  # Only a replay brings its training back.
-        future = worker.call(Call("snapshot", (job,)))
+        future = worker.call(Call("best_models", (job,)))
         self._start(worker, future, partial(self._copied, job, began))
 
     def _copied(self, job: Job, began: float, reply: Reply) -> None:
         if isinstance(reply.error, Exception):  # It shows again, should the model be wanted.
             self._backups.give_up(job.candidate)
             return
-        model = reply.unwrap(self._shown)[0]
-        size = count_bytes(model) if self._workload.ensemble else 0
+        model = reply.unwrap(self._shown)
+        size = count_bytes(model) if self._workload.keep.every_candidate else 0
         self._backups.keep_model(job, model, size, time.monotonic() - began)
 
     def _saved(self, sink: Sink, candidate: int, reply: Reply) -> None:

@@ -1,6 +1,6 @@
 """Workers on threads of this process, for `parallel_config(backend="threading")`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
@@ -26,7 +26,7 @@ class ThreadPool(ParallelPool):
     def __init__(
         self,
         workload: Workload,
-        candidates: Sequence[Candidate],
+        candidates: Mapping[int, Candidate],
         load: Load,
         left: float,
         size: int,

@@ -26,12 +26,6 @@ _BINNING = (
     *("border_count", "max_bin", "feature_border_type", "per_float_feature_quantization"),
     *("nan_mode", "ignored_features", "sparse_features_conflict_fraction", "input_borders"),
 )
-# With any of these, CatBoost refuses to continue, or continues differently.
-_NOT_CONTINUED = (
-    *("model_shrink_rate", "monotone_constraints", "langevin", "diffusion_temperature"),
-    *("posterior_sampling", "text_features", "embedding_features", "eval_fraction"),
-    *("save_snapshot", "boost_from_average"),
-)
 _ROWS_BINNED_IN_FULL = 200_000
 
 
@@ -47,17 +41,9 @@ class CatBoostLearner(BoostingLearner):
     live_fit_params = frozenset({"sample_weight", "cat_features", *_LOGGING})
 
     @classmethod
-    def restarting(cls) -> type[BoostingLearner]:
-        return RestartedCatBoost
-
-    @classmethod
-    def _can_continue(cls, params: Params) -> bool:
-        losses = given(params, _LOSSES).values()
-        return (
-            all(isinstance(loss, str) for loss in losses)
-            and params.get("task_type") in (None, "CPU")
-            and all(_is_off(value) for value in given(params, _NOT_CONTINUED).values())
-        )
+    def is_safe(cls, estimator: Any, params: Params) -> bool:
+        are_named = all(isinstance(loss, str) for loss in given(params, _LOSSES).values())
+        return are_named and super().is_safe(estimator, params)
 
     @classmethod
     def _settings(cls, params: Params, fit_params: Params) -> Params:
@@ -86,9 +72,7 @@ class CatBoostLearner(BoostingLearner):
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
-        if cls._stays_live(estimator, estimator.get_params(deep=False), fold.fit_params):
-            estimator = cls(estimator, fold).estimator
-        return super().refit(estimator, fold, n_units)
+        return super().refit(cls(estimator, fold).estimator, fold, n_units)
 
     def _start(self) -> None:
         self.estimator = self._pinned()
@@ -108,7 +92,7 @@ class CatBoostLearner(BoostingLearner):
         with overridden(model, get_feature_importance=lambda *_, **__: None):
             self._trained = model.fit(self._pool(first=start == 0), init_model=self._trained)
 
-    def _predict_live(self, method: str) -> Any:
+    def predict_validation(self, method: str) -> Any:
         from catboost import Pool
 
         if not hasattr(self.estimator, method):
@@ -201,14 +185,6 @@ class CatBoostLearner(BoostingLearner):
         return binning | {"random_seed": next(iter(seeds), 0)}
 
 
-class RestartedCatBoost(CatBoostLearner):
-    restarts = True
-
-
 class _StopAtOnce:
     def after_iteration(self, info: Any) -> bool:
         return False
-
-
-def _is_off(value: Any) -> bool:
-    return not len(value) if hasattr(value, "__len__") else not value

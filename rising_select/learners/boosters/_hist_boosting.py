@@ -4,7 +4,6 @@ import copy
 from typing import Any
 
 from rising_select._utils._digest import digest
-from rising_select.learners._base import Sizing
 from rising_select.learners.boosters import _hist_boosting_internals as internals
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._tools import Params, given
@@ -19,16 +18,8 @@ class HistBoostingLearner(BoostingLearner):
     size_names = ("max_iter",)
 
     @classmethod
-    def restarting(cls) -> type[BoostingLearner]:
-        return RestartedHistBoosting
-
-    @classmethod
-    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
-        return is_safe(estimator, sizing)
-
-    @classmethod
-    def _can_continue(cls, params: Params) -> bool:
-        return internals.work_as_expected()
+    def is_safe(cls, estimator: Any, params: Params) -> bool:
+        return is_safe(estimator) and internals.work_as_expected()
 
     @classmethod
     def _settings(cls, params: Params, fit_params: Params) -> Params:
@@ -55,13 +46,9 @@ class HistBoostingLearner(BoostingLearner):
     def _add_rounds(self, start: int, stop: int) -> None:
         self._live.grow(stop)
 
-    def _predict_live(self, method: str) -> Any:
+    def predict_validation(self, method: str) -> Any:
         return self._live.predict_val(method) if hasattr(self.estimator, method) else None
 
     def _model_at(self, size: int) -> Any:
         shown = self._sized(self.estimator, self.fold.fit_params, size)
         return copy.deepcopy(self._live.prefix(size)).set_params(**shown.get_params(deep=False))
-
-
-class RestartedHistBoosting(HistBoostingLearner):
-    restarts = True

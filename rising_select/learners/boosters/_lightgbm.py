@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from sklearn.utils import check_array
 
 from rising_select._utils._digest import digest
 from rising_select._utils._inspect import is_count, settings_of
-from rising_select.learners._base import Fold
+from rising_select.learners._base import Fold, Profile, Sizing
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._divergence import check_not_diverged
 from rising_select.learners.boosters._settings import LIGHTGBM
@@ -26,7 +27,6 @@ _SIZES = (
 _THREADS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _OBJECTIVES = ("objective_type", "app", "application", "loss")
-_MACHINES = ("machines", "workers", "nodes", "num_machines", "num_machine")
 _COLUMN_SHARES = ("colsample_bytree", "feature_fraction", "sub_feature")
 _LEAF_SIZES = ("min_data_in_leaf", "min_data", "min_data_per_leaf", "min_samples_leaf")
 #: `fit` hands these to the booster as they are, and they have no part in binning.
@@ -52,24 +52,16 @@ class LightGBMLearner(BoostingLearner):
     size_names = _SIZES
     safe = LIGHTGBM
     live_fit_params = frozenset({"sample_weight", "categorical_feature", "feature_name"})
-    timed_rows = 250  # Its `predict` has next to no cost per call.
 
     @classmethod
-    def restarting(cls) -> type[BoostingLearner]:
-        return RestartedLightGBM
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: Params) -> Profile:
+        # Its `predict` has next to no cost per call.
+        return replace(super().declare(estimator, sizing, fit_params), timed_rows=250)
 
     @classmethod
-    def _can_continue(cls, params: Params) -> bool:
-        # DART rescales its earlier trees, and a random forest averages them.
-        kinds = given(params, ("boosting_type", "boosting", "boost")).values()
-        devices = given(params, ("device", "device_type")).values()
-        return (
-            all(kind in ("gbdt", "gbrt", "goss") for kind in kinds)
-            and all(device == "cpu" for device in devices)
-            and not given(params, _MACHINES)
-            and not any(given(params, ("linear_tree", "linear_trees")).values())
-            and not any(map(callable, given(params, _OBJECTIVES).values()))
-        )
+    def is_safe(cls, estimator: Any, params: Params) -> bool:
+        has_function_by_alias = any(map(callable, given(params, _OBJECTIVES).values()))
+        return not has_function_by_alias and super().is_safe(estimator, params)
 
     @classmethod
     def _settings(cls, params: Params, fit_params: Params) -> Params:
@@ -95,21 +87,15 @@ class LightGBMLearner(BoostingLearner):
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
         model = super().refit(estimator, fold, n_units)
-        if cls._stays_live(estimator, settings_of(estimator), fold.fit_params):
-            check_not_diverged(model, fold)
+        check_not_diverged(model, fold)
         return model
 
-    def bare_model(self) -> Any:
-        """What holds the trees, since building the estimator takes as long as a small unit."""
-        return self._booster if self._is_live else self.model()
-
-    def model_bytes(self) -> int | None:
-        """Those of its pickle within about a tenth, since writing it takes as long as a round."""
-        if not self._is_live:
-            return None
+    def weigh_model(self) -> tuple[Any, int]:
+        """Building the estimator and its pickle takes as long as a unit. This is within a tenth."""
         booster = self._booster
         n_splits = int(booster.feature_importance("split").sum())
-        return 4000 + 45 * booster.num_feature() + 280 * booster.num_trees() + 97 * n_splits
+        n_bytes = 4000 + 45 * booster.num_feature() + 280 * booster.num_trees() + 97 * n_splits
+        return booster, n_bytes
 
     def _start(self) -> None:
         import lightgbm
@@ -139,7 +125,7 @@ class LightGBMLearner(BoostingLearner):
             self._booster.update(fobj=self._objective)
         self._iterations[stop] = self._booster.current_iteration()
 
-    def _predict_live(self, method: str) -> Any:
+    def predict_validation(self, method: str) -> Any:
         if not is_classifier(self.estimator):
             return self._outputs() if method == "predict" else None
         if method == "decision_function":
@@ -286,10 +272,6 @@ class LightGBMLearner(BoostingLearner):
         self._shell.predict(X_val[:1])  # raises if the columns do not match
         labels = np.zeros(X_val.shape[0], dtype=np.float32)
         return train.create_valid(X_val, labels, params=dict(train.params)).construct()
-
-
-class RestartedLightGBM(LightGBMLearner):
-    restarts = True
 
 
 class _Binned(Exception):

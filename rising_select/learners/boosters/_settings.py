@@ -42,7 +42,8 @@ LIGHTGBM = Safe(
     **dict.fromkeys(("linear_tree", "linear_trees"), (False,)),
 )
 
-#: Without DART and the linear booster, which revise earlier rounds.
+#: Without DART and the linear booster, which revise earlier rounds, and "approx", which rewrites
+#: the shared bins.
 XGBOOST = Safe(
     "n_estimators learning_rate eta objective base_score num_class scale_pos_weight quantile_alpha"
     " huber_slope tweedie_variance_power max_depth max_leaves grow_policy gamma min_split_loss"

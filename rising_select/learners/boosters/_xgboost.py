@@ -15,7 +15,6 @@ from rising_select.learners.boosters._settings import XGBOOST
 from rising_select.learners.boosters._tools import Params, few_rows, given
 
 _SAMPLING = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
-_DROPOUT = ("rate_drop", "one_drop")
 
 
 class XGBoostLearner(BoostingLearner):
@@ -28,21 +27,6 @@ class XGBoostLearner(BoostingLearner):
     live_fit_params = frozenset({"sample_weight", "verbose"})
 
     @classmethod
-    def restarting(cls) -> type[BoostingLearner]:
-        return RestartedXGBoost
-
-    @classmethod
-    def _can_continue(cls, params: Params) -> bool:
-        # DART and the linear booster revise earlier rounds; "approx" rewrites the shared bins.
-        return (
-            params["booster"] in (None, "gbtree")
-            and params["tree_method"] in (None, "auto", "hist", "exact")
-            and params.get("device") in (None, "cpu")
-            and not any(params.get(name) for name in ("callbacks", "updater", *_DROPOUT))
-            and params.get("process_type") in (None, "default")
-        )
-
-    @classmethod
     def _settings(cls, params: Params, fit_params: Params) -> Params:
         if given(fit_params, ["eval_set"]):
             return {}
@@ -52,7 +36,7 @@ class XGBoostLearner(BoostingLearner):
     def _sized(cls, estimator: Any, fit_params: Params, size: int) -> Any:
         model = super()._sized(estimator, fit_params, size)
         samples = any(share != 1 for share in given(model.get_params(), _SAMPLING).values())
-        if samples and cls._stays_live(estimator, estimator.get_params(deep=False), fit_params):
+        if samples and cls.supports(estimator) and cls.accepts_fit_params(estimator, fit_params):
             # Live boosters draw from one generator, and would disturb each other's samples.
             model.set_params(seed_per_iteration=True)
         return model
@@ -87,7 +71,7 @@ class XGBoostLearner(BoostingLearner):
             for iteration in range(start, stop):
                 self._booster.update(self._train, iteration, fobj=self._objective)
 
-    def _predict_live(self, method: str) -> Any:
+    def predict_validation(self, method: str) -> Any:
         if not hasattr(self.estimator, method):
             return None
         # The booster remembers its sums for this matrix, and runs only the new trees.
@@ -142,10 +126,6 @@ class XGBoostLearner(BoostingLearner):
             ("xgboost validation", digest(columns, exact=True)),
             lambda: xgboost.DMatrix(fold.X_val, nthread=params["n_jobs"], **columns),
         )
-
-
-class RestartedXGBoost(XGBoostLearner):
-    restarts = True
 
 
 def _first_rounds(booster: Any, size: int) -> bytearray:

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,9 +19,10 @@ from rising_select._utils import _compat
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_count, settings_of
 from rising_select._utils._isolation import guarded, overridden
-from rising_select.learners._base import Costs, Fold, Sizing
+from rising_select._utils._pickling import count_bytes
+from rising_select.learners._base import Costs, Fold, Profile, Sizing
 from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth
-from rising_select.learners.generic._restarts import SklearnStyleLearner
+from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.learners.generic._samples import fit_rows
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
@@ -36,10 +37,8 @@ def _sizes(estimator: Any, sizing: Sizing) -> tuple[int, ...]:
     return slice_ends(int(estimator.n_estimators), sizing, cost)
 
 
-class EnsembleLearner(SklearnStyleLearner):
+class EnsembleLearner(ContinuingLearner):
     """Raises `n_estimators` by a slice and calls `fit` again."""
-
-    adds_members = True
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(self._raced(estimator), fold)
@@ -53,14 +52,9 @@ class EnsembleLearner(SklearnStyleLearner):
         return "warm_start" in settings and is_count(settings.get("n_estimators"))
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return len(_sizes(estimator, sizing))
-
-    @classmethod
-    def count_members(
-        cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]
-    ) -> Sequence[int]:
-        return _sizes(estimator, sizing)
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        sizes = _sizes(estimator, sizing)
+        return Profile(n_units=len(sizes), members=sizes, warms_up=True)
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
@@ -107,9 +101,10 @@ class EnsembleLearner(SklearnStyleLearner):
     def model(self) -> Any:
         return self.keep_model()() if isinstance(self.estimator, BaseEnsemble) else self.estimator
 
-    def bare_model(self) -> Any:
-        """What holds the members, without out-of-bag results that take a fit to add."""
-        return self._copy() if isinstance(self.estimator, BaseEnsemble) else self.estimator
+    def weigh_model(self) -> tuple[Any, int]:
+        """Without out-of-bag results, which take a fit to add."""
+        model = self._copy() if isinstance(self.estimator, BaseEnsemble) else self.estimator
+        return model, count_bytes(model)
 
     def trained_size(self) -> dict[str, int]:
         return {"n_estimators": self._sizes[self._unit - 1]}

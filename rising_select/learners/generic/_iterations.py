@@ -10,9 +10,9 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from rising_select._utils._inspect import inherits, is_count, is_pairwise, settings_of
 from rising_select._utils._isolation import guarded, overridden
-from rising_select.learners._base import Costs, Fold, Sizing
+from rising_select.learners._base import Costs, Fold, Profile, Sizing
 from rising_select.learners._slices import WARM_UP_SIZE, slice_ends, slice_growth, tripling_ends
-from rising_select.learners.generic._restarts import SklearnStyleLearner
+from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.learners.generic._samples import fit_rows
 
 
@@ -23,7 +23,7 @@ def _ends(estimator: Any, sizing: Sizing) -> tuple[int, ...]:
     return tripling_ends(total, sizing)  # Each call has set-up to repeat.
 
 
-class IterationLearner(SklearnStyleLearner):
+class IterationLearner(ContinuingLearner):
     """Calls `fit` again for a slice of `max_iter`, until the solver stops by itself."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
@@ -51,8 +51,8 @@ class IterationLearner(SklearnStyleLearner):
         )
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return len(_ends(estimator, sizing))
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return Profile(n_units=len(_ends(estimator, sizing)), warms_up=True)
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:

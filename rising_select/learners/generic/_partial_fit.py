@@ -8,14 +8,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import MiniBatchKMeans
-from sklearn.decomposition import (
-    LatentDirichletAllocation,
-    MiniBatchDictionaryLearning,
-    MiniBatchNMF,
-)
+from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import BernoulliRBM
 from sklearn.utils.class_weight import compute_class_weight
 
 from rising_select._utils._clone import clone
@@ -30,14 +24,10 @@ from rising_select._utils._inspect import (
 )
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._rows import count_rows, find_classes, take, take_params
-from rising_select.learners._base import Costs, Fold, Sizing
+from rising_select.learners._base import Costs, Fold, Profile, Sizing
 from rising_select.learners._slices import count_epoch_units, epoch_ends
-from rising_select.learners.generic._restarts import EPOCH_SETTINGS, SklearnStyleLearner, core_of
+from rising_select.learners.generic._restarts import EPOCH_SETTINGS, ContinuingLearner, core_of
 from rising_select.learners.generic._samples import fit_rows
-
-#: Their `partial_fit` makes one update, however many rows it is given. Only a race that 0.1.0
-#: stored trains them this way.
-ONE_UPDATE_PER_CALL = (MiniBatchKMeans, MiniBatchNMF, MiniBatchDictionaryLearning, BernoulliRBM)
 
 
 def _epoch_setting(estimator: Any) -> tuple[str | None, Any]:
@@ -55,7 +45,7 @@ def _bypasses_fit(estimator: Any) -> bool:
     return is_sklearn(estimator.partial_fit) and not is_sklearn(estimator.fit)
 
 
-class PartialFitLearner(SklearnStyleLearner):
+class PartialFitLearner(ContinuingLearner):
     """Feeds the rows to `partial_fit`, in a new order each epoch."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
@@ -98,9 +88,11 @@ class PartialFitLearner(SklearnStyleLearner):
         return takes(estimator.partial_fit, fit_params) or not hasattr(estimator, "fit")
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int | None:
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
         epochs = _epoch_setting(estimator)[1]
-        return None if epochs == math.inf else count_epoch_units(sizing, int(epochs))
+        if epochs == math.inf:
+            return Profile(n_units=None)
+        return Profile(n_units=count_epoch_units(sizing, int(epochs)))
 
     def step(self) -> None:
         self._step_rows(*self._span())
@@ -151,14 +143,8 @@ class PartialFitLearner(SklearnStyleLearner):
         return order[(offset + stride * places) % n_rows]
 
     def _train(self, start: int, stop: int) -> None:
-        rows = self._rows(start, stop)
-        size: Any = None
-        if isinstance(self.estimator, ONE_UPDATE_PER_CALL):
-            size = self.estimator.batch_size
-        batches = np.array_split(rows, max(len(rows) // size, 1)) if is_count(size) else [rows]
         try:
-            for batch in batches:
-                self._partial_fit(batch)
+            self._partial_fit(self._rows(start, stop))
         except Exception:
             if self._epoch or self._unit or not is_sklearn(self.estimator.partial_fit):
                 raise
@@ -229,14 +215,8 @@ class PartialFitLearner(SklearnStyleLearner):
             return model
         if self._setting is not None:
             model.set_params(**{self._setting: epochs})
-        counts = hasattr(model, "n_iter_") or hasattr(model, "n_steps_")
-        if counts and inherits(model, "partial_fit"):
+        if hasattr(model, "n_iter_") and inherits(model, "partial_fit"):
             model.n_iter_ = epochs
-        if isinstance(model, MiniBatchKMeans) and model.compute_labels:
-            # `partial_fit` leaves those of the last batch.
-            weights = self.fold.fit_params.get("sample_weight")
-            model.labels_ = model.predict(self.fold.X)
-            model.inertia_ = -model.score(self.fold.X, sample_weight=weights)
         return model
 
     def estimate_costs(self) -> Costs:

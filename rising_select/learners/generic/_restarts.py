@@ -1,8 +1,9 @@
 """Iterative models that cannot be continued exactly: each unit is a plain fit, and a longer one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -10,9 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import inherits, is_count, is_sklearn, settings_of
 from rising_select._utils._isolation import guarded
-from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
-from rising_select.learners._safe import ContinuingLearner
-from rising_select.learners._slices import WARM_UP_SIZE, tripling_ends
+from rising_select.learners._base import Costs, Fold, Learner, Profile, Sizing, as_it_is
+from rising_select.learners._slices import WARM_UP_SIZE, splits_epochs, tripling_ends
 from rising_select.learners.generic._samples import fit_rows
 from rising_select.learners.scikit_learn._settings import is_safe
 
@@ -30,12 +30,10 @@ def core_of(estimator: Any) -> tuple[str, Any]:
 class RestartLearner(Learner):
     """Fits a new clone at about three times the last size, until one stops by itself."""
 
-    starts_afresh = True
-
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
         self._template = estimator
-        self._sizes = tripling_ends(self._size_setting(estimator)[1], fold.sizing)
+        self._sizes = self._plan(estimator, fold.sizing)
         self._unit = 0
 
     @classmethod
@@ -43,22 +41,22 @@ class RestartLearner(Learner):
         return is_count(cls._size_setting(estimator)[1])
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return len(tripling_ends(cls._size_setting(estimator)[1], sizing))
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return Profile(n_units=len(cls._plan(estimator, sizing)), starts_afresh=True, warms_up=True)
 
     def step(self) -> None:
-        size = self._sizes[self._unit]
         with guarded(ConvergenceWarning):
-            self.estimator = self._fit(clone(self._template), self.fold, size)
-        self._unit += 1
+            fitted = self._fit_or_in_full(self._template, self.fold, self._sizes[self._unit :])
+        self.estimator, size = fitted
+        self._unit = self._sizes.index(size) + 1
         self.converged = self._unit == len(self._sizes) or self._stopped_before(size)
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
-        total = cls._size_setting(estimator)[1]
-        size = tripling_ends(total, fold.sizing)[:n_units][-1]
-        with guarded(*([ConvergenceWarning] if size < total else [])):
-            return cls._fit(estimator, fold, size)
+        sizes = cls._plan(estimator, fold.sizing)
+        sizes = sizes[min(n_units, len(sizes)) - 1 :]
+        with guarded(*([ConvergenceWarning] if len(sizes) > 1 else [])):
+            return cls._fit_or_in_full(estimator, fold, sizes)[0]
 
     @classmethod
     def shrink_for_warm_up(cls, estimator: Any) -> None:
@@ -76,6 +74,18 @@ class RestartLearner(Learner):
         return Costs(training=coming[0] / last if coming else 1.0, refit=1.0)
 
     @classmethod
+    def _plan(cls, estimator: Any, sizing: Sizing) -> Sequence[int]:
+        return tripling_ends(cls._size_setting(estimator)[1], sizing)
+
+    @classmethod
+    def _fit_or_in_full(cls, estimator: Any, fold: Fold, sizes: Sequence[int]) -> tuple[Any, int]:
+        """A model of the first size, or of the last if a setting or callback refuses less."""
+        if len(sizes) > 1:
+            with suppress(ValueError):
+                return cls._fit(estimator, fold, sizes[0]), sizes[0]
+        return cls._fit(estimator, fold, sizes[-1]), sizes[-1]
+
+    @classmethod
     def _size_setting(cls, estimator: Any) -> tuple[str, Any]:
         prefix, core = core_of(estimator)
         settings = settings_of(core)
@@ -85,7 +95,8 @@ class RestartLearner(Learner):
 
     @classmethod
     def _fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
-        return fit_rows(estimator.set_params(**{cls._size_setting(estimator)[0]: size}), fold)
+        name = cls._size_setting(estimator)[0]
+        return fit_rows(clone(estimator).set_params(**{name: size}), fold)
 
     def _stopped_before(self, size: int) -> bool:
         model = self.estimator
@@ -94,18 +105,15 @@ class RestartLearner(Learner):
         return all(np.max(getattr(part, "n_iter_", size)) + 1 < size for part in parts)
 
 
-class SklearnStyleLearner(ContinuingLearner):
-    """Continues by `partial_fit` or `warm_start`."""
+class ContinuingLearner(Learner):
+    """Goes on by `partial_fit` or `warm_start`, where the settings are known to be safe."""
+
+    #: What trains its estimators under any other settings.
+    restarting: ClassVar[type[Learner]] = RestartLearner
 
     @classmethod
-    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
-        return is_safe(estimator, sizing)
-
-    @classmethod
-    def are_safe(cls, estimator: Any, fit_params: dict[str, Any]) -> bool:
-        is_own = is_sklearn(getattr(estimator, "fit", None))
-        return not is_own or fit_params.keys() <= {"sample_weight", "classes"}
-
-    @classmethod
-    def restarting(cls) -> type[Learner]:
-        return RestartLearner
+    def is_safe(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> bool:
+        is_sklearns_fit = is_sklearn(getattr(estimator, "fit", None))
+        if is_sklearns_fit and fit_params.keys() - {"sample_weight", "classes"}:
+            return False
+        return is_safe(estimator, in_batches=splits_epochs(sizing))

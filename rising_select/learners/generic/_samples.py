@@ -1,6 +1,7 @@
 """Estimators with no incremental mode: fitted afresh on nested samples, or just once."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,8 +15,8 @@ from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_pairwise, may_write_input
 from rising_select._utils._isolation import ctrl_c_raised, guarded
 from rising_select._utils._rows import count_rows, sample_order, take, take_params
-from rising_select.learners._base import Costs, Fold, Learner, Sizing, as_it_is
-from rising_select.learners._files import files_apart, without_snapshots
+from rising_select.learners._base import Costs, Fold, Learner, Profile, Sizing, as_it_is
+from rising_select.learners._files import files_apart
 from rising_select.learners._slices import WARM_UP_SIZE, sample_shares
 
 #: Fitting time is taken to grow as rows to this power: kernel methods are the slow case.
@@ -29,10 +30,25 @@ def fit_rows(estimator: Any, fold: Fold, rows: np.ndarray | None = None) -> Any:
         X, y, params = take(X, rows), take(y, rows), take_params(params, rows, count_rows(X))
     # SGD trains in the array that it is given as its start.
     params = params | {name: take(params[name], None) for name in params if name.endswith("_init")}
-    is_last_word = fold.X_val is None and not getattr(fold, "in_ensemble", False)
-    with files_apart(estimator, may_write=is_last_word), ctrl_c_raised():
-        estimator.fit(*((X,) if y is None else (X, y)), **without_snapshots(params))
+    with files_apart(estimator, may_write=fold.may_write_files), ctrl_c_raised():
+        estimator.fit(*((X,) if y is None else (X, y)), **for_any_size(params))
     return estimator
+
+
+def for_any_size(fit_params: dict[str, Any]) -> dict[str, Any]:
+    """Without CatBoost's snapshots, and with LightGBM's schedules open to fewer rounds."""
+    params = {k: v for k, v in fit_params.items() if k.rpartition("__")[2] != "save_snapshot"}
+    lightgbm = sys.modules.get("lightgbm")
+    if lightgbm is None or not isinstance(params.get("callbacks"), list):
+        return params
+
+    def opened(callback: Any) -> Any:
+        if type(callback) is not type(lightgbm.reset_parameter()):
+            return callback
+        lists = {k: v.__getitem__ for k, v in callback.kwargs.items() if isinstance(v, list)}
+        return lightgbm.reset_parameter(**callback.kwargs | lists)
+
+    return params | {"callbacks": [opened(callback) for callback in params["callbacks"]]}
 
 
 def sample_rows(fold: Fold, share: float) -> np.ndarray | None:
@@ -51,15 +67,13 @@ def sample_rows(fold: Fold, share: float) -> np.ndarray | None:
 class SingleFitLearner(Learner):
     """One unit: a plain fit."""
 
-    starts_afresh = True
-
     @classmethod
     def supports(cls, estimator: Any) -> bool:
         return True
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return 1
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return Profile(n_units=1, starts_afresh=True)
 
     def step(self) -> None:
         fit_rows(self.estimator, self.fold)
@@ -93,8 +107,8 @@ class SampleLearner(SingleFitLearner):
         return not is_pairwise(estimator)
 
     @classmethod
-    def count_units(cls, estimator: Any, sizing: Sizing) -> int:
-        return len(sample_shares(sizing))
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return Profile(n_units=len(sample_shares(sizing)), starts_afresh=True)
 
     def step(self) -> None:
         while self._shares:

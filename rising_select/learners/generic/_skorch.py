@@ -13,13 +13,15 @@ from skorch.callbacks import Checkpoint, EarlyStopping
 from skorch.dataset import ValidSplit
 from torch.utils.data import DataLoader
 
+from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_count
 from rising_select._utils._isolation import overridden
 from rising_select._utils._rows import take, take_params
-from rising_select.learners._base import Fold, Learner, Sizing
+from rising_select.learners._base import Fold, Profile, Sizing
 from rising_select.learners._files import kind_of, named_callbacks
 from rising_select.learners.generic._partial_fit import PartialFitLearner
 from rising_select.learners.generic._restarts import RestartLearner
+from rising_select.learners.generic._samples import fit_rows
 from rising_select.learners.generic._skorch_settings import is_safe, loads_plainly, overrides
 
 _TENSOR_TYPES = (np.float32, np.float64, np.int32, np.int64)
@@ -31,13 +33,52 @@ def _as_fitted(net: Any, fit_params: dict[str, Any]) -> Any:
     return _view(net, vars(net) | {"max_epochs": epochs}) if is_count(epochs) else net
 
 
+class RestartedSkorch(RestartLearner):
+    """Plain fits, with the net's own split, callbacks and early stopping."""
+
+    def __init__(self, estimator: Any, fold: Fold) -> None:
+        super().__init__(_as_fitted(estimator, fold.fit_params), fold)
+        self._generator_state = torch.get_rng_state()
+
+    @classmethod
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return super().declare(_as_fitted(estimator, fit_params), sizing, fit_params)
+
+    def step(self) -> None:
+        torch.set_rng_state(self._generator_state)  # so that all its fits begin alike
+        super().step()
+
+    @classmethod
+    def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
+        return super().refit(_as_fitted(estimator, fold.fit_params), fold, n_units)
+
+    @classmethod
+    def _size_setting(cls, estimator: Any) -> tuple[str, Any]:
+        return "max_epochs", estimator.max_epochs
+
+    @classmethod
+    def _fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
+        params = {name: value for name, value in fold.fit_params.items() if name != "epochs"}
+        net = clone(estimator).set_params(max_epochs=size)
+        with overridden(net, verbose=0):
+            fit_rows(net, replace(fold, fit_params=params))
+        _pickle_whole(net)
+        return net
+
+    def _stopped_before(self, size: int) -> bool:
+        # A checkpoint that is loaded cuts the history short too.
+        kinds = [kind_of(callback) for _, callback in named_callbacks(self.estimator)]
+        loads = any(issubclass(kind, Checkpoint) for kind in kinds)
+        return not loads and len(self.estimator.history) < size
+
+
 class SkorchLearner(PartialFitLearner):
     """Runs the loop of `partial_fit`, but tells callbacks of one beginning and one end.
 
     `partial_fit` itself would restart learning-rate schedules at every call, and swallow Ctrl-C.
     """
 
-    as_fitted = staticmethod(_as_fitted)
+    restarting = RestartedSkorch
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(_without_early_stopping(_as_fitted(estimator, fold.fit_params)), fold)
@@ -51,12 +92,12 @@ class SkorchLearner(PartialFitLearner):
         return isinstance(estimator, NeuralNet) and is_count(estimator.max_epochs)
 
     @classmethod
-    def is_safe(cls, estimator: Any, sizing: Sizing) -> bool:
+    def is_safe(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> bool:
         return is_safe(estimator, sizing)
 
     @classmethod
-    def restarting(cls) -> type[Learner]:
-        return RestartedSkorch
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return super().declare(_as_fitted(estimator, fit_params), sizing, fit_params)
 
     def _train(self, start: int, stop: int) -> None:
         fold = self.fold
@@ -128,42 +169,6 @@ class SkorchLearner(PartialFitLearner):
         net.history_ = type(history)(copy.deepcopy(history.to_list()[:n_passes]))
         net.max_epochs, net.verbose = epochs, self._verbose
         return net
-
-
-class RestartedSkorch(RestartLearner):
-    """Plain fits, with the net's own split, callbacks and early stopping."""
-
-    as_fitted = staticmethod(_as_fitted)
-
-    def __init__(self, estimator: Any, fold: Fold) -> None:
-        super().__init__(_as_fitted(estimator, fold.fit_params), fold)
-        self._generator_state = torch.get_rng_state()
-
-    def step(self) -> None:
-        torch.set_rng_state(self._generator_state)  # so that all its fits begin alike
-        super().step()
-
-    @classmethod
-    def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
-        return super().refit(_as_fitted(estimator, fold.fit_params), fold, n_units)
-
-    @classmethod
-    def _size_setting(cls, estimator: Any) -> tuple[str, Any]:
-        return "max_epochs", estimator.max_epochs
-
-    @classmethod
-    def _fit(cls, estimator: Any, fold: Fold, size: int) -> Any:
-        params = {name: value for name, value in fold.fit_params.items() if name != "epochs"}
-        with overridden(estimator, verbose=0):
-            net = super()._fit(estimator, replace(fold, fit_params=params), size)
-        _pickle_whole(net)
-        return net
-
-    def _stopped_before(self, size: int) -> bool:
-        # A checkpoint that is loaded cuts the history short too.
-        kinds = [kind_of(callback) for _, callback in named_callbacks(self.estimator)]
-        loads = any(issubclass(kind, Checkpoint) for kind in kinds)
-        return not loads and len(self.estimator.history) < size
 
 
 def _batches(X: np.ndarray, size: int) -> DataLoader[Any]:

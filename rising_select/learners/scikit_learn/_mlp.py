@@ -14,7 +14,7 @@ from rising_select._utils import _compat
 from rising_select._utils._inspect import is_count, is_stock
 from rising_select._utils._isolation import overridden
 from rising_select._utils._rows import take
-from rising_select.learners._base import Costs, Fold
+from rising_select.learners._base import Costs, Fold, Profile, Sizing
 from rising_select.learners._slices import CONTINUED_SHARE
 from rising_select.learners.generic._partial_fit import PartialFitLearner
 from rising_select.learners.scikit_learn._arrays import arrays, class_codes, real_targets, weights
@@ -35,6 +35,10 @@ class MLPLearner(PartialFitLearner):
     def supports(cls, estimator: Any) -> bool:
         stock = is_stock(estimator, (MLPClassifier, MLPRegressor))
         return stock and super().supports(estimator)
+
+    @classmethod
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        return replace(super().declare(estimator, sizing, fit_params), continues=True)
 
     def _train(self, start: int, stop: int) -> None:
         model, fold = self.estimator, self.fold

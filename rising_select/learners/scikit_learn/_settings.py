@@ -5,9 +5,7 @@ from typing import Any
 from sklearn import ensemble, linear_model, mixture, multiclass, multioutput, neural_network
 
 from rising_select._utils._inspect import is_sklearn, is_skorch
-from rising_select.learners._base import Sizing
 from rising_select.learners._safe import Safe, defaults_of, is_default
-from rising_select.learners._slices import splits_epochs
 
 _RUN = " random_state verbose n_jobs warm_start"
 _STOPPING = " max_iter tol early_stopping validation_fraction n_iter_no_change"
@@ -86,7 +84,7 @@ SAFE: dict[type, Safe] = {
 }
 
 
-def is_safe(estimator: Any, sizing: Sizing) -> bool:
+def is_safe(estimator: Any, *, in_batches: bool = False) -> bool:
     """Another library's `partial_fit` or `warm_start` is taken at its word."""
     family = next((cls for cls in type(estimator).__mro__ if _trains(cls)), None)
     if family is None:
@@ -99,16 +97,16 @@ def is_safe(estimator: Any, sizing: Sizing) -> bool:
         if not (safe.allows(name, value) or is_left_alone):
             return False
     if safe is _NETWORK and (estimator.solver, estimator.learning_rate) == ("sgd", "invscaling"):
-        return not splits_epochs(sizing)  # The rate falls after each call.
-    return safe is not _WRAPPER or _is_safe_inside(estimator.estimator, sizing)
+        return not in_batches  # The rate falls after each call.
+    return safe is not _WRAPPER or _is_safe_inside(estimator.estimator, in_batches)
 
 
-def _is_safe_inside(core: Any, sizing: Sizing) -> bool:
+def _is_safe_inside(core: Any, in_batches: bool) -> bool:
     """A wrapper passes on `partial_fit`, which heeds no `tol`, and is a whole fit in skorch."""
     family: Any = type(core)
     usual_tol = defaults_of(family).get("tol") if is_sklearn(family) else None
     has_own_tol = usual_tol is not None and core.tol not in (None, usual_tol)
-    return not is_skorch(core) and not has_own_tol and is_safe(core, sizing)
+    return not is_skorch(core) and not has_own_tol and is_safe(core, in_batches=in_batches)
 
 
 def _trains(cls: type) -> bool:

@@ -21,7 +21,6 @@ from rising_select.learners.scikit_learn._arrays import arrays, class_codes, rea
 WATCHED_ROWS = 1024
 #: `fit` watches the mean loss over an epoch. The loss at its end is noisier, so wait longer.
 PATIENCE_FACTOR = 2
-SMALLEST_RATE = 1e-6
 
 #: By name: the loss of a margin or an absolute residual, and epsilon.
 MARGIN_LOSSES: dict[str, Callable[[Any], Any]] = {
@@ -90,13 +89,7 @@ class SGDLearner(PartialFitLearner):
         improved = (loss < self._best_loss - model.tol) & (self._stalled < patience)
         self._stalled = np.where(improved, 0, self._stalled + 1)
         self._best_loss = np.minimum(self._best_loss, loss)
-        if self._stalled.min() < patience:
-            return
-        rate = self._stand_ins.get("eta0", model.eta0)
-        if model.learning_rate == "adaptive" and rate > SMALLEST_RATE:
-            self._stand_ins["eta0"], self._stalled = rate / 5, 0
-        else:
-            self.converged = True
+        self.converged = bool(self._stalled.min() >= patience)
 
     def _loss(self) -> np.ndarray:
         """The mean training loss of each one-against-all model."""

@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select.callbacks import StopAtScore
 from rising_select.estimators.results._report import report
+from rising_select.estimators.results._verdict import budget_verdict
 from tests.callbacks.races import Scripted, fit, selector
 
 RISING = [0.1 * unit for unit in range(1, 10)]
@@ -122,3 +123,12 @@ def test_names_and_errors_stay_text_in_a_notebook():
         assert not {"marquee", "blink"} & set(page.tags)
         assert f"Winner: {name}" in page.text
         assert error in page.text
+
+
+@pytest.mark.parametrize(
+    ("later", "state"),
+    [([0.8, 0.7, 0.6], "is getting worse"), ([0.8, 0.85, 0.84], "has levelled off")],
+)
+def test_a_winner_past_its_best_is_described_as_it_is(later, state):
+    history = {"candidate": [0] * 5, "score": [0.5, 0.9, *later]}
+    assert state in budget_verdict(history, ["paused"], [999], winner=0, is_open=False).reason

@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select.execution import _worker
-from rising_select.execution.checkpoint import _folder, _store
+from rising_select.execution.checkpoint import _files, _folder
 from rising_select.training import _trainer
 from tests.execution.checkpoint import sample
 from tests.execution.support import (
@@ -145,12 +145,13 @@ def test_a_time_budget_is_for_each_call_of_fit(folder):
 
 
 def test_only_changed_candidates_are_written(folder, eager, monkeypatch):
-    written, write = [], _store.Store.write_model
-    monkeypatch.setattr(
-        _store.Store,
-        "write_model",
-        lambda s, index, *a: (written.append(index), write(s, index, *a)),
-    )
+    written, write = [], _files.Files.write
+
+    def noted(files, name, *args, **label):
+        written.extend([int(name.removesuffix(".model"))] if name.endswith(".model") else [])
+        write(files, name, *args, **label)
+
+    monkeypatch.setattr(_files.Files, "write", noted)
     selector = fit(climbers(), budget=20, checkpoint=folder)
     assert written == selector.history_["candidate"].tolist()
 
@@ -188,7 +189,7 @@ def test_a_model_from_a_worker_is_never_ahead_of_the_stored_history(folder, monk
 def test_a_slow_disk_costs_little_time_and_little_work(
     folder, monkeypatch, sync_seconds, write_seconds
 ):
-    now, at_risk, write = [0.0], [], _store.Store.write_model
+    now, at_risk, write = [0.0], [], _files.Files.write
     clock = SimpleNamespace(monotonic=lambda: now[0], perf_counter=lambda: now[0])
 
     def spend(seconds):
@@ -200,7 +201,9 @@ def test_a_slow_disk_costs_little_time_and_little_work(
     for module in (_folder, _worker, _trainer):
         monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(os, "fsync", lambda _: spend(sync_seconds))
-    monkeypatch.setattr(_store.Store, "write_model", lambda *a: (spend(write_seconds), write(*a)))
+    monkeypatch.setattr(
+        _files.Files, "write", lambda *a, **k: (spend(write_seconds), write(*a, **k))
+    )
     monkeypatch.setattr(sys.modules[Climber.__module__], "time", SimpleNamespace(sleep=spend))
     options = {"budget": 160, "scheduler": "round-robin", "refit": False}
     watch = SimpleNamespace(on_unit=look)
@@ -253,7 +256,7 @@ def test_writing_goes_on_once_there_is_room_again(folder, eager, monkeypatch):
 
     with monkeypatch.context() as patch:
         callbacks = [
-            After(3, lambda: patch.setattr(_store.Store, "append", full)),
+            After(3, lambda: patch.setattr(_files.Files, "append", full)),
             After(6, patch.undo),
         ]
         with pytest.warns(UserWarning, match="No space left"):
@@ -330,9 +333,9 @@ def test_another_race_is_refused_by_name_and_nothing_is_lost(folder, change, mes
 def test_a_newer_format_is_refused(folder):
     fit(climbers(), budget=4, checkpoint=folder)
     path = folder / "rising-select.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}, indent=1))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 4}, indent=1))
     before = contents(folder)
-    with pytest.raises(ValueError, match=r"newer format version 3.*Upgrade"):
+    with pytest.raises(ValueError, match=r"newer format version 4.*Upgrade"):
         fit(climbers(), budget=4, checkpoint=folder)
     assert contents(folder) == before
 
@@ -400,3 +403,14 @@ print(counter.seen, type(pickle.loads(pickle.dumps(selector.best_estimator_))) i
 """
     assert python("-c", script, str(folder), "6", PYTHONHASHSEED="1").split() == ["6", "True"]
     assert python("-c", script, str(folder), "9", PYTHONHASHSEED="2").split() == ["3", "True"]
+
+
+@pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:The winner")
+def test_the_portfolio_is_refused_other_weights(folder):
+    def run(weights):
+        selector = RisingModelSelector(budget=1, checkpoint=folder, random_state=0)
+        return selector.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:], sample_weight=weights)
+
+    run(np.ones(150))
+    with pytest.raises(ValueError, match="fit parameters differs"):
+        run(np.arange(150.0))

@@ -57,9 +57,9 @@ def check_steps(estimator, X, y, *, live=True, scoring="auto", fit_params=None):
     stepped.step(np.inf)
     score = stepped.step(-np.inf).score
     stepped.step(np.inf)
-    assert stepped._by_fold[0].learner._is_live == live
+    assert stepped.candidate.profile.starts_afresh != live
 
-    model = pickle.loads(pickle.dumps(stepped.best_model()))
+    model = pickle.loads(pickle.dumps(stepped.best_models()[0]))
     plain = plain_fit(model, X, y, fit_params)
     X_val, y_val = take(X, VALIDATION), take(y, VALIDATION)
     assert type(model) is type(estimator)
@@ -76,6 +76,6 @@ def check_interleaved(estimators, X, y):
         for each in rivals:
             each.step(-np.inf)
     for each in rivals:
-        model = each.best_model()
+        model = each.best_models()[0]
         assert_array_equal(response(model, X), response(plain_fit(model, X, y), X))
     return [each._by_fold[0].learner for each in rivals]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -53,8 +54,12 @@ def test_units_add_up_to_a_plain_fit(params, n_classes):
 def test_class_weights_that_reorder_the_classes():
     check_steps(classifier(class_weights={"c": 1, "a": 3, "b": 2}), *classes(), scoring=None)
     for n_classes, weights in ((2, {"b": 2, "a": 1}), (3, {"c": 1, "a": 3, "b": 2})):
-        with pytest.warns(UserWarning, match="as if they were sorted"):
-            check_steps(classifier(class_weights=weights), *classes(n_classes))
+        X, y = classes(n_classes)
+        raced = trainer(classifier(class_weights=weights), X, y, scoring="neg_log_loss")
+        score, model = train(raced, 2)[-1], raced.best_models()[0]
+        chances = model.predict_proba(X[VALIDATION])[:, np.argsort(model.classes_)]
+        assert model.classes_.tolist() == list(weights)
+        assert score == pytest.approx(-log_loss(y[VALIDATION], chances))
 
 
 @pytest.mark.parametrize("loss", ["RMSE", "MAE", "Poisson", "MultiRMSE", "RMSEWithUncertainty"])
@@ -87,7 +92,7 @@ def test_defaults_that_depend_on_the_size_are_those_of_the_full_size():
     stepped = trainer(estimator, X, y)
     train(stepped, 3)
     expected = plain_fit(estimator, X, y).predict_proba(X, ntree_end=12)
-    model = stepped.best_model()
+    model = stepped.best_models()[0]
     assert_array_equal(model.predict_proba(X), expected)
     assert_array_equal(plain_fit(model, X, y).predict_proba(X), expected)
     expected = clone(estimator).fit(X, y).predict_proba(X, ntree_end=12)
@@ -106,7 +111,7 @@ def test_bins_from_a_sample_of_many_rows_are_those_of_a_plain_fit():
     y = np.sin(X[:, 0])
     stepped = trainer(regressor(iterations=2), X, y, splits=[], X_val=X[:99], y_val=y[:99])
     train(stepped)
-    model = stepped.best_model()
+    model = stepped.best_models()[0]
     assert_array_equal(model.predict(X[:99]), clone(model).fit(X, y).predict(X[:99]))
 
 
@@ -123,7 +128,7 @@ def test_defaults_print_and_write_nothing(params, capfd, tmp_path, monkeypatch):
     estimator = catboost.CatBoostClassifier(n_estimators=4, depth=2, learning_rate=0.1, **params)
     stepped = trainer(estimator, *classes())
     train(stepped, 2)
-    for model in (stepped.best_model(), stepped.refit(2)):
+    for model in (stepped.best_models()[0], stepped.refit(2)):
         assert model.get_params() == estimator.get_params() | {"n_estimators": 2}
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
@@ -171,4 +176,4 @@ def test_labels_from_running_sums_are_those_of_the_model(n_classes):
     stepped = trainer(classifier(), X, y, scoring="accuracy", n_slices=4)
     for _ in range(4):
         score = train(stepped, 1)[0]
-        assert score == stepped.best_model().score(X[VALIDATION], y[VALIDATION])
+        assert score == stepped.best_models()[0].score(X[VALIDATION], y[VALIDATION])

@@ -45,7 +45,7 @@ def test_no_second_holdout_is_taken(early_stopping):
     stepped = trainer(classifier(early_stopping=early_stopping), X, y, splits=[], X_val=X, y_val=y)
     train(stepped, 2)
     plain = classifier(early_stopping=False, max_iter=2).fit(X, y)
-    for model in (stepped.best_model(), stepped.refit(2)):
+    for model in (stepped.best_models()[0], stepped.refit(2)):
         assert_array_equal(model.predict_proba(X), plain.predict_proba(X))
 
 
@@ -71,8 +71,8 @@ def test_the_best_model_survives_an_interrupted_round(monkeypatch):
     X, y = classes(2)
     stepped = trainer(classifier(), X, y)
     train(stepped, 2)
-    before = stepped.best_model().predict_proba(X)
+    before = stepped.best_models()[0].predict_proba(X)
     monkeypatch.setattr(TreeGrower, "grow", interrupt)
     with pytest.raises(KeyboardInterrupt):
         stepped.step(0)
-    assert_array_equal(stepped.best_model().predict_proba(X), before)
+    assert_array_equal(stepped.best_models()[0].predict_proba(X), before)

@@ -93,7 +93,7 @@ def test_categories_of_validation_rows_are_matched_by_name():
     X, y = table()
     X_val = X.assign(colour=pd.Categorical(X["colour"].astype(object).replace("blue", "azure")))
     stepped = trainer(classifier(), X, y, splits=[], X_val=X_val, y_val=y)
-    assert train(stepped)[-1] == stepped.best_model().score(X_val, y)
+    assert train(stepped)[-1] == stepped.best_models()[0].score(X_val, y)
 
 
 def test_a_rare_class_late_in_many_rows_is_known():
@@ -101,7 +101,7 @@ def test_a_rare_class_late_in_many_rows_is_known():
     y = np.append(X[:-1, 0] > 0, 2)
     stepped = trainer(classifier(), X, y, splits=[], X_val=X, y_val=y)
     train(stepped, 1)
-    assert stepped.best_model().predict_proba(X).shape == (400, 3)
+    assert stepped.best_models()[0].predict_proba(X).shape == (400, 3)
 
 
 def test_an_alias_of_the_size_counts_and_is_updated():
@@ -141,7 +141,7 @@ def test_early_stopping_needs_rows_of_its_own():
 def test_the_slow_path_ends_at_the_full_size():
     stepped = trainer(regressor(), *numbers(), fit_params={"init_score": WEIGHTS})
     assert len(train(stepped)) == 4
-    assert stepped.best_model().n_estimators == stepped.refit(4).n_estimators == 12
+    assert stepped.best_models()[0].n_estimators == stepped.refit(4).n_estimators == 12
 
 
 def test_candidates_share_bins_only_where_they_would_make_the_same():
@@ -176,7 +176,7 @@ def test_defaults_are_silent_keep_the_thread_limit_and_come_back_unchanged(capfd
     with threadpool_limits(1):
         stepped = trainer(estimator, X, y, n_slices=4)
         train(stepped, 2)
-        best, refitted = stepped.best_model(), stepped.refit(2)
+        best, refitted = stepped.best_models()[0], stepped.refit(2)
     assert capfd.readouterr() == ("", "")
     assert best.booster_.params["num_threads"] == refitted.booster_.params["num_threads"] == 1
     expected = estimator.get_params() | {"n_estimators": 4}

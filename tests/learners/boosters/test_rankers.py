@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select._utils._clone import clone
-from rising_select.training._ndcg import mean_ndcg
+from rising_select.validation._ndcg import mean_ndcg
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

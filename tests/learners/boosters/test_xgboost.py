@@ -84,9 +84,9 @@ def test_categories_of_validation_rows_are_read_as_the_model_reads_them():
     )
     stepped = trainer(classifier(enable_categorical=True), X, y, splits=[], X_val=X_val, y_val=y)
     score = train(stepped, 5)[-1]
-    assert stepped.best_model().score(X_val, y) == score
+    assert stepped.best_models()[0].score(X_val, y) == score
     stepped.step(np.inf)
-    assert stepped.best_model().score(X_val, y) == score
+    assert stepped.best_models()[0].score(X_val, y) == score
 
 
 @pytest.mark.parametrize("container", [sparse.csr_matrix, sparse.csc_matrix, np.ndarray.tolist])
@@ -136,7 +136,7 @@ def test_the_default_size_is_resolved_and_the_refit_matches_the_race():
     train(stepped, 3)
     refitted = stepped.refit(3)
     plain = classifier(n_estimators=6, seed_per_iteration=True, **SAMPLED)
-    assert refitted.get_params() == stepped.best_model().get_params() == plain.get_params()
+    assert refitted.get_params() == stepped.best_models()[0].get_params() == plain.get_params()
     assert_array_equal(refitted.predict_proba(X), plain.fit(X, y).predict_proba(X))
 
 

@@ -54,7 +54,7 @@ class Scripted(ClassifierMixin, BaseEstimator):
 def test_each_epoch_holds_every_training_row_in_a_new_order():
     candidate = trainer(Scripted(), ROW_NUMBERS, SORTED_LABELS)
     assert train(candidate) == [0.5] * 5
-    epochs = [rows for rows, _, _ in candidate.best_model().calls_]
+    epochs = [rows for rows, _, _ in candidate.best_models()[0].calls_]
     assert all(sorted(rows) == TRAIN.tolist() for rows in epochs)
     assert len({tuple(rows) for rows in epochs}) == 5
 
@@ -65,7 +65,7 @@ def test_batches_carry_their_weights_and_all_classes():
         Scripted(max_iter=2), ROW_NUMBERS, SORTED_LABELS, batch_size=50, fit_params=weights
     )
     train(candidate)
-    calls = candidate.best_model().calls_
+    calls = candidate.best_models()[0].calls_
     assert [len(rows) for rows, _, _ in calls] == [50, 50, 50, 10] * 2
     assert sorted(row for rows, _, _ in calls[4:] for row in rows) == TRAIN.tolist()
     for rows, labels, weight in calls:
@@ -81,7 +81,7 @@ def test_the_best_unit_survives_worse_ones_and_a_failure():
     with pytest.raises(FloatingPointError, match="diverged"):
         candidate.step(best)
     assert candidate.dump() is None
-    assert (candidate.n_units, candidate.best_model().max_iter) == (4, 3)
+    assert (candidate.n_units, candidate.best_models()[0].max_iter) == (4, 3)
     assert [sorted(rows) for rows, _, _ in candidate.refit(3).calls_] == [list(range(N_ROWS))] * 3
 
 
@@ -97,7 +97,7 @@ def test_draws_from_the_global_generator_depend_only_on_the_seed():
         for _ in range(2):
             np.random.rand()  # noqa: NPY002
             train(candidate, 1)
-            drawn.append(candidate.best_model().noise_)
+            drawn.append(candidate.best_models()[0].noise_)
         return drawn
 
     assert noise(0) == noise(0) != noise(1)
@@ -130,7 +130,9 @@ def test_fast_paths_equal_public_partial_fit(estimator, data, container, weighte
         params["classes"] = np.unique(y)
     for _ in range(3):
         estimator.partial_fit(X[TRAIN], y[TRAIN], **params)
-    weights = [getattr(m, "coefs_", None) or [m.coef_] for m in (candidate.best_model(), estimator)]
+    weights = [
+        getattr(m, "coefs_", None) or [m.coef_] for m in (candidate.best_models()[0], estimator)
+    ]
     np.testing.assert_array_equal(weights[0][0], weights[1][0])
     assert score == estimator.score(X[VALIDATION], y[VALIDATION])
 
@@ -141,7 +143,7 @@ def test_small_batches_of_sorted_rows_all_train(estimator):
     order = np.r_[np.argsort(y[TRAIN]), VALIDATION]
     candidate = trainer(estimator, X[order], y[order], batch_size=2)
     assert len(train(candidate, 81)) == 81
-    model = candidate.best_model()
+    model = candidate.best_models()[0]
     assert (model.classes_.tolist(), model.max_iter) == (["a", "b", "c"], 2)
     assert model.t_ in (162, 163)  # SGD counts from 1.
 
@@ -157,8 +159,8 @@ def test_a_seeded_network_gets_a_new_shuffle_each_epoch(monkeypatch):
     candidate = trainer(MLPClassifier((5,), random_state=0), *classes())
     train(candidate, 4)
     assert len(set(batches)) == 4
-    assert candidate.best_model().random_state == 0
-    assert candidate.best_model()._optimizer.t == 4
+    assert candidate.best_models()[0].random_state == 0
+    assert candidate.best_models()[0]._optimizer.t == 4
 
 
 def test_ctrl_c_inside_a_network_is_raised_and_the_kept_model_stays(monkeypatch):
@@ -173,7 +175,7 @@ def test_ctrl_c_inside_a_network_is_raised_and_the_kept_model_stays(monkeypatch)
         with warnings.catch_warnings(action="ignore"), pytest.raises(KeyboardInterrupt):
             action()
     assert candidate.dump() is None
-    assert candidate.best_model().score(X[VALIDATION], y[VALIDATION]) == kept
+    assert candidate.best_models()[0].score(X[VALIDATION], y[VALIDATION]) == kept
 
 
 def test_balanced_class_weights_come_from_the_training_rows():
@@ -215,15 +217,15 @@ def test_several_labels_a_row(estimator, n_units):
     candidate = trainer(estimator, X, y)
     scores = train(candidate)
     assert len(scores) == n_units
-    assert candidate.best_model().score(X[VALIDATION], y[VALIDATION]) == scores[-1]
+    assert candidate.best_models()[0].score(X[VALIDATION], y[VALIDATION]) == scores[-1]
     assert candidate.refit(n_units).predict(X).shape == y.shape
 
 
 def test_clustering_needs_no_targets_and_labels_all_rows():
     X, _ = classes()
     candidate = trainer(MiniBatchKMeans(3, batch_size=40, max_iter=3, random_state=0), X, None)
-    assert train(candidate)[-1] == candidate.best_model().score(X[VALIDATION])
-    assert candidate.best_model().n_steps_ == 12
+    assert train(candidate)[-1] == candidate.best_models()[0].score(X[VALIDATION])
+    assert candidate.best_models()[0].n_steps_ == 12
     model = candidate.refit(2)
     np.testing.assert_array_equal(model.labels_, model.predict(X))
 
@@ -247,14 +249,14 @@ def test_a_continued_refit_adds_two_fifths_of_the_epochs_on_all_rows():
     model = candidate.refit(10)
     assert candidate.candidate.continues
     assert (model.max_iter, len(model.loss_curve_), model.t_) == (14, 14, 10 * 160 + 4 * 200)
-    assert candidate.best_model().t_ == 10 * 160
+    assert candidate.best_models()[0].t_ == 10 * 160
 
 
 def test_a_continued_refit_ends_with_the_mean_of_its_epochs():
     X, y = classes()
     candidate = trainer(MLPClassifier((5,), shuffle=False, random_state=0), X, y)
     train(candidate, 10)
-    plain = candidate.best_model()
+    plain = candidate.best_models()[0]
     after_each = [plain.partial_fit(X, y).coefs_[0].copy() for _ in range(4)]
     np.testing.assert_allclose(candidate.refit(10).coefs_[0], np.mean(after_each, axis=0))
 
@@ -276,7 +278,7 @@ def test_large_data_under_a_time_budget_starts_with_part_of_an_epoch():
     candidate = trainer(Scripted(max_iter=1), X, y, splits=splits, time_budget=2)
     assert candidate.candidate.full_units == 7
     candidate.replay(7, 7)
-    sizes = [len(rows) for rows, _, _ in candidate.best_model().calls_]
+    sizes = [len(rows) for rows, _, _ in candidate.best_models()[0].calls_]
     assert sizes == [6250, 6250, 12500, 25000, 50000, 50000, 50000]
 
 

@@ -36,7 +36,7 @@ def test_samples_are_nested_cover_the_classes_and_end_with_all_rows():
     samples = []
     for _ in range(3):
         train(candidate, 1)
-        model = candidate.best_model()
+        model = candidate.best_models()[0]
         assert (model.classes_.tolist(), model.weights_.tolist()) == ([0, 1, 2], model.rows_)
         samples.append(set(model.rows_))
     assert [len(sample) for sample in samples] == [27, 54, 160]
@@ -58,7 +58,7 @@ def test_samples_that_are_too_small_are_skipped(estimator):
     assert train(trainer(estimator, X, y)) == [plain]
     replayed = trainer(estimator, X, y)
     replayed.replay(1, 1)
-    assert replayed.best_model().score(X[VALIDATION], y[VALIDATION]) == plain
+    assert replayed.best_models()[0].score(X[VALIDATION], y[VALIDATION]) == plain
 
 
 def test_an_error_on_all_rows_is_raised():
@@ -69,7 +69,7 @@ def test_an_error_on_all_rows_is_raised():
 def test_naive_bayes_counts_no_row_twice():
     candidate = trainer(GaussianNB(), *classes(), batch_size=10)
     train(candidate)
-    assert candidate.best_model().class_count_.sum() == len(TRAIN)
+    assert candidate.best_models()[0].class_count_.sum() == len(TRAIN)
 
 
 def test_a_density_needs_no_targets():

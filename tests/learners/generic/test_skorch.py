@@ -19,6 +19,7 @@ from skorch.helper import SliceDataset, SliceDict  # noqa: E402
 from torch.optim.lr_scheduler import OneCycleLR  # noqa: E402
 
 from rising_select.learners.generic._skorch_settings import SAFE  # noqa: E402
+from rising_select.training._workload import Keep  # noqa: E402
 
 X, y = codes()
 X = X.astype(np.float32)
@@ -45,7 +46,7 @@ def test_epochs_add_up_to_a_plain_fit_on_all_training_rows(callbacks, capsys):
     stepped = trainer(network(callbacks=callbacks), X, y)
     score = train(stepped, 3)[-1]
     stepped.step(np.inf)
-    model = stepped.best_model()
+    model = stepped.best_models()[0]
     assert capsys.readouterr().out == ""
     assert (model.max_epochs, len(model.history), model.train_split) == (3, 3, None)
     assert model.verbose == 1
@@ -81,21 +82,21 @@ def test_batches_know_every_class():
     stepped = trainer(network(max_epochs=1), X, y, batch_size=2)
     assert stepped.candidate.full_units == 80
     train(stepped, 2)
-    assert list(stepped.best_model().classes_) == [0, 1, 2]
+    assert list(stepped.best_models()[0].classes_) == [0, 1, 2]
 
 
 def test_the_race_takes_over_from_early_stopping():
     callbacks = [("stop", skorch.callbacks.EarlyStopping())]
     stepped = trainer(network(callbacks=callbacks, callbacks__stop__patience=1, lr=0), X, y)
     assert len(train(stepped)) == 4
-    assert stepped.best_model().train_split is None
+    assert stepped.best_models()[0].train_split is None
 
 
 def test_a_callback_that_reads_validation_scores_keeps_its_split():
     plateau = skorch.callbacks.LRScheduler("ReduceLROnPlateau", monitor="valid_loss")
     stepped = trainer(network(callbacks=[plateau]), X, y)
     train(stepped, 2)
-    model = stepped.best_model()
+    model = stepped.best_models()[0]
     assert "valid_loss" in model.history[-1]
     assert_array_equal(model.predict_proba(X), seeded_plain_fit(model, X, y).predict_proba(X))
 
@@ -133,7 +134,7 @@ def test_ctrl_c_is_not_swallowed(params, monkeypatch, request):
     train(stepped, 1)
     with pytest.raises(KeyboardInterrupt):
         train(stepped, 1)
-    model = stepped.best_model()
+    model = stepped.best_models()[0]
     assert len(model.history) == 1
     assert hasattr(model, "calls_") == ("kind" in params)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -166,7 +167,7 @@ def test_other_settings_give_the_plain_fit(params, batch_size, tmp_path, monkeyp
     train(stepped)
     assert not list(tmp_path.iterdir())
     plain = seeded_plain_fit(net, X, y)
-    assert_array_equal(stepped.best_model().predict_proba(X), plain.predict_proba(X))
+    assert_array_equal(stepped.best_models()[0].predict_proba(X), plain.predict_proba(X))
 
 
 @pytest.mark.parametrize(
@@ -180,7 +181,7 @@ def test_what_counts_on_whole_epochs_is_not_cut_into_batches(params):
     net = network(verbose=0, **params)
     train(stepped := trainer(net, X, y, batch_size=50))
     plain = seeded_plain_fit(net, X, y)
-    assert_array_equal(stepped.best_model().predict_proba(X), plain.predict_proba(X))
+    assert_array_equal(stepped.best_models()[0].predict_proba(X), plain.predict_proba(X))
 
 
 def test_every_parameter_is_classed():
@@ -194,7 +195,7 @@ def test_the_epochs_given_to_fit_count(callbacks):
     net = network(callbacks=callbacks, verbose=0)
     stepped = trainer(net, X, y, fit_params={"epochs": 7})
     n_units = len(train(stepped))
-    for model in (stepped.best_model(), stepped.refit(n_units)):
+    for model in (stepped.best_models()[0], stepped.refit(n_units)):
         assert (model.max_epochs, len(model.history)) == (7, 7)
     assert net.max_epochs == 4
 
@@ -215,14 +216,14 @@ def test_only_the_refit_writes_to_the_users_files(kind, way, tmp_path):
     train(stepped, 2)
     assert not list(tmp_path.iterdir())
     if way == "object":
-        assert stepped.best_model().callbacks[0].dirname == folder
+        assert stepped.best_models()[0].callbacks[0].dirname == folder
     stepped.refit(2)
     assert list(tmp_path.iterdir())
 
 
 def test_an_ensembles_members_leave_the_users_files_alone(tmp_path):
     saver = skorch.callbacks.Checkpoint(dirname=str(tmp_path))
-    trainer(network(callbacks=[saver], verbose=0), X, y, ensemble=True).refit(1)
+    trainer(network(callbacks=[saver], verbose=0), X, y, keep=Keep(every_candidate=True)).refit(1)
     assert not list(tmp_path.iterdir())
 
 
@@ -287,4 +288,4 @@ def test_validation_rows_are_not_fetched_one_by_one(settings, by_row, monkeypatc
     stepped = trainer(network(**settings), X, y)
     score = train(stepped, 1)[0]
     assert len(calls) == len(X) - (0 if by_row else len(VALIDATION))
-    assert score == stepped.best_model().score(X[VALIDATION], y[VALIDATION])
+    assert score == stepped.best_models()[0].score(X[VALIDATION], y[VALIDATION])

@@ -44,12 +44,15 @@ def test_an_ensemble_equals_one_plain_fit_of_its_parameters(estimator, container
     candidate = trainer(estimator, X, y, n_slices=4, fit_params={"sample_weight": weights})
     score = train(candidate, 3)[-1]
     candidate.step(np.inf)
-    for model, rows in [(candidate.best_model(), TRAIN), (candidate.refit(3), np.arange(N_ROWS))]:
+    for model, rows in [
+        (candidate.best_models()[0], TRAIN),
+        (candidate.refit(3), np.arange(N_ROWS)),
+    ]:
         assert (model.n_estimators, len(model.estimators_), model.warm_start) == (6, 6, False)
         plain = clone(model).set_params(random_state=clone(estimator).random_state)
         plain.fit(X[rows], y[rows], sample_weight=weights[rows])
         np.testing.assert_array_equal(response(model, X), response(plain, X))
-    assert candidate.best_model().score(X[VALIDATION], y[VALIDATION]) == score
+    assert candidate.best_models()[0].score(X[VALIDATION], y[VALIDATION]) == score
 
 
 @pytest.mark.parametrize("family", [ensemble.RandomForestClassifier, ensemble.BaggingClassifier])
@@ -58,7 +61,7 @@ def test_out_of_bag_results_are_those_of_a_plain_fit(family):
     estimator = family(n_estimators=40, oob_score=True, random_state=0)
     candidate = trainer(estimator, X, y, n_slices=4)
     train(candidate)
-    model, plain = candidate.best_model(), clone(estimator).fit(X[TRAIN], y[TRAIN])
+    model, plain = candidate.best_models()[0], clone(estimator).fit(X[TRAIN], y[TRAIN])
     assert model.oob_score_ == plain.oob_score_
     assert model.classes_.tolist() == ["a", "b", "c"]
 
@@ -69,7 +72,9 @@ def test_bagging_remembers_the_rows_of_every_member():
     candidate = trainer(estimator, X, y)
     train(candidate)
     plain = clone(estimator).fit(X[TRAIN], y[TRAIN])
-    np.testing.assert_equal(candidate.best_model().estimators_samples_, plain.estimators_samples_)
+    np.testing.assert_equal(
+        candidate.best_models()[0].estimators_samples_, plain.estimators_samples_
+    )
 
 
 def test_gradient_boosting_stops_by_its_own_patience():
@@ -104,7 +109,7 @@ def test_coordinate_descent_trains_exactly_the_iterations_counted():
     X[:, 1] = X[:, 0] + 0.05 * X[:, 1]
     candidate = trainer(ElasticNet(1e-4, max_iter=50, tol=0), X, y, n_slices=10)
     train(candidate, 3)
-    model = candidate.best_model()
+    model = candidate.best_models()[0]
     assert (model.max_iter, model.n_iter_, model.warm_start) == (15, 15, False)
     with pytest.warns(ConvergenceWarning):
         plain = clone(model).fit(X[TRAIN], y[TRAIN])
@@ -116,7 +121,7 @@ def test_a_solver_that_has_converged_ends_early():
     candidate = trainer(LogisticRegression(max_iter=1000), X, y)
     assert 1 < len(train(candidate)) < candidate.candidate.full_units
     plain = LogisticRegression().fit(X[TRAIN], y[TRAIN])
-    np.testing.assert_allclose(candidate.best_model().coef_, plain.coef_, atol=0.01)
+    np.testing.assert_allclose(candidate.best_models()[0].coef_, plain.coef_, atol=0.01)
 
 
 class Recorder(BaseEstimator):
@@ -138,7 +143,7 @@ class Recorder(BaseEstimator):
 def test_a_size_is_a_total_and_iterations_are_per_call(setting, sizes):
     candidate = trainer(Recorder(**{setting: 10}), *numbers(), n_slices=4)
     train(candidate)
-    assert candidate.best_model().sizes_ == sizes
+    assert candidate.best_models()[0].sizes_ == sizes
 
 
 @pytest.mark.parametrize("time_budget", [None, 1])
@@ -165,7 +170,7 @@ def test_a_forest_warms_up_on_samples_when_one_tree_might_take_too_long():
     for _ in range(3):
         train(candidate, 1)
         candidate = moved(candidate)
-        model = candidate.best_model()
+        model = candidate.best_models()[0]
         trained.append((model.n_estimators, model.estimators_[0].tree_.n_node_samples[0]))
     assert trained == [(10, 1563), (10, 6250), (1, n_rows)]
     assert [candidate.refit(unit).n_estimators for unit in (2, 3)] == [10, 1]

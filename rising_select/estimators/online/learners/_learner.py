@@ -35,7 +35,6 @@ _TRIAL = 5
 class StreamLearner:
     """A seeded copy of a candidate, and how it has fared."""
 
-    # These start on the class, since the learners that 0.1.0 pickled lack them.
     age = 0  # the batches that `model` has learned; fewer than `n_batches` after a restart
     level, n_levels = math.nan, 0  # its recent mean score, and the scores since the last change
     margin = 0.0  # the usual size of the model's margins

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from rising_select._utils._river import is_river, river_steps
+from rising_select._utils._inspect import is_river, river_steps
 
 
 def adapted(candidate: Any) -> Any:

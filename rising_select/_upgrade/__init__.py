@@ -1,0 +1,74 @@
+"""How what older releases stored becomes today's. No other folder knows of them.
+
+This module is all that the package calls. It loads a release's module only for that one's data.
+"""
+
+import sys
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from rising_select._upgrade._names import IN_MODELS, MOVED
+
+#: The module of each release, oldest first, by the checkpoint format that it wrote.
+_RELEASES = {1: "_v0_1_0", 2: "_v0_2_0"}
+#: In the pickles that today's code writes.
+_STAMP = "_rising_select_format", 3
+
+
+class Upgradable:
+    """For the classes that users pickle. Each brings all that it holds up to date as it loads."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: Any = super().__getstate__()
+        return state | dict([_STAMP])
+
+    def __setstate__(self, state: Any) -> None:
+        if _STAMP[0] in state:
+            del state[_STAMP[0]]
+        else:  # Earlier releases left no stamp, so each step looks for what it has to do.
+            for release in _RELEASES.values():
+                state = _module(release).pickled(self, state)
+        getattr(super(), "__setstate__", vars(self).update)(state)
+
+
+def race(describer: Any, stored: Any) -> Any:
+    """A stored race in today's format. Older ones are read in the light of the present fit."""
+    release = _RELEASES.get(stored.header["format"])
+    return stored if release is None else _module(release).race(describer, stored)
+
+
+def cache(files: Any) -> None:
+    """Convert the files beside the history of a folder that has just been upgraded."""
+    _module("_v0_2_0").cache(files)
+
+
+def model_versions(stored: dict[str, str]) -> dict[str, str]:
+    """0.2.0 labelled its models with a digest of its source."""
+    is_first_format = stored.get("rising-select", "").startswith("0.2.0+")
+    return stored | {"rising-select": "model format 1"} if is_first_format else stored
+
+
+def present_name(module: str, name: str) -> tuple[str, str]:
+    """Of a class in a stored model."""
+    return IN_MODELS.get((module, name), (module, name))
+
+
+def install() -> None:
+    """Make the old modules importable. Each loads the present one only when a name is read."""
+    for old in MOVED:
+        name = f"rising_select.{old}"
+        vars(sys.modules.setdefault(name, ModuleType(name)))["__getattr__"] = partial(_find, old)
+
+
+def _find(old: str, name: str) -> Any:
+    present, *entries = MOVED[old]
+    for names in (entry.split(" as ") for entry in entries):
+        if names[0] == name:
+            return getattr(import_module(f"rising_select.{present}"), names[-1])
+    raise AttributeError(f"module 'rising_select.{old}' has no attribute {name!r}")
+
+
+def _module(release: str) -> Any:
+    return import_module(f"{__name__}.{release}")

@@ -1,0 +1,233 @@
+"""Release 0.2.0: its pickles, and checkpoint format 2."""
+
+import io
+import pickle
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from rising_select._upgrade._names import Attributes
+from rising_select._utils._digest import digest
+from rising_select._utils._inspect import ranker_library, settings_of
+from rising_select._utils._pipeline import trained_step
+from rising_select.delivery._base import Delivered, Mean, Model
+from rising_select.estimators._describing import (
+    CV,
+    FIT_PARAMETER,
+    FIT_PARAMS,
+    PORTFOLIO,
+    Describer,
+    portfolio_fit_params,
+)
+from rising_select.execution.checkpoint._checkpoint import StoredRace
+from rising_select.execution.checkpoint._description import FORMAT, recipe_of, text_of, value_of
+from rising_select.execution.checkpoint._files import Files
+from rising_select.execution.checkpoint._warm_start import WarmState
+from rising_select.learners._registry import first_learner
+from rising_select.learners.boosters._restarts import RestartedBooster, family_of
+from rising_select.learners.generic._restarts import ContinuingLearner
+from rising_select.training._candidate import Candidate
+from rising_select.training._trainer import Best
+from rising_select.validation._store import Predictions
+
+Stored = dict[str, Any]
+
+
+class Snapshot:
+    """A stored model held its first fold alone, and its validation predictions."""
+
+    def __new__(cls, unit: int, score: float, restore: Any, response: Any) -> Any:
+        return Best(unit, score, [restore])
+
+
+def pickled(loaded: object, state: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(state.get("_stopped"), Attributes):
+        state["_stopped"] = _warm_state(state["_stopped"], state)
+    if "_recipes" not in state:
+        return state
+    recipes = state["_recipes"]
+    if vars(recipes).pop("began_earlier", False):  # It went on from a checkpoint of 0.1.0.
+        for index in range(len(recipes.parts)):
+            if had_other_units(recipes.trainer(recipes.estimator(index), None, None, {}).candidate):
+                recipes.parts[index] = None
+    return {"_is_fully_refitted": False} | state
+
+
+def _warm_state(old: Any, selector: dict[str, Any]) -> WarmState:
+    race = StoredRace({"format": 2, **old.header}, old.proposals, old.history)
+    predictions = {
+        index: _predictions(unit, score, *answer)
+        for index, (unit, score, answer) in old.answers.items()
+    }
+    if old.delivery is None:
+        return WarmState(race, old.versions, old.models, predictions, None)
+    winner = Model(
+        way="snapshot" if old.delivery.refit_seconds is None else "refit", **vars(old.delivery)
+    )
+    mean = None
+    if "ensemble_" in selector:
+        weights = {
+            i: float(each) for i, each in enumerate(selector["cv_results_"]["weight"]) if each
+        }
+        estimator, score = selector["ensemble_"], selector["_ensemble_score"]
+        mean = Mean(estimator=estimator, weights=weights, score=score, members=[])
+    delivered = Delivered(winner=winner, best_estimator=winner.estimator, mean=mean)
+    return WarmState(race, old.versions, old.models, predictions, delivered)
+
+
+def cache(files: Files) -> None:
+    """One file held the leaders' predictions for the sample of rows."""
+    with suppress(OSError, ValueError):
+        label, blob = files.read("answers")
+        arrays = np.load(io.BytesIO(blob)).values()
+        for (index, *answer), values in zip(label["answers"], arrays, strict=True):
+            files.write(f"{index}.predictions", pickle.dumps(_predictions(*answer, values)))  # type: ignore[call-arg]
+        files.path("answers").unlink()
+
+
+def _predictions(unit: int, score: float, method: str, values: np.ndarray) -> Predictions:
+    return Predictions(unit=unit, score=score, by_method={method: values}, explain_score=True)
+
+
+def race(describer: Describer, stored: StoredRace) -> StoredRace:
+    old, today = stored.header, describer.header
+    spaces = {_key(each): _space(each, describer) for each in old.get("spaces", ())}
+    listed = [_listed(each, spaces, describer) for each in old["candidates"]]
+    numbers = Counter(each["space"] for each in listed)
+    joined = []
+    proposals: Any = stored.joined
+    for place, point in proposals:
+        key = list(spaces)[place]
+        described = _proposed(key, spaces[key], point, describer)
+        joined.append(described | {"name": f"{described['name']}-{numbers[key]}"})
+        numbers[key] += 1
+    done = Counter(event.candidate for event in stored.history)
+    for index, each in enumerate([*listed, *joined]):
+        each["validation"] = old["inputs"][CV].removeprefix("digest ")
+        each["max_units"] = max(each["max_units"], done[index])
+
+    is_portfolio = any(each["recipe"] for each in spaces.values())
+    inputs = today["inputs"] | old["inputs"]
+    inputs |= {"tune_threshold": repr("tune_threshold" in old), PORTFOLIO: repr(is_portfolio)}
+    inputs[FIT_PARAMS] = portfolio_fit_params(listed)
+    for name in ("X", "y", "X_val", "y_val"):  # The portfolio's were hashed as it had read them.
+        forms = (getattr(each, name) for each in (describer.given, describer.plan.workload))
+        if inputs[name] in map(_text_then, forms):
+            inputs[name] = today["inputs"][name]
+    if inputs[CV] == text_of(describer.splits) or (is_portfolio and describer.selector.cv is None):
+        inputs[CV] = today["inputs"][CV]
+    header = {name: old[name] for name in ("seed", "time_budget")} | {"format": FORMAT}
+    header |= {"inputs": inputs, "candidates": listed, "spaces": list(spaces.values())}
+    return StoredRace(header, joined, stored.history)  # type: ignore[arg-type]
+
+
+def _key(space: Stored) -> str:
+    name = space["name"].removesuffix(", with sampler='model'")
+    return "" if name == "the search" else name
+
+
+def _space(space: Stored, describer: Describer) -> Stored:
+    """Nothing said whether it was of the portfolio."""
+    settings, now = space["settings"], describer.spaces.get(_key(space))
+    is_portfolio = now["recipe"] if now else settings.get("steps", [""])[0].startswith("['read'")
+    own = {name: each for name, each in settings.items() if not name.startswith("the ")}
+    return space | {"recipe": recipe_of(own) if is_portfolio else None}
+
+
+def _listed(candidate: Stored, spaces: dict[str, Stored], describer: Describer) -> Stored:
+    """As today's of that name, if its settings turn out to be the same."""
+    name, settings = candidate["name"], dict(candidate["settings"])
+    described = _unknown(name)
+    for now, planned in zip(describer.header["candidates"], describer.plan.starting, strict=True):
+        if now["name"] == name:
+            described = now | {"recipe": None}
+            for key, value in planned.fit_params.items():
+                if settings.get(FIT_PARAMETER + key, [""])[0] == _text_then(value):
+                    settings[FIT_PARAMETER + key] = now["settings"][FIT_PARAMETER + key]
+    family = name.removesuffix("-0")
+    if name != family and (recipe := spaces.get(family, {}).get("recipe")):
+        described |= of_portfolio(describer, family, settings, recipe)
+    return described | {"settings": settings}
+
+
+def of_portfolio(describer: Describer, family: str, settings: Stored, recipe: str) -> Stored:
+    """What its stored settings say of one of the portfolio's candidates."""
+    tuned = [
+        name for each in describer.plan.lineup.spaces if each.key == family for name in each.names
+    ]
+    params = {
+        name.removeprefix("model__").removeprefix("regressor__"): text
+        for name, (text, is_default) in settings.items()
+        if name.startswith("model__") and not is_default and value_of(text, None) is not None
+    }
+    texts = {name: settings[name][0] for name in tuned if name in settings}
+    return {"space": family, "recipe": recipe, "tuned": texts, "params": params}
+
+
+def _proposed(key: str, space: Stored, point: list[float], describer: Describer) -> Stored:
+    """A point gives back those of its settings whose range is still the same."""
+    described = _unknown(key) | {"space": key, "is_listed": False, "recipe": space["recipe"]}
+    index = describer.plan.lineup.index_of(key)
+    if index is None:
+        return described
+    then, now = space["settings"], describer.spaces[key]["settings"]
+    ranges = (name for name in then.keys() | now.keys() if name.startswith("the "))
+    changed = [name for name in ranges if then.get(name, [0])[0] != now.get(name, [0])[0]]
+    tuned = describer.plan.lineup.spaces[index]
+    if not changed:
+        entry = tuned.entry(tuned.space.settings(point), point)
+        return {
+            **describer.describe(entry, describer.plan.candidate(entry)),
+            "recipe": space["recipe"],
+        }
+    if (
+        any(name.startswith("the parameters") for name in changed)
+        or len(point) != tuned.space.width
+    ):
+        return described
+    texts = {
+        name: text_of(value)
+        for name, value in tuned.space.settings(point).items()
+        if not any(each.startswith(f"the values of {name} in") for each in changed)
+    }
+    return described | {"tuned": texts, "params": texts}
+
+
+def _unknown(name: str) -> Stored:
+    """A candidate that is closed, since no present one has its units."""
+    described = dict.fromkeys(("space", "point", "recipe", "replaces"))
+    return described | {
+        "name": name,
+        "is_listed": True,
+        "tuned": {},
+        "params": {},
+        "max_units": 1,
+        "units": "unknown",
+    }
+
+
+def with_fit_params_of(source: Stored, settings: Stored) -> Stored:
+    own = {name: each for name, each in settings.items() if not name.startswith(FIT_PARAMETER)}
+    return own | {name: each for name, each in source.items() if name.startswith(FIT_PARAMETER)}
+
+
+def had_other_units(candidate: Candidate) -> bool:
+    """Whether 0.1.0 stepped it in a way that is not safe, which 0.2.0 kept up for its races."""
+    last = trained_step(candidate.estimator).last
+    if candidate.learner is RestartedBooster:
+        return bool(ranker_library(last)) or not family_of(last).is_safe(last, settings_of(last))
+    could_continue = issubclass(first_learner(last, {}), ContinuingLearner)
+    return could_continue and candidate.profile.starts_afresh
+
+
+def _text_then(value: Any) -> str:
+    """Columns of dates and the like were hashed one object at a time."""
+    if not hasattr(value, "iloc"):
+        return text_of(value)
+    if value.ndim == 1:
+        members = [np.asarray(value)]
+    else:
+        members = [(name, [np.asarray(value.iloc[:, at])]) for at, name in enumerate(value.columns)]  # type: ignore[misc]
+    return f"digest {digest(members)} of shape {value.shape}"

@@ -1,0 +1,134 @@
+"""A way of delivering says what to keep, how much time to hold back, and how to finish."""
+
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rising_select._record import UnitEvent
+from rising_select.execution._clock import Clock
+from rising_select.execution._job import Job
+from rising_select.execution._ledger import Ledger
+from rising_select.execution._loop import Finisher, Loop, StopReason
+from rising_select.execution._pool import WorkerPool
+from rising_select.training._candidate import Candidate
+from rising_select.training._workload import Keep, Workload
+from rising_select.validation._threshold import with_threshold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """One candidate, fitted."""
+
+    #: The `name` of the way in which it was.
+    way: str
+    candidate: int
+    unit: int
+    estimator: Any
+    #: None unless it was trained on all rows.
+    refit_seconds: float | None = None
+    #: Set if `unit` lies beyond those that were raced.
+    size: dict[str, int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean:
+    """What predicts in place of the winner."""
+
+    estimator: Any
+    #: By candidate.
+    weights: dict[int, float]
+    score: float
+    members: list[Model]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivered:
+    """What a fit returns. A stored race keeps it, so that going on loses none of it."""
+
+    winner: Model
+    #: The winner with its threshold.
+    best_estimator: Any
+    mean: Mean | None = None
+
+
+@dataclass(kw_only=True)
+class Running:
+    """A race as its way of delivering sees it."""
+
+    workload: Workload
+    loop: Loop
+    candidates: Mapping[int, Candidate]
+    family_of: Callable[[int], object]
+    #: What the last fit of a resumed race returned.
+    earlier: Delivered | None
+    #: It opens once the stored units have been observed.
+    pool: WorkerPool = field(init=False)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.loop.ledger
+
+    @property
+    def clock(self) -> Clock:
+        return self.loop.clock
+
+    def best(self, candidate: int) -> UnitEvent:
+        event = self.ledger.best[candidate]
+        assert event is not None
+        return event
+
+    def job(self, candidate: int) -> Job:
+        """For the model of its best unit."""
+        best = self.best(candidate)
+        return Job(candidate, self.ledger.done[candidate], best.unit, best.score)
+
+    def earlier_model(self, way: str, candidate: int, units: Container[int] = ()) -> Model | None:
+        """One that was delivered before, at one of `units`; by default its best."""
+        if self.earlier is None:
+            return None
+        units = units or [self.best(candidate).unit]
+        members = self.earlier.mean.members if self.earlier.mean else []
+        for model in (self.earlier.winner, *members):
+            if (model.way, model.candidate) == (way, candidate) and model.unit in units:
+                return model
+        return None
+
+
+class Delivery(Finisher):
+    """Subclasses set `keep`, hold time back in `observe`, and make models in `model_of`."""
+
+    name: str
+    keep = Keep()
+    race: Running
+
+    def start(self, race: Running) -> None:
+        """Begin afresh, before any unit is observed."""
+        self.race = race
+
+    def resume(self) -> None:
+        """Fetch what the stored race lacks, before any new unit."""
+
+    def seconds_for(self, best: UnitEvent) -> float:
+        """What `model_of` should take for a candidate with this best unit."""
+        return 0.0
+
+    def model_of(self, candidate: int) -> Model:
+        """The best that the time left allows."""
+        raise NotImplementedError
+
+    def winning_model(self, winner: int, reason: StopReason) -> Model:
+        return self.model_of(winner)
+
+    def finish(self, winner: int, reason: StopReason) -> Delivered | None:
+        model = self.winning_model(winner, reason)
+        threshold = self.race.best(winner).threshold
+        return Delivered(winner=model, best_estimator=with_threshold(model.estimator, threshold))
+
+
+class NoModel(Delivery):
+    """The scores are all that is wanted."""
+
+    name = "none"
+
+    def finish(self, winner: int, reason: StopReason) -> None:
+        return None

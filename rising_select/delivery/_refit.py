@@ -1,0 +1,128 @@
+"""The model trained again on all rows. Where that fails or has no time, it is a snapshot."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from rising_select._record import UnitEvent
+from rising_select._utils._text import describe
+from rising_select._utils._warnings import warn
+from rising_select.delivery._base import Model, Running
+from rising_select.delivery._further import FurtherRefit, further_refits
+from rising_select.delivery._snapshot import Snapshot
+from rising_select.execution._loop import StopReason
+from rising_select.execution._reserve import MARGIN
+
+
+class Refit(Snapshot):
+    name = "refit"
+
+    def __init__(self, *, may_go_further: bool) -> None:
+        """With `may_go_further`, a winner that the clock stops may get more units than it raced."""
+        self._may_go_further = may_go_further
+
+    def start(self, race: Running) -> None:
+        super().start(race)
+        self._events: dict[int, list[UnitEvent]] = defaultdict(list)
+        self._spent: dict[int, float] = defaultdict(float)
+
+    def observe(self, event: UnitEvent) -> None:
+        race, index = self.race, event.candidate
+        self._events[index].append(event)
+        if not race.clock.timed or event.error is not None:
+            return
+        candidate, is_leader = race.candidates[index], index == race.ledger.race.best_arm
+        self._spent[index] += event.seconds
+        usual = candidate.refit_ratio * self._spent[index]
+        seconds = usual if event.refit_seconds is None else event.refit_seconds
+        # What is beyond the usual ratio is set-up, or a fit on all rows: it does not grow.
+        growth = min(seconds, usual) / max(self._spent[index], 1e-9)
+        if event.unit <= len(candidate.warm_ups):  # The next unit's refit will be no longer.
+            growth = 0.0
+        leads = is_leader and race.best(index).unit == event.unit
+        race.clock.reserve.hold(index, seconds, growth, leads=leads)
+        if is_leader and self._may_go_further:
+            further = self._further(index)
+            race.clock.reserve.hold_in_all(further[-1].seconds if further else 0.0)
+
+    def seconds_for(self, best: UnitEvent) -> float:
+        return best.refit_seconds or 0.0
+
+    def model_of(self, candidate: int) -> Model:
+        race, best = self.race, self.race.best(candidate)
+        if (earlier := race.earlier_model(self.name, candidate)) is not None:
+            return earlier
+        if self.seconds_for(best) > race.clock.left():
+            return super().model_of(candidate)
+        return self._refit(candidate, best.unit)
+
+    def winning_model(self, winner: int, reason: StopReason) -> Model:
+        race, further = self.race, self._further(winner)
+        in_time = [each for each in further if each.seconds <= race.clock.left() / MARGIN]
+        goal = in_time[-1] if in_time and reason == "time_budget" else None
+        unit = goal.unit if goal else race.best(winner).unit
+        as_good = [unit, *(each.unit for each in further if each.unit > unit)]
+        if (earlier := race.earlier_model(self.name, winner, as_good)) is not None:
+            return earlier
+        if reason == "interrupted":
+            return super().model_of(winner)
+        if goal is not None and (model := self._go_further(winner, goal)) is not None:
+            return model
+        return self._at_best_unit(winner)
+
+    def _further(self, index: int) -> list[FurtherRefit]:
+        """The refits beyond its last unit that are worth making, shortest first."""
+        if not self._may_go_further or self.race.ledger.statuses[index] != "paused":
+            return []
+        return further_refits(self.race.candidates[index].members, self._events[index])
+
+    def _go_further(self, winner: int, goal: FurtherRefit) -> Model | None:
+        try:
+            return replace(self._refit(winner, goal.unit), size=goal.size)
+        except Exception as error:
+            if self.race.workload.raise_errors:
+                raise
+            warn(
+                f"The refit of {self.race.ledger.names[winner]!r} at {goal.size} failed "
+                f"({describe(error)}), so it keeps the size at which it won."
+            )
+            return None
+
+    def _at_best_unit(self, winner: int) -> Model:
+        race = self.race
+        if self._is_too_late(winner):
+            problem = (
+                f"would take about {race.clock.reserve.needed:.2g} s, which time_budget does not "
+                "leave. Raise time_budget, or fit a clone of best_estimator_ yourself"
+            )
+        else:
+            try:
+                return self._refit(winner, race.best(winner).unit)
+            except Exception as error:
+                if race.workload.raise_errors:
+                    raise
+                problem = f"failed ({describe(error)}). error_score='raise' shows the traceback"
+        model = super().model_of(winner)
+        warn(
+            f"The refit of {race.ledger.names[winner]!r} on all rows {problem}. "
+            "best_estimator_ is the model from the race, which never saw its validation rows."
+        )
+        return model
+
+    def _is_too_late(self, winner: int) -> bool:
+        """Whether the refit would end late, and the model from the race be much quicker to get."""
+        clock = self.race.clock
+        if winner != self.race.ledger.race.best_arm:  # Only the leader's model is at hand.
+            return False
+        in_time = max(clock.left(), 0.0) + clock.grace()
+        return clock.reserve.needed > max(in_time, 2 * clock.replays.get(winner, 0.0))
+
+    def _refit(self, candidate: int, unit: int) -> Model:
+        job = replace(self.race.job(candidate), best_unit=unit)
+        estimator, seconds = self.race.pool.deliver("refit", job)
+        return Model(
+            way=self.name,
+            candidate=candidate,
+            unit=unit,
+            estimator=estimator,
+            refit_seconds=seconds,
+        )

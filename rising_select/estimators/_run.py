@@ -1,0 +1,212 @@
+"""A race among estimators, around the loop: resume it, run it, and deliver the winner."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rising_select import _upgrade
+from rising_select._utils._thread_limits import blas_limited
+from rising_select._utils._warnings import warn
+from rising_select.callbacks._monitor import Monitor
+from rising_select.delivery._base import Delivered, Running
+from rising_select.estimators._describing import Describer
+from rising_select.estimators._resuming import Resumed, take_up
+from rising_select.estimators._roster import Roster
+from rising_select.execution._clock import Clock
+from rising_select.execution._ledger import Ledger
+from rising_select.execution._loop import Loop, StopReason
+from rising_select.execution._starts import Starts
+from rising_select.execution.checkpoint._checkpoint import Checkpoint, Opening
+from rising_select.execution.checkpoint._description import library_versions
+from rising_select.execution.parallel._choice import asks_open, open_pool
+from rising_select.learners._registry import global_state_kept
+from rising_select.learners._slices import starts_small
+from rising_select.schedulers._base import Scheduler
+from rising_select.validation._noise import Noise, measure_noise
+
+#: Of a time budget, for measuring the noise of the scores.
+_NOISE_SHARE = 0.015
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checked options of one fit."""
+
+    #: As the user gave it.
+    budget: int | None
+    time_budget: float | None
+    #: When `fit` began, by `time.monotonic`. The time budget counts from here.
+    started: float
+    scheduler: Scheduler
+    n_jobs: int | None
+    #: Names the winner of a race that has delivered nothing yet, in place of its best score.
+    choose: Callable[["Outcome"], int] | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of a race. It has no winner if no candidate got a finite score."""
+
+    ledger: Ledger
+    roster: Roster
+    stop_reason: StopReason
+    winner: int | None = None
+    noise: Noise | None = None
+    #: What `Settings.choose` raised. The winner is then the one with the best score.
+    refusal: Exception | None = None
+    delivered: Delivered | None = None
+
+    @property
+    def errors(self) -> dict[int, str]:
+        """Why candidates failed, as "ValueError: message"."""
+        return {e.candidate: e.error for e in self.ledger.history if e.error is not None}
+
+
+def run_race(
+    describer: Describer, settings: Settings, checkpoint: Checkpoint, monitor: Monitor
+) -> Outcome:
+    """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
+    plan = describer.plan
+    kinds = [*plan.starting, *plan.examples]
+    with ExitStack() as stack:
+        stack.enter_context(global_state_kept(each.estimator for each in kinds))
+        stack.enter_context(blas_limited())
+        stack.callback(checkpoint.close)
+        if checkpoint.keeps:  # hashing the data takes time
+            upgrade = partial(_upgrade.race, describer)
+            references = plan.workload.references
+            checkpoint.open(Opening(describer.header, library_versions(kinds), references, upgrade))
+        fit = _Fit(describer, settings, checkpoint, monitor)
+        stack.callback(fit.race.ledger.store.close)
+        fit.resume()
+        candidates, left = fit.roster.candidates, fit.race.clock.left()
+        most = math.inf if fit.roster.has_more() else len(candidates)
+        fit.race.pool = open_pool(
+            settings.n_jobs, plan.workload, candidates, checkpoint.load, most, left
+        )
+        stack.callback(fit.race.pool.close)
+        return fit.run()
+
+
+class _Fit:
+    def __init__(
+        self, describer: Describer, settings: Settings, checkpoint: Checkpoint, monitor: Monitor
+    ) -> None:
+        """Set up the race after its stored units: exactly as it was if that can be."""
+        self._plan, self._settings, self._checkpoint = describer.plan, settings, checkpoint
+        self._describer = describer if checkpoint.keeps else None
+        self._resumed = resumed = take_up(describer, checkpoint)
+        budget = self._budget(resumed)
+        self._begin(budget, monitor)
+        is_repeatable = settings.time_budget is None and not resumed.has_changed
+        if is_repeatable and self.race.loop.reenact(resumed.history):
+            return
+        if is_repeatable:
+            self._begin(budget, monitor)
+        self.race.loop.retell(resumed.history)
+
+    def _budget(self, resumed: Resumed) -> int | None:
+        """Closed candidates' units count, unless there would then be no model."""
+        budget, history = self._settings.budget, resumed.history
+        if budget is None:
+            is_timed = self._settings.time_budget is not None
+            return None if is_timed else self._plan.usual_budget() + resumed.n_closed_units
+        if budget <= len(history) and resumed.n_closed_units and not resumed.has_model:
+            return len(history) + resumed.n_closed_units
+        if budget < len(history):
+            warn(
+                f"The stored race already holds {len(history)} units, more than budget={budget}, "
+                "and all of them count. For a shorter race, start afresh: with another checkpoint "
+                "folder, or without warm_start."
+            )
+        return budget
+
+    def _begin(self, budget: int | None, monitor: Monitor) -> None:
+        plan, settings, workload = self._plan, self._settings, self._plan.workload
+        self.roster = roster = Roster(plan, self._resumed, self._describer)
+        ledger = Ledger(
+            [each.max_units for each in roster.entrants],
+            budget=budget,
+            time_budget=settings.time_budget,
+            scheduler=settings.scheduler,
+            seed=workload.seed,
+            keeps_all=workload.keep.every_candidate,
+        )
+        for each in roster.entrants:
+            ledger.add(each.entry.name, each.max_units, is_closed=each.candidate is None)
+        ledger.incumbent = self._resumed.incumbent
+        # A first unit of the portfolio is mostly preprocessing.
+        keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
+        starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
+        clock = Clock(ledger, settings.started, starts)
+        loop = Loop(ledger, roster, clock, monitor, asks_open(settings.n_jobs), plan.delivery)
+        self.race = Running(
+            workload=workload,
+            loop=loop,
+            candidates=roster.candidates,
+            family_of=roster.family_of,
+            earlier=self._resumed.delivered,
+        )
+        plan.delivery.start(self.race)
+
+    def resume(self) -> None:
+        """Take from the checkpoint's cache what still belongs to the history."""
+        checkpoint, ledger = self._checkpoint, self.race.ledger
+        checkpoint.descriptions = self.roster.descriptions
+        self.race.clock.resume(checkpoint.models)
+        for index in self.roster.candidates:
+            best = ledger.best[index]
+            found = best and checkpoint.load_predictions(index)
+            if best and found and (found.unit, found.score) == (best.unit, best.score):
+                ledger.store.put(index, found)
+
+    def run(self) -> Outcome:
+        ended = "error"
+        try:
+            outcome = self._race_and_deliver()
+            ended = outcome.stop_reason
+        except BaseException:
+            with suppress(Exception):
+                self._checkpoint.flush(self.race.ledger, self.race.pool)
+            raise
+        finally:
+            self.race.loop.monitor.end(ended)
+        return outcome
+
+    def _race_and_deliver(self) -> Outcome:
+        loop, ledger, pool = self.race.loop, self.race.ledger, self.race.pool
+        try:
+            loop.announce()
+            self._plan.delivery.resume()
+            reason = loop.run(pool, partial(self._checkpoint.update, ledger, pool))
+            self._checkpoint.flush(ledger, pool, loop.clock.slack())
+            if reason == "time_budget" and len(ledger.history) == len(self._resumed.history):
+                warn(
+                    f"Resuming a race of {len(ledger.names):,} candidates and its refit left none "
+                    "of time_budget for new units. Raise it."
+                )
+            return self._outcome(reason)
+        except KeyboardInterrupt:
+            loop.ledger = ledger.mended()
+            self._checkpoint.flush(loop.ledger, pool)
+            return self._outcome("interrupted")
+
+    def _outcome(self, reason: StopReason) -> Outcome:
+        ledger, settings = self.race.ledger, self._settings
+        if (winner := ledger.leader()) is None:
+            return Outcome(ledger, self.roster, reason)
+        seconds = _NOISE_SHARE * (settings.time_budget or math.inf)
+        validation = self._plan.workload.validation
+        noise = measure_noise(validation, ledger.store, ledger.contending(), winner, seconds)
+        outcome = Outcome(ledger, self.roster, reason, winner, noise)
+        if settings.choose is not None and reason != "interrupted":
+            try:
+                winner = settings.choose(outcome)
+            except Exception as error:
+                outcome = replace(outcome, refusal=error)
+        delivered = self._plan.delivery.finish(winner, reason)
+        if delivered is not None and reason != "interrupted":
+            self._checkpoint.keep_delivered(delivered)
+        return replace(outcome, winner=winner, delivered=delivered)

@@ -1,1 +1,0 @@
-"""A race that ends in a weighted average of its best models."""

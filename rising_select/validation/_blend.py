@@ -1,0 +1,127 @@
+"""Greedy ensemble selection with replacement (Caruana et al., 2004)."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import metrics
+
+from rising_select._utils._isolation import guarded
+from rising_select.validation._store import Store
+from rising_select.validation._threshold import best_threshold, cut_at
+from rising_select.validation._validation import Validation
+
+STEPS = 25
+#: Weights are chosen on a sample of the rows, if a candidate's predictions have more values.
+MOST_VALUES = 2**18
+
+
+class Blend(NamedTuple):
+    #: By candidate, the largest first. They add up to 1.
+    weights: dict[int, float]
+    score: float
+    threshold: float | None
+
+
+def averaged_method(task: str | None) -> str:
+    return "predict_proba" if task == "classifier" else "predict"
+
+
+def _averaged(validation: Validation, store: Store, candidate: int) -> np.ndarray:
+    values = store[candidate].by_method[averaged_method(validation.source.task)]
+    return values.reshape(len(values)) if validation.classes is None else values
+
+
+def pick(validation: Validation, store: Store, candidates: Sequence[int]) -> list[int]:
+    """Candidates, with repeats, whose mean has a low loss. The first opens the list.
+
+    The loss is smooth whatever the metric, since accuracy or AUC would fit the weights to noise.
+    """
+    rows = _weighing_rows(validation)
+    sampled = np.array([_averaged(validation, store, each)[rows] for each in candidates], float)
+    losses = _losses(validation, rows, sampled)
+    counts = np.zeros(len(candidates), np.float32)
+    picked, least, length = [0], np.inf, 1
+    for size in range(2, STEPS + 1):
+        counts[picked[-1]] += 1
+        after = losses(counts)
+        if size == 2:
+            least = after[0]
+        picked.append(int(np.nan_to_num(after, nan=np.inf).argmin()))
+        if after[picked[-1]] < least * (1 - 1e-5):
+            least, length = after[picked[-1]], size
+    return [candidates[each] for each in picked[:length]]
+
+
+def weights_of(picked: list[int]) -> dict[int, float]:
+    return {each: count / len(picked) for each, count in Counter(picked).most_common()}
+
+
+def choose(validation: Validation, store: Store, candidates: Sequence[int], *, cuts: bool) -> Blend:
+    """The longest start of `pick` that the race's own metric likes no less than its first model."""
+
+    def judged(picked: list[int]) -> Blend:
+        weights, threshold = weights_of(picked), None
+        mean: Any = 0.0
+        for each, weight in weights.items():  # one at a time, as they may be on disk
+            mean += np.multiply(_averaged(validation, store, each), weight, dtype=float)
+        mean /= np.sum(list(weights.values()))
+        predicted = {averaged_method(validation.source.task): mean}
+        if cuts:
+            threshold = best_threshold(validation, mean[:, 1])
+            predicted["predict"] = cut_at(mean[:, 1], threshold)
+        elif validation.classes is not None:
+            predicted["predict"] = mean.argmax(axis=1)
+        with guarded(Warning):  # The race has shown them.
+            return Blend(weights, validation.score(predicted), threshold)
+
+    picked = pick(validation, store, candidates)
+    alone = judged(picked[:1])
+    blends = (judged(picked[:size]) for size in range(len(picked), 1, -1))
+    return next((blend for blend in blends if blend.score >= alone.score), alone)
+
+
+def _weighing_rows(validation: Validation) -> np.ndarray | slice:
+    most = MOST_VALUES // (1 if validation.classes is None else len(validation.classes))
+    if validation.n_rows <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(validation.seed).choice(validation.n_rows, most, False))
+
+
+def _losses(validation: Validation, rows: Any, predicted: np.ndarray) -> Callable[..., np.ndarray]:
+    """From how often each candidate is in the mean, the loss with each added once more."""
+    truth, weights, metric = (
+        validation.truth[rows],
+        validation.weights[rows],
+        validation.steering.metric,
+    )
+    weights = (weights / weights.sum()).astype(np.float32)
+    if metric is metrics.log_loss:
+        hits = predicted[:, np.arange(len(truth)), truth].astype(np.float32)
+        weights = weights * (truth >= 0)  # No candidate knows a class that only X_val has.
+        return lambda n: -np.log((n @ hits + hits) / (n.sum() + 1) + 1e-7) @ weights
+    if metric is metrics.roc_auc_score and len(validation.classes) == 2:
+        return _uncorrelation(predicted[:, :, 1], truth, weights)
+    if validation.classes is not None:
+        truth = truth[:, None] == np.arange(len(validation.classes))
+    errors = np.subtract(predicted, truth, out=predicted)
+    if metric in (metrics.mean_absolute_error, metrics.median_absolute_error) and errors.ndim == 2:
+        return lambda n: np.abs(n @ errors + errors) @ weights / (n.sum() + 1)
+    errors = errors.reshape(len(errors), len(truth), -1)
+    errors *= np.sqrt(weights)[:, None]
+    flat = errors.reshape(len(errors), -1)
+    gram = flat @ flat.T
+    return lambda n: (n @ gram @ n + 2 * n @ gram + gram.diagonal()) / (n.sum() + 1) ** 2
+
+
+def _uncorrelation(chances: np.ndarray, truth: Any, weights: Any) -> Callable[..., np.ndarray]:
+    """A booster that is stopped at its best AUC is timid, which a ranking should not mind."""
+    both = np.cov(np.vstack([chances, truth]), aweights=weights)
+    gram, shared, spread = both[:-1, :-1], both[-1, :-1], both[-1, -1]
+
+    def losses(n: np.ndarray) -> np.ndarray:
+        variance = n @ gram @ n + 2 * n @ gram + gram.diagonal()
+        return 1 - (n @ shared + shared) / np.sqrt(np.maximum(variance * spread, 1e-30))
+
+    return losses

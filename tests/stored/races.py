@@ -1,0 +1,94 @@
+"""Races that an earlier release stores when this runs with it on the path, and today's resumes.
+
+python -m tests.stored.races FOLDER
+"""
+
+import pickle
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+from scipy.stats import loguniform
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import SGDClassifier
+from sklearn.neural_network import MLPClassifier
+
+import rising_select
+from rising_select import RisingModelSelector, RisingSearchCV
+
+RNG = np.random.default_rng(0)
+ROWS = RNG.normal(size=(150, 3))
+LABELS = np.where(ROWS[:, 0] + ROWS[:, 1] + RNG.normal(0, 0.5, 150) > 0, "yes", "no")
+TABLE = pd.DataFrame(ROWS).add_prefix("x").assign(city=["Oslo", "Lima", None] * 50)
+DATED = TABLE.assign(
+    price=[f"${1500 + 100 * each:,.2f}" for each in ROWS[:, 1]],
+    day=RNG.permutation(pd.date_range("2020", periods=150, tz="UTC")),
+)
+UNITS = 16
+
+
+def own(**options):
+    candidates = {
+        "net": MLPClassifier((4,), max_iter=40, learning_rate_init=0.02),
+        "trees": ExtraTreesClassifier(20, max_depth=2),
+    }
+    return RisingModelSelector(candidates, scoring="roc_auc", random_state=0, **options)
+
+
+def unsafe(**options):
+    """0.1.0 stepped the first by the epoch, and later releases fit it afresh."""
+    candidates = {
+        "averaged": SGDClassifier(average=True, max_iter=30, tol=None),
+        "stump": ExtraTreesClassifier(30, max_depth=1, min_impurity_decrease=9),
+    }
+    return RisingModelSelector(candidates, scheduler="round-robin", random_state=0, **options)
+
+
+def search(**options):
+    space = {"alpha": loguniform(1e-4, 1)}
+    return RisingSearchCV(SGDClassifier(max_iter=20, tol=None), space, random_state=0, **options)
+
+
+def portfolio(**options):
+    return RisingModelSelector(max_units=2, scoring="neg_log_loss", random_state=0, **options)
+
+
+def objective(trial):
+    limit = trial.suggest_float("limit", 0, 1)
+    for step in range(1, 6):
+        yield limit - 1 / step
+
+
+def study(folder):
+    options = {"study_name": "stored", "direction": "maximize", "load_if_exists": True}
+    return optuna.create_study(storage=f"sqlite:///{folder}/study.db", **options)
+
+
+def main(folder):
+    warnings.simplefilter("ignore")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    fitted = {
+        make.__name__: make(budget=UNITS, checkpoint=folder / make.__name__).fit(ROWS, LABELS)
+        for make in (own, unsafe, search)
+    }
+    kept = {"checkpoint": folder / "portfolio"}
+    if rising_select.__version__ == "0.1.0":
+        fitted["portfolio"] = portfolio(budget=UNITS, **kept).fit(TABLE, LABELS)
+    else:
+        fitted["portfolio"] = portfolio(budget=3 * UNITS, **kept).fit(DATED, LABELS)
+        warm = portfolio(budget=UNITS, warm_start=True, ensemble=True)
+        fitted["warm"] = warm.fit(TABLE, LABELS)
+    for name, selector in fitted.items():
+        X = pd.DataFrame(DATED) if selector.n_features_in_ > 4 else TABLE
+        X = ROWS if selector.n_features_in_ == 3 else X
+        method = "predict_proba" if hasattr(selector, "predict_proba") else "decision_function"
+        sample = selector, X, method, getattr(selector, method)(X)
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(sample))
+    rising_select.optimize(study(folder), objective, budget=20, max_steps=5)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,259 @@
+"""What the released commits store, with the libraries installed now, opens and goes on."""
+
+import io
+import json
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tarfile
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.neural_network import MLPClassifier
+
+from rising_select import optimize
+from rising_select.estimators.portfolio import _families
+from rising_select.training._trainer import Trainer
+from tests.stored import races
+from tests.stored.races import LABELS, ROWS, UNITS
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:The budget ran out"
+)
+ROOT = Path(__file__).parents[2]
+COMMITS = {"0.1.0": "1e97945", "0.2.0": "a62c827"}
+first = pytest.mark.parametrize("release", ["0.1.0"])
+second = pytest.mark.parametrize("release", ["0.2.0"])
+both = pytest.mark.parametrize("release", COMMITS)
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    def write(release):
+        home = tmp_path_factory.getbasetemp() / release
+        if not (home / "files" / "study.db").exists():
+            command = ["git", "archive", COMMITS[release], "rising_select"]
+            archive = subprocess.run(command, cwd=ROOT, capture_output=True)
+            if archive.returncode:
+                pytest.skip("This checkout lacks the history.")
+            with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
+                source.extractall(home, filter="data")
+            (home / "files").mkdir(exist_ok=True)
+            path = os.pathsep.join([str(home), str(ROOT), os.environ.get("PYTHONPATH", "")])
+            command = [sys.executable, "-m", "tests.stored.races", str(home / "files")]
+            subprocess.run(command, cwd=home, env=os.environ | {"PYTHONPATH": path}, check=True)
+        return home / "files"
+
+    return write
+
+
+@pytest.fixture
+def folder(written, release, tmp_path):
+    return Path(shutil.copytree(written(release), tmp_path / "files"))
+
+
+def load(folder, name):
+    return pickle.loads((folder / f"{name}.pickle").read_bytes())
+
+
+def resume(folder, name, more_units, **options):
+    """The selector as it was stored, and a new one that went on from its checkpoint."""
+    old, X, *_ = load(folder, name)
+    new = clone(old).set_params(budget=old.n_units_ + more_units, checkpoint=folder / name)
+    new.set_params(**options).fit(X, LABELS)
+    for column in ("candidate", "name", "unit", "score"):
+        assert new.history_[column][: old.n_units_].tolist() == old.history_[column].tolist()
+    count = len(old.cv_results_["name"])
+    assert new.cv_results_["name"][:count].tolist() == old.cv_results_["name"].tolist()
+    assert new.cv_results_["status"][new.best_index_] != "closed"
+    assert new.cv_results_["rank_test_score"][new.best_index_] == 1
+    assert new.best_name_ in new.summary()
+    return old, new
+
+
+@both
+@pytest.mark.parametrize("name", ["own", "unsafe", "search", "portfolio"])
+def test_a_fitted_selector_predicts_as_it_did(folder, name):
+    selector, X, method, expected = load(folder, name)
+    np.testing.assert_array_equal(getattr(selector, method)(X), expected)
+    again = pickle.loads(pickle.dumps(selector))
+    np.testing.assert_array_equal(getattr(again, method)(X), expected)
+    assert again.summary() == selector.summary()
+
+
+@second
+@pytest.mark.parametrize("name", ["own", "unsafe", "search"])
+def test_the_models_of_the_second_release_load_and_go_on_exactly(folder, name, monkeypatch):
+    replayed, replay = [], Trainer.replay
+
+    def noted(trainer, n_units, *args):
+        replayed.append(n_units - trainer.n_units)
+        replay(trainer, n_units, *args)
+
+    monkeypatch.setattr(Trainer, "replay", noted)
+    old, new = resume(folder, name, 8, refit=False)
+    assert replayed
+    assert not any(replayed)
+    fresh = clone(new).set_params(checkpoint=folder / "fresh", budget=UNITS).fit(ROWS, LABELS)
+    fresh.set_params(budget=UNITS + 8).fit(ROWS, LABELS)
+    assert fresh.history_["score"].tolist() == new.history_["score"].tolist()
+    assert new.cv_results_["params"][: len(old.cv_results_["params"])] == old.cv_results_["params"]
+
+
+@second
+def test_the_noise_outlasts_an_upgrade(folder):
+    for _ in range(2):
+        old, new = resume(folder, "own", 0)
+        np.testing.assert_allclose(new.cv_results_["noise"], old.cv_results_["noise"])
+    assert not (folder / "own" / "rising-select.answers").exists()
+
+
+@first
+def test_the_models_of_the_first_release_are_replayed(folder):
+    with pytest.warns(UserWarning, match=r"models are from rising-select 0\.1\.0"):
+        _, new = resume(folder, "own", 6)
+    assert new.n_units_ == UNITS + 6
+    assert "closed" not in new.cv_results_["status"]
+
+
+@first
+@pytest.mark.filterwarnings("ignore:The checkpoint's models are from")
+def test_a_candidate_whose_units_have_changed_is_closed_and_tried_afresh(folder):
+    for more_units in (8, 10):  # The second reads today's format.
+        with pytest.warns(UserWarning, match="1 candidate .*'averaged'.* 8 units still count"):
+            old, new = resume(folder, "unsafe", more_units)
+        results = new.cv_results_
+        assert results["name"].tolist() == ["averaged", "stump", "averaged"]
+        assert (results["status"][0], new.best_index_) == ("closed", 2)
+        assert results["mean_test_score"][0] == old.cv_results_["mean_test_score"][0]
+        assert new.n_units_ == UNITS + more_units
+    assert new.fit_candidate("averaged", ROWS, LABELS).average
+    with pytest.raises(ValueError, match="cannot be trained again"):
+        new.fit_candidate(0, ROWS, LABELS)
+
+
+@first
+@pytest.mark.parametrize("more_units", [0, 12])
+def test_the_first_portfolio_is_closed_and_todays_races(folder, more_units):
+    with pytest.warns(UserWarning, match="no longer exist"):
+        old, new = resume(folder, "portfolio", more_units)
+    results, count = new.cv_results_, len(old.cv_results_["name"])
+    assert set(results["status"][:count]) == {"closed"}
+    np.testing.assert_array_equal(
+        results["mean_test_score"][:count], old.cv_results_["mean_test_score"]
+    )
+    assert results["params"][2]["num_leaves"] == 127
+    # With no unit left there would be no model, so the closed units are made up for.
+    assert new.n_units_ == UNITS + (more_units or UNITS)
+    assert new.score(races.TABLE, LABELS) > -0.6
+
+
+@second
+def test_the_second_portfolio_goes_on_unchanged(folder):
+    old, new = resume(folder, "portfolio", 4)
+    assert "closed" not in new.cv_results_["status"]
+    before = old.cv_results_["params"]
+    assert repr(new.cv_results_["params"][: len(before)]) == repr(before)
+
+
+def without_catboost(monkeypatch):
+    usual = _families._installed
+    monkeypatch.setattr(_families, "_installed", lambda name: name != "catboost" and usual(name))
+    return "catboost"
+
+
+def with_another_network(monkeypatch):
+    def network(shape):
+        model, space = usual(shape)
+        return MLPClassifier(**model.get_params() | {"activation": "tanh"}), space
+
+    usual = _families._network
+    monkeypatch.setattr(_families, "_network", network)
+    return "mlp"
+
+
+@second
+@pytest.mark.parametrize("is_upgraded", [False, True])
+@pytest.mark.parametrize("change", [without_catboost, with_another_network])
+def test_a_portfolio_that_has_changed_closes_only_that_family(
+    folder, change, is_upgraded, monkeypatch
+):
+    if is_upgraded:
+        resume(folder, "portfolio", 0)
+    family = change(monkeypatch)
+    for more_units in (20, 24):
+        with pytest.warns(UserWarning, match=f"'{family}-0'"):
+            old, new = resume(folder, "portfolio", more_units)
+        names, results = old.cv_results_["name"].tolist(), new.cv_results_
+        closed = results["name"][results["status"] == "closed"].tolist()
+        assert closed == [name for name in names if name.rpartition("-")[0] == family]
+        assert len(set(results["name"])) == len(results["name"])
+    if family == "mlp":
+        settings = list(
+            zip(
+                *(results[f"param_model__{each}"] for each in ("alpha", "learning_rate_init")),
+                strict=True,
+            )
+        )
+        assert all(settings[names.index(name)] in settings[len(names) :] for name in closed)
+
+
+@second
+@pytest.mark.parametrize("has_changed", [False, True])
+def test_a_warm_selector_keeps_its_ensemble_and_goes_on(folder, has_changed, monkeypatch):
+    selector, X, _, expected = load(folder, "warm")
+    np.testing.assert_array_equal(selector.predict_proba(X), expected)
+    scores, before = selector.history_["score"].tolist(), selector._ensemble_score
+    if has_changed:
+        usual = _families.families
+        family = selector.best_name_.rpartition("-")[0]
+        lacking = lambda *args: [each for each in usual(*args) if each.name != family]  # noqa: E731
+        monkeypatch.setattr("rising_select.estimators.portfolio._portfolio.families", lacking)
+    with pytest.warns(UserWarning, match="no longer exist") if has_changed else nullcontext():
+        selector.set_params(budget=UNITS + 1).fit(X, LABELS)
+    assert selector.history_["score"][:UNITS].tolist() == scores
+    assert selector.best_score_ == pytest.approx(max(selector.history_["score"]))
+    assert selector._ensemble_score >= before - 1e-9
+    assert selector.best_name_ in selector.summary()
+    assert selector.predict(X).shape == LABELS.shape
+
+
+@both
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("own", {"cv": 3}, r"\(cv\) differs"),
+        ("own", {"estimators": None}, "portfolio differs"),
+        ("own", {"net__alpha": 1}, "'net' differs in alpha"),
+        ("portfolio", {"scoring": "roc_auc"}, "scoring differs"),
+    ],
+)
+def test_another_race_is_refused_and_the_old_files_stay(folder, name, change, message):
+    before = {path.name: path.read_bytes() for path in (folder / name).iterdir()}
+    with pytest.raises(ValueError, match=message):
+        resume(folder, name, 1, **change)
+    assert {path.name: path.read_bytes() for path in (folder / name).iterdir()} == before
+
+
+@second
+def test_a_crash_between_the_two_files_of_an_upgrade_loses_nothing(folder):
+    header = folder / "search" / "rising-select.json"
+    before = header.read_bytes()
+    resume(folder, "search", 0)
+    header.write_bytes(before)
+    assert resume(folder, "search", 3)[1].n_units_ == UNITS + 3
+    assert json.loads(header.read_bytes())["format"] == 3
+
+
+@both
+def test_a_study_keeps_its_trials_and_goes_on(folder):
+    study = races.study(folder)
+    before = study.get_trials()
+    optimize(study, races.objective, budget=20, max_steps=5)
+    assert study.trials[: len(before)] == before
+    assert len(study.trials) > len(before) > 1
