@@ -5,19 +5,16 @@ from typing import Any
 
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
-from optuna.samplers import BaseSampler, BruteForceSampler, GridSampler
+from optuna.samplers import BruteForceSampler, GridSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration.study._records import LAST_SUGGESTION, STOPPED, Records, parts_of
+from rising_select._utils._isolation import overridden
+from rising_select.integration.study._records import LAST_SUGGESTION, STOPPED, Records, part_of
 from rising_select.integration.study._stopping import StopFlag
 from rising_select.integration.study._view import in_state, view_of
 
-
-def finite_part(sampler: BaseSampler) -> GridSampler | BruteForceSampler | None:
-    finite = (
-        part for part in parts_of(sampler) if isinstance(part, GridSampler | BruteForceSampler)
-    )
-    return next(finite, None)
+#: These go through a list of settings.
+FINITE = (GridSampler, BruteForceSampler)
 
 
 class Coverage:
@@ -45,13 +42,15 @@ class Coverage:
 
     def is_complete(self) -> bool:
         """These samplers say so only as a trial ends, so they are shown all trials as ended."""
-        trials, sampler = self._ended.get_trials(deepcopy=False), finite_part(self._study.sampler)
+        trials = self._ended.get_trials(deepcopy=False)
         if not trials or any(trial.state == TrialState.WAITING for trial in trials):
             return False
+        sampler = part_of(self._study.sampler, FINITE)
         if isinstance(sampler, GridSampler):
             return sampler.is_exhausted(self._ended)
         assert sampler is not None
-        with (flag := StopFlag(self._ended)).installed():
+        flag = StopFlag(self._ended)
+        with overridden(self._ended, stop=flag):
             sampler.after_trial(self._ended, trials[-1], TrialState.PRUNED, None)
         return flag.raised
 

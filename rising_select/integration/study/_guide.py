@@ -13,8 +13,8 @@ from rising_select._utils._warnings import warn
 from rising_select.integration._reading import Pace
 from rising_select.integration._sampler import RisingSampler
 from rising_select.integration.study._constraints import LateConstraints
-from rising_select.integration.study._finite import Coverage, finite_part, is_used_up
-from rising_select.integration.study._records import Records, best_report, parts_of
+from rising_select.integration.study._finite import FINITE, Coverage, is_used_up
+from rising_select.integration.study._records import Records, best_report, part_of
 from rising_select.integration.study._stopping import StopFlag
 from rising_select.integration.study._view import AsComplete, view_of
 
@@ -30,8 +30,8 @@ class Guide(samplers.BaseSampler):
         self, study: Study, records: Records, late: LateConstraints, sign: float, pace: Pace | None
     ) -> None:
         self._study, self._sign = study, sign
-        self.coverage = Coverage(study, records) if finite_part(study.sampler) else None
-        self._is_ours = self._part((RisingSampler,)) is not None
+        self.coverage = Coverage(study, records) if part_of(study.sampler, FINITE) else None
+        self._is_ours = part_of(study.sampler, RisingSampler) is not None
         self._shown = self.coverage or AsComplete(study, late, sign)
         self._current, self._warned_late = -1, False
         self._view = view_of(study, records, self._show)
@@ -81,7 +81,7 @@ class Guide(samplers.BaseSampler):
         self._is_covered = None
         if self.coverage:
             self.coverage.note_suggestion(trial.number, step)
-        elif step > 1 and not self._warned_late and (joint := self._part(_JOINT)):
+        elif step > 1 and not self._warned_late and (joint := part_of(sampler, _JOINT)):
             self._warned_late = True
             warn(
                 f"{param_name!r} is suggested after the first yield, so most trials never have it "
@@ -102,16 +102,12 @@ class Guide(samplers.BaseSampler):
         self._study.sampler.after_trial(self._view_for(trial), trial, state, values)
 
     def warn_if_unlearnt(self) -> None:
-        size = population_size(sampler := self._part(_GENETIC))
+        size = population_size(sampler := part_of(self._study.sampler, _GENETIC))
         if size and (count := len(self._study.get_trials(deepcopy=False))) <= size:
             warn(
                 f"{sampler} draws its first {size} trials at random, and the study has only "
                 f"{count}. Lower its population_size, raise the budget, or use RisingSampler."
             )
-
-    def _part(self, kinds: tuple[type, ...]) -> samplers.BaseSampler | None:
-        found = (part for part in parts_of(self._study.sampler) if isinstance(part, kinds))
-        return next(found, None)
 
     def _show(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         return trials if self._is_ours else self._shown(trials, self._current)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 from optuna import Study
@@ -28,8 +29,8 @@ class Records:
 
     def __init__(self, study: Study) -> None:
         self.storage = next(each for each in vars(study).values() if _is_storage(each))
-        self._study_id = self.storage.get_study_id_from_name(study.study_name)
-        self._ids: dict[int, int] = {}
+        study_id = self.storage.get_study_id_from_name(study.study_name)
+        self._id = cache(partial(self.storage.get_trial_id_from_study_id_trial_number, study_id))
 
     def read(self, number: int) -> FrozenTrial:
         return self.storage.get_trial(self._id(number))
@@ -39,12 +40,6 @@ class Records:
 
     def set_user_attr(self, number: int, key: str, value: Any) -> None:
         self.storage.set_trial_user_attr(self._id(number), key, value)
-
-    def _id(self, number: int) -> int:
-        if number not in self._ids:
-            find = self.storage.get_trial_id_from_study_id_trial_number
-            self._ids[number] = find(self._study_id, number)
-        return self._ids[number]
 
 
 def _is_storage(value: Any) -> bool:
@@ -71,3 +66,7 @@ def parts_of(sampler: BaseSampler) -> Iterator[BaseSampler]:
     for value in vars(sampler).values():
         if isinstance(value, BaseSampler):
             yield from parts_of(value)
+
+
+def part_of(sampler: BaseSampler, kinds: type | tuple[type, ...]) -> BaseSampler | None:
+    return next((part for part in parts_of(sampler) if isinstance(part, kinds)), None)

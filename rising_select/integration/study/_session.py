@@ -9,6 +9,7 @@ from typing import Any
 from optuna import Study, Trial
 from optuna.trial import FrozenTrial, TrialState
 
+from rising_select._utils._isolation import overridden
 from rising_select._utils._warnings import warn
 from rising_select.integration._objective import Step
 from rising_select.integration._reading import Pace
@@ -44,7 +45,7 @@ class Session:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        given, own = (flag.installed() for flag in self._stops)
+        given, own = (overridden(flag.study, stop=flag) for flag in self._stops)
         with self.ctrl_c.watched(), given, own, self._owner.alive():
             self.closer.close_orphans()
             yield

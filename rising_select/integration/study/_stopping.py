@@ -56,7 +56,7 @@ class StopFlag:
     """Stands in for `study.stop`, which raises outside Optuna's own loop."""
 
     def __init__(self, study: Study) -> None:
-        self._study = study
+        self.study = study
         self.raised = False
 
     def __call__(self) -> None:
@@ -64,16 +64,4 @@ class StopFlag:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A study that is saved mid-run comes back with Optuna's own method.
-        return partial, (Study.stop, self._study)
-
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        attributes = vars(self._study)
-        previous = attributes.get("stop")
-        attributes["stop"] = self
-        try:
-            yield
-        finally:
-            attributes.pop("stop", None)
-            if previous is not None:
-                attributes["stop"] = previous
+        return partial, (Study.stop, self.study)
