@@ -104,7 +104,7 @@ def optimize(
     clock = Clock(ledger, started)
     session = Session(study, sign, Pace(clock.left, max_steps) if clock.timed else None)
     with session.opened(), ExitStack() as stack:
-        in_order = session.is_finite or not clock.timed
+        in_order = session.guide.coverage is not None or not clock.timed
         workers = open_workers(
             n_jobs, objective, session.ctrl_c, study, in_order=in_order, patience=clock.last_call
         )

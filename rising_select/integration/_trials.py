@@ -66,7 +66,7 @@ class Trials(Source, Pool):
 
     def has_more(self) -> bool:
         is_capped = len(self._ledger.names) == self._limits.n_trials
-        return not is_capped and self._session.has_settings()
+        return not is_capped and self._session.guide.has_settings()
 
     def goes_next(self) -> int | None:
         paused = self._paused()
@@ -210,7 +210,7 @@ class Trials(Source, Pool):
         ahead = [each for each, live in self.live.items() if self._is_ahead(live)]
         leader = max(ahead or self.live, key=lambda each: self.best_of(each)[1])
         scores, best = self.live[leader].scores, self.best_of(leader)[1]
-        if not ahead and best < self._session.closer.best:
+        if not ahead and best < self._session.best:
             return None
         is_long = len(scores) > max(self._longest_finished, 10)
         if self._limits.max_steps is None and is_long and not ahead:

@@ -13,7 +13,6 @@ from rising_select._utils._isolation import overridden
 from rising_select._utils._warnings import warn
 from rising_select.integration._objective import Step
 from rising_select.integration._reading import Pace
-from rising_select.integration.study._closing import Closer
 from rising_select.integration.study._constraints import (
     LateConstraints,
     constraints_func,
@@ -22,8 +21,8 @@ from rising_select.integration.study._constraints import (
     violation,
 )
 from rising_select.integration.study._guide import Guide
-from rising_select.integration.study._owner import Owner
-from rising_select.integration.study._records import STOPPED, Records
+from rising_select.integration.study._owner import Owner, orphans
+from rising_select.integration.study._records import STOPPED, Records, best_report
 from rising_select.integration.study._stopping import CtrlC, StopFlag
 
 
@@ -32,38 +31,33 @@ class Session:
 
     def __init__(self, study: Study, sign: float, pace: Pace | None) -> None:
         self.ctrl_c, self._records, self._pace = CtrlC(), Records(study), pace
-        self._given, self._study = study, copy.copy(study)
+        self._given, self._study, self._sign = study, copy.copy(study), sign
         self.late = LateConstraints(self._records)
-        self._study.sampler = self._guide = Guide(study, self._records, self.late, sign, pace)
+        self._study.sampler = self.guide = Guide(study, self._records, self.late, sign, pace)
         self._owner = Owner(self._records)
-        self.closer = Closer(self._study, self._records, self.late, sign)
         self._stops = StopFlag(study), StopFlag(self._study)
         #: By trial, how far `constraints_func` said it was from feasible at its last step.
         self._violations: dict[int, float] = {}
         #: By open trial, its constraints after its last step.
         self._constraints: dict[int, dict[str, float]] = {}
+        #: The best signed value of a complete trial that meets its constraints.
+        self.best = -math.inf
+        for trial in self._study.get_trials(deepcopy=False):
+            self._note(trial)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         given, own = (overridden(flag.study, stop=flag) for flag in self._stops)
         with self.ctrl_c.watched(), given, own, self._owner.alive():
-            self.closer.close_orphans()
+            self._close_orphans()
             yield
-            self.closer.close_orphans()  # of processes that died meanwhile
+            self._close_orphans()  # of processes that died meanwhile
         self.ctrl_c.check()
 
     @property
-    def is_finite(self) -> bool:
-        """Whether the sampler goes through a list of settings."""
-        return self._guide.coverage is not None
-
-    @property
     def steps_to_all_parameters(self) -> int:
-        """How far each trial must get for such a list to be covered."""
-        return self._guide.coverage.depth if self._guide.coverage else 1
-
-    def has_settings(self) -> bool:
-        return self._guide.has_settings()
+        """How far each trial must get, for a sampler's list of settings to be covered."""
+        return self.guide.coverage.depth if self.guide.coverage else 1
 
     def stop_requested(self) -> bool:
         self.ctrl_c.check()
@@ -77,7 +71,7 @@ class Session:
 
     def report(self, trial: Trial, number: int, step: Step) -> bool:
         """Record a trial's step with this number, and say whether the trial can still win."""
-        self._guide.note_change()
+        self.guide.note_change()
         try:
             Trial.report(trial, step.score, number)
         except RuntimeError:
@@ -96,19 +90,19 @@ class Session:
     def close(
         self, trial: Trial, state: TrialState, *, stopped: bool, best_open: float
     ) -> FrozenTrial:
-        self._guide.note_change()
+        self.guide.note_change()
         if self._constraints.pop(trial.number, None) is not None:
             with suppress(RuntimeError):  # Another process has closed it.
                 self.late.note(trial.number, constraints_of(trial))
         self._owner.let_go(trial.number)
-        return self.closer.close(trial.number, state, stopped=stopped, best_open=best_open)
+        return self._tell(trial.number, state, stopped=stopped, best_open=best_open)
 
     def warn_of_result(self, has_score: bool, n_started: int) -> None:
         """Say why the study's best trial is not what the user will take it for."""
         trials = self._study.get_trials(deepcopy=False)
         if not n_started:
             warn(f"{self._given.sampler} has no setting left, so optimize started no trial.")
-        elif self.closer.best == -math.inf and any(violation(constraints_of(t)) for t in trials):
+        elif self.best == -math.inf and any(violation(constraints_of(t)) for t in trials):
             advice = f" Set {sorted(self.late.names)} before the first yield, if you can."
             warn(
                 "No trial has met its constraints. Raise the budget, or narrow the ranges."
@@ -119,7 +113,7 @@ class Session:
                 "No trial yielded a finite score within its constraints, so this call of optimize "
                 "added no result. The 'rising_select' logger has the cause for each that failed."
             )
-        elif self.late.names and self.closer.best > -math.inf:
+        elif self.late.names and self.best > -math.inf:
             best = self._study.best_trial
             missing = sorted(self.late.lacking(constraints_of(best)))
             if missing and STOPPED in best.system_attrs:
@@ -127,7 +121,53 @@ class Session:
                     f"The best trial, number {best.number}, ended before it set the constraints "
                     f"{missing}, so it may violate them. Set them before the first yield."
                 )
-        self._guide.warn_if_unlearnt()
+        self.guide.warn_if_unlearnt()
+
+    def _tell(
+        self, number: int, state: TrialState, *, stopped: bool, best_open: float = -math.inf
+    ) -> FrozenTrial:
+        """Close a trial in this state, or in the one that its scores and constraints call for.
+
+        That makes the study's best trial the best feasible one of all. `best_open` is the best
+        signed score of the trials that are still to be closed.
+        """
+        trial, value = self._records.read(number), None
+        if trial.state.is_finished():
+            return trial
+        best = best_report(trial.intermediate_values, self._sign)
+        if best is None:
+            state = TrialState.FAIL if state == TrialState.COMPLETE else state
+        elif state != TrialState.FAIL:
+            score, constraints = self._sign * best[1], constraints_of(trial)
+            # An open trial that is ahead may yet turn out to be infeasible. But before any
+            # constraint is known, this one may be too, and Optuna would never find out.
+            leads = score >= best_open or constraints
+            if score > self.best and leads and not violation(constraints):
+                state = TrialState.COMPLETE
+            if stopped and self.late.lacking(constraints):
+                state = TrialState.PRUNED
+            if state == TrialState.COMPLETE:
+                value = best[1]
+                self._records.set_user_attr(number, "best_step", best[0])
+        if stopped:
+            self._records.mark(number, STOPPED, True)
+        self._note(told := self._study.tell(number, value, state, skip_if_finished=True))
+        return told
+
+    def _close_orphans(self) -> None:
+        """Close the trials of killed calls, with what they had found."""
+        for trial in orphans(self._study.get_trials(deepcopy=False, states=(TrialState.RUNNING,))):
+            try:
+                self._tell(trial.number, TrialState.COMPLETE, stopped=True)
+            except (RuntimeError, ValueError):
+                if not self._records.read(trial.number).state.is_finished():
+                    raise  # Otherwise, another process was quicker.
+
+    def _note(self, trial: FrozenTrial) -> None:
+        self.late.read(trial)
+        if trial.state == TrialState.COMPLETE and not violation(constraints_of(trial)):
+            assert trial.value is not None
+            self.best = max(self.best, self._sign * trial.value)
 
     def _stays_infeasible(self, number: int) -> bool:
         """Unlike a constraint that was set, the result of `constraints_func` may improve."""
