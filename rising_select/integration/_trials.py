@@ -75,8 +75,8 @@ class Trials(Source, Pool):
         for candidate, live in paused.items():
             if len(live.scores) < self._session.steps_to_all_parameters:
                 return candidate
-        if self._n_late_constraints != len(self._session.late.names):
-            self._n_late_constraints, self._feasible = len(self._session.late.names), []
+        if self._n_late_constraints != len(self._session.late):
+            self._n_late_constraints, self._feasible = len(self._session.late), []
             self._note_feasible(*self.live.values())
         if unproven := [each for each, live in paused.items() if self._must_prove(live)]:
             # While none is feasible, the constraints probably rule out the best scores.

@@ -1,39 +1,11 @@
-"""What trials say about their constraints, and which of them have not said it yet."""
+"""What trials say about their constraints."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, Trial
 
-from rising_select.integration.study._records import CONSTRAINTS, LATE, Records, parts_of
-
-
-class LateConstraints:
-    """The constraints that some trial set only after its first step.
-
-    Optuna takes a trial without a constraint for feasible. That is right where only one branch of
-    the objective has it, and wrong for a trial that was stopped before it got so far.
-    """
-
-    def __init__(self, records: Records) -> None:
-        self.names: set[str] = set()
-        self._records = records
-        #: By open trial, the names that it had when last seen.
-        self._seen: dict[int, set[str]] = {}
-
-    def note(self, number: int, constraints: Mapping[str, float]) -> None:
-        """Call after each step of one of our trials."""
-        before, self._seen[number] = self._seen.get(number), set(constraints)
-        if before is not None and (late := constraints.keys() - before - self.names):
-            self.names |= late
-            self._records.mark(number, LATE, sorted(self.names))
-
-    def read(self, trial: FrozenTrial) -> None:
-        """Learn from a trial of any call."""
-        self.names.update(trial.system_attrs.get(LATE, ()))
-
-    def lacking(self, constraints: Mapping[str, float]) -> set[str]:
-        return self.names - constraints.keys()
+from rising_select.integration.study._records import CONSTRAINTS, parts_of
 
 
 def constraints_of(trial: FrozenTrial | Trial) -> dict[str, float]:

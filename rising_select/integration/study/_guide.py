@@ -12,7 +12,6 @@ from rising_select._utils._compat import population_size
 from rising_select._utils._warnings import warn
 from rising_select.integration._reading import Pace
 from rising_select.integration._sampler import RisingSampler
-from rising_select.integration.study._constraints import LateConstraints
 from rising_select.integration.study._finite import FINITE, Coverage, is_used_up
 from rising_select.integration.study._records import Records, best_report, part_of
 from rising_select.integration.study._stopping import StopFlag
@@ -27,7 +26,7 @@ class Guide(samplers.BaseSampler):
     """Passes every call on to the study's sampler, with the view of the study that it needs."""
 
     def __init__(
-        self, study: Study, records: Records, late: LateConstraints, sign: float, pace: Pace | None
+        self, study: Study, records: Records, late: set[str], sign: float, pace: Pace | None
     ) -> None:
         self._study, self._sign = study, sign
         self.coverage = Coverage(study, records) if part_of(study.sampler, FINITE) else None

@@ -14,7 +14,6 @@ from rising_select._utils._warnings import warn
 from rising_select.integration._objective import Step
 from rising_select.integration._reading import Pace
 from rising_select.integration.study._constraints import (
-    LateConstraints,
     constraints_func,
     constraints_of,
     early_constraints,
@@ -22,7 +21,7 @@ from rising_select.integration.study._constraints import (
 )
 from rising_select.integration.study._guide import Guide
 from rising_select.integration.study._owner import Owner, orphans
-from rising_select.integration.study._records import STOPPED, Records, best_report
+from rising_select.integration.study._records import LATE, STOPPED, Records, best_report
 from rising_select.integration.study._stopping import CtrlC, StopFlag
 
 
@@ -32,7 +31,10 @@ class Session:
     def __init__(self, study: Study, sign: float, pace: Pace | None) -> None:
         self.ctrl_c, self._records, self._pace = CtrlC(), Records(study), pace
         self._given, self._study, self._sign = study, copy.copy(study), sign
-        self.late = LateConstraints(self._records)
+        #: The constraints that some trial set only after its first step. Optuna takes a trial
+        #: without a constraint for feasible. That is right where only one branch of the objective
+        #: has it, and wrong for a trial that was stopped before it got so far.
+        self.late: set[str] = set()
         self._study.sampler = self.guide = Guide(study, self._records, self.late, sign, pace)
         self._owner = Owner(self._records)
         self._stops = StopFlag(study), StopFlag(self._study)
@@ -80,20 +82,20 @@ class Session:
             raise
         if self._pace:
             self._pace.note(trial.number, step.seconds)
-        constraints = self._constraints[trial.number] = constraints_of(trial)
-        self.late.note(trial.number, constraints)
+        constraints = self._read_constraints(trial)
         return not violation(constraints) and not self._stays_infeasible(trial.number)
 
     def has_all_constraints(self, trial: Trial) -> bool:
-        return not self.late.lacking(self._constraints.get(trial.number, {}))
+        return self.late.issubset(self._constraints.get(trial.number, {}))
 
     def close(
         self, trial: Trial, state: TrialState, *, stopped: bool, best_open: float
     ) -> FrozenTrial:
         self.guide.note_change()
-        if self._constraints.pop(trial.number, None) is not None:
+        if trial.number in self._constraints:
             with suppress(RuntimeError):  # Another process has closed it.
-                self.late.note(trial.number, constraints_of(trial))
+                self._read_constraints(trial)
+            del self._constraints[trial.number]
         self._owner.let_go(trial.number)
         return self._tell(trial.number, state, stopped=stopped, best_open=best_open)
 
@@ -103,19 +105,19 @@ class Session:
         if not n_started:
             warn(f"{self._given.sampler} has no setting left, so optimize started no trial.")
         elif self.best == -math.inf and any(violation(constraints_of(t)) for t in trials):
-            advice = f" Set {sorted(self.late.names)} before the first yield, if you can."
+            advice = f" Set {sorted(self.late)} before the first yield, if you can."
             warn(
                 "No trial has met its constraints. Raise the budget, or narrow the ranges."
-                + (advice if self.late.names else "")
+                + (advice if self.late else "")
             )
         elif not has_score:
             warn(
                 "No trial yielded a finite score within its constraints, so this call of optimize "
                 "added no result. The 'rising_select' logger has the cause for each that failed."
             )
-        elif self.late.names and self.best > -math.inf:
+        elif self.late and self.best > -math.inf:
             best = self._study.best_trial
-            missing = sorted(self.late.lacking(constraints_of(best)))
+            missing = sorted(self.late.difference(constraints_of(best)))
             if missing and STOPPED in best.system_attrs:
                 warn(
                     f"The best trial, number {best.number}, ended before it set the constraints "
@@ -144,7 +146,7 @@ class Session:
             leads = score >= best_open or constraints
             if score > self.best and leads and not violation(constraints):
                 state = TrialState.COMPLETE
-            if stopped and self.late.lacking(constraints):
+            if stopped and not self.late.issubset(constraints):
                 state = TrialState.PRUNED
             if state == TrialState.COMPLETE:
                 value = best[1]
@@ -164,10 +166,19 @@ class Session:
                     raise  # Otherwise, another process was quicker.
 
     def _note(self, trial: FrozenTrial) -> None:
-        self.late.read(trial)
+        self.late.update(trial.system_attrs.get(LATE, ()))
         if trial.state == TrialState.COMPLETE and not violation(constraints_of(trial)):
             assert trial.value is not None
             self.best = max(self.best, self._sign * trial.value)
+
+    def _read_constraints(self, trial: Trial) -> dict[str, float]:
+        """An open trial's constraints. Any that it lacked after an earlier step is late."""
+        before, now = self._constraints.get(trial.number), constraints_of(trial)
+        self._constraints[trial.number] = now
+        if before is not None and (added := now.keys() - before.keys() - self.late):
+            self.late.update(added)
+            self._records.mark(trial.number, LATE, sorted(self.late))
+        return now
 
     def _stays_infeasible(self, number: int) -> bool:
         """Unlike a constraint that was set, the result of `constraints_func` may improve."""

@@ -12,12 +12,11 @@ from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select.integration.study._constraints import (
-    LateConstraints,
     constraints_func,
     constraints_of,
     early_constraints,
 )
-from rising_select.integration.study._records import CONSTRAINTS, OWNER, Records, best_report
+from rising_select.integration.study._records import CONSTRAINTS, LATE, OWNER, Records, best_report
 
 Show = Callable[[list[FrozenTrial]], list[FrozenTrial]]
 
@@ -47,7 +46,8 @@ def view_of(study: Study, records: Records, show: Show) -> Study:
 class AsComplete:
     """Shows each trial of `optimize` that has a score as complete."""
 
-    def __init__(self, study: Study, late: LateConstraints, sign: float) -> None:
+    def __init__(self, study: Study, late: set[str], sign: float) -> None:
+        """`late` is the session's own set of late constraints, and grows with the study."""
         self._study, self._late, self._sign = study, late, sign
         self._closed: dict[int, FrozenTrial] = {}
 
@@ -56,14 +56,14 @@ class AsComplete:
             trial if trial.number == but else self._closed.get(trial.number) or self._show(trial)
             for trial in trials
         ]
-        if not self._late.names:
+        if not self._late:
             return shown
         # One that has not set its constraints would pass for feasible. Samplers skip failures.
         return [in_state(each, TrialState.FAIL) if self._lacks(each) else each for each in shown]
 
     def _lacks(self, trial: FrozenTrial) -> bool:
         is_complete = trial.state == TrialState.COMPLETE
-        return is_complete and bool(self._late.lacking(constraints_of(trial)))
+        return is_complete and not self._late.issubset(constraints_of(trial))
 
     def _show(self, trial: FrozenTrial) -> FrozenTrial:
         shown, is_open = trial, trial.state == TrialState.RUNNING
@@ -75,7 +75,7 @@ class AsComplete:
                 if (values := early_constraints(self._study.sampler, shown)) is None:
                     return in_state(trial, TrialState.FAIL)
                 shown.system_attrs = {**trial.system_attrs, CONSTRAINTS: values}
-        self._late.read(trial)
+        self._late.update(trial.system_attrs.get(LATE, ()))
         if trial.state.is_finished():
             self._closed[trial.number] = shown
         return shown
