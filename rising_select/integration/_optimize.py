@@ -6,20 +6,24 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import Any
 
+from joblib import cpu_count
 from optuna import Study
 
 from rising_select._utils._checks import check_options
+from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
-from rising_select.execution.parallel._choice import asks_open
+from rising_select.execution.parallel._choice import asks_open, resolve
+from rising_select.execution.parallel._processes import Setup
 from rising_select.integration._objective import Objective, check_objective
 from rising_select.integration._reading import Pace
-from rising_select.integration._trials import Limits, Trials
+from rising_select.integration._trials import Limits, Trials, Workers
 from rising_select.integration.study._records import sign_of
 from rising_select.integration.study._session import Session
-from rising_select.integration.workers._choice import open_workers
+from rising_select.integration.workers._local import OneWorker
+from rising_select.integration.workers._parallel import ParallelWorkers
 from rising_select.schedulers._base import Scheduler
 
 #: The length of a training that is planned for, where `max_steps` does not say.
@@ -104,10 +108,7 @@ def optimize(
     clock = Clock(ledger, started)
     session = Session(study, sign, Pace(clock.left, max_steps) if clock.timed else None)
     with session.opened(), ExitStack() as stack:
-        in_order = session.guide.coverage is not None or not clock.timed
-        workers = open_workers(
-            n_jobs, objective, session.ctrl_c, study, in_order=in_order, patience=clock.last_call
-        )
+        workers = _open_workers(n_jobs, objective, study, session, clock)
         stack.callback(workers.shut_down)
         trials = Trials(session, workers, ledger, limits)
         _run(Loop(ledger, trials, clock, monitor, asks_open(n_jobs)), trials)
@@ -123,6 +124,34 @@ def _plan(limits: Limits) -> int:
         )
     length = limits.max_steps or _USUAL_STEPS
     return length + math.ceil(limits.n_trials * math.sqrt(length))
+
+
+def _open_workers(
+    n_jobs: int | None, objective: Objective, study: Study, session: Session, clock: Clock
+) -> Workers:
+    """Those that `n_jobs` and `joblib.parallel_config` call for."""
+    where, size, backend = resolve(n_jobs)
+    if size == 1:
+        return OneWorker(objective, session.ctrl_c)
+    if where == "dask":
+        size = min(size, cpu_count())
+        warn(
+            "optimize cannot keep a generator on a Dask worker, so local processes are used "
+            "instead. To use several machines, run optimize on each, with one shared storage."
+        )
+    # Inside someone else's parallel loop, joblib too takes threads.
+    on_threads = where in ("threads", "here")
+    setup = None if on_threads else Setup.of(backend, size)
+    in_order = session.guide.coverage is not None or not clock.timed
+    return ParallelWorkers(
+        objective,
+        session.ctrl_c,
+        study,
+        size=size,
+        setup=setup,
+        in_order=in_order,
+        patience=clock.last_call,
+    )
 
 
 def _run(loop: Loop, trials: Trials) -> None:

@@ -16,12 +16,14 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
 from rising_select.integration._objective import NotAGeneratorError, Step
 from rising_select.integration.study._session import Session
-from rising_select.integration.workers._local import DROPPED, Workers
-from rising_select.integration.workers._parallel import WorkerDied
+from rising_select.integration.workers._local import DROPPED, OneWorker
+from rising_select.integration.workers._parallel import ParallelWorkers, WorkerDied
 
 _logger = logging.getLogger("rising_select")
 #: A curve has levelled off once its later half adds less than this share of its rise.
 _LEVEL = 0.001
+
+Workers = OneWorker | ParallelWorkers
 
 
 @dataclass(frozen=True, kw_only=True)

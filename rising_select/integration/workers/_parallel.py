@@ -24,7 +24,7 @@ from rising_select.execution.parallel import _processes
 from rising_select.integration._objective import Objective, Step
 from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers import _remote
-from rising_select.integration.workers._local import DROPPED, Workers
+from rising_select.integration.workers._local import DROPPED
 
 _logger = logging.getLogger("rising_select")
 _POLL_SECONDS = 0.05
@@ -98,7 +98,7 @@ class _Worker:
             self._executor.shutdown(kill_workers=True)
 
 
-class ParallelWorkers(Workers):
+class ParallelWorkers:
     """A trial starts on the least busy worker, and stays there."""
 
     def __init__(
