@@ -13,16 +13,6 @@ from rising_select.samplers._dimensions import Choices, Dimension, is_number
 _MOST_LISTED = 1024  # whole numbers on a log scale that get a cell each
 
 
-class _Share(Dimension):
-    """A continuous range, whose values the axis works out."""
-
-    def value(self, coordinate: float) -> float:
-        return coordinate
-
-    def locate(self, value: Any) -> float:
-        return value
-
-
 class Categories:
     """Choices that are all numbers have an order, as in a search's lists."""
 
@@ -55,7 +45,7 @@ class Numbers:
         self._scale = math.log if log else float
         margin = (step or 0) / 2  # so that the end values are as likely as their neighbours
         self._ends = self._scale(low - margin), self._scale(high + margin)
-        self.dimension: Dimension = _Share()
+        self.dimension = Dimension()  # a continuous range, whose values the axis works out
         if step and (count := round((high - low) / step) + 1) <= (_MOST_LISTED if log else 2**53):
             weights = np.diff(np.log(np.arange(count + 1) + low - margin)) if log else None
             self.dimension = Choices(range(count), "ordered", weights)

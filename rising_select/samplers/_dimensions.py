@@ -4,7 +4,6 @@ A uniform coordinate gives the value as the user's list or distribution would dr
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -17,19 +16,19 @@ _TAIL = 1e-6  # cut from each end of a distribution, where `ppf` may be infinite
 _MOST_LISTED = 2**16  # values of a discrete distribution that are put in a table
 
 
-class Dimension(ABC):
-    """The values of one parameter."""
+class Dimension:
+    """The values of one parameter. Here they are the coordinates themselves."""
 
     kind = "ordered"  # or "category", or "random" for what a model cannot learn from
     size: float = math.inf
 
-    @abstractmethod
     def value(self, coordinate: float) -> Any:
         """The value at a coordinate."""
+        return coordinate
 
-    @abstractmethod
     def locate(self, value: Any) -> float | None:
         """The coordinate of the nearest value, or None if none is near."""
+        return value
 
     def snap(self, coordinates: np.ndarray) -> np.ndarray:
         """Coordinates moved so that those of one value are equal."""
