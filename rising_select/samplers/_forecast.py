@@ -5,17 +5,24 @@ from functools import cached_property
 
 import numpy as np
 
-from rising_select.samplers._cost import predict_seconds
-from rising_select.samplers._gp import Kernel, fit_kernel, one_thread, predict
+from rising_select._utils._thread_limits import blas_limited
+from rising_select.samplers._gp import Kernel, fit_kernel, predict
 from rising_select.samplers._history import History
-from rising_select.samplers._points import trial_points
 from rising_select.samplers._space import Space
-from rising_select.samplers._targets import choose_targets
 
+_THREADS = 1  # more slow small matrices down, and their number would change the rounding
 _FIRST = 8  # candidates of a space that are judged before the model is asked
 _REFIT_GROWTH = 1.4  # the kernel is fitted anew when the judged candidates have grown so much
 _MOST_PENDING = 32
 _MOST_TIMED = 200
+RANDOM_POINTS = 160
+_NEAR = 40
+_LEADERS = 24
+_LONGEST_STEP = 0.6
+_EDGE = 0.02  # the very end of a distribution is often useless: a rate of 0, or 5 deviations out
+_MOST_ROWS = 100  # a Gaussian process costs their cube
+_FAILED = -2.0  # below the worst score's target, which is -1
+_RIDGE = 0.1
 
 
 class Forecast:
@@ -41,7 +48,7 @@ class Forecast:
         """The trial points, random ones first."""
         rng = np.random.default_rng([*self.seed, 1])
         ranked = self._judged["point"][self._taught[0]] if self.has_model else None
-        points = trial_points(ranked, self.space.ordered, rng)
+        points = _trial_points(ranked, self.space.ordered, rng)
         # A seed is never inherited: what has only `rvs` is drawn at random.
         points[:, ~self.space.learnt] = rng.random((len(points), np.sum(~self.space.learnt)))
         return points
@@ -52,7 +59,7 @@ class Forecast:
         assert self._fit is not None
         chosen, targets = self._taught
         known = self.space.features(np.concatenate([self._judged["point"][chosen], self._pending]))
-        with one_thread():
+        with blas_limited(_THREADS):
             return predict(self._fit.kernel, known, targets, self._features)
 
     @cached_property
@@ -64,12 +71,12 @@ class Forecast:
         lengths = np.where(rows["length"] > 0, rows["length"], self._judged["units"].max())
         seconds = lengths * rows["seconds"] / rows["units"]
         known, ordered = self.space.features(rows["point"]), self.space.ordered[self.space.learnt]
-        with one_thread():
-            return predict_seconds(known, seconds, ordered, self._features)
+        with blas_limited(_THREADS):
+            return _predict_seconds(known, seconds, ordered, self._features)
 
     @cached_property
     def _taught(self) -> tuple[np.ndarray, np.ndarray]:
-        return choose_targets(self._judged["best"], np.random.default_rng([*self.seed, 2]))
+        return _choose_targets(self._judged["best"], np.random.default_rng([*self.seed, 2]))
 
     @cached_property
     def _features(self) -> np.ndarray:
@@ -85,6 +92,57 @@ class _KernelFit:
 
     @cached_property
     def kernel(self) -> Kernel:
-        chosen, targets = choose_targets(self.rows["best"], np.random.default_rng(len(self.rows)))
+        chosen, targets = _choose_targets(self.rows["best"], np.random.default_rng(len(self.rows)))
         features = self.space.features(self.rows["point"][chosen])
         return fit_kernel(features, targets, self.space.ordered[self.space.learnt])
+
+
+def _trial_points(
+    ranked: np.ndarray | None, ordered: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Random points, and points near the first of `ranked` at distances from tiny to wide."""
+    anywhere = rng.random((RANDOM_POINTS, len(ordered)))
+    if ranked is None:
+        return anywhere
+    parents = ranked[(rng.random(_NEAR) ** 2 * min(_LEADERS, len(ranked))).astype(int)]
+    steps = _LONGEST_STEP * rng.random((_NEAR, 1))
+    moved = parents + steps * rng.standard_normal(parents.shape)
+    inset = _EDGE * rng.random(parents.shape)
+    moved = np.where(moved < 0, inset, np.where(moved > 1, 1 - inset, moved))
+    # Categories have no neighbours: they are kept, or drawn anew.
+    redrawn = np.where(rng.random(parents.shape) < steps, rng.random(parents.shape), parents)
+    return np.concatenate([anywhere, np.where(ordered, moved, redrawn)])
+
+
+def _choose_targets(scores: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Some indices into `scores`, the best first, and a target for each.
+
+    The target is -ln(rank / count) - 1, with a mean near 0 and a variance near 1. A rank
+    ignores the scale of the scores and diverged ones, and its logarithm tells the leaders apart.
+    A score of -inf is a failure.
+
+    Beyond the cap, half of the rows are the best and half are drawn from the rest.
+    """
+    chosen = np.argsort(-scores, kind="stable")
+    losses = -scores[chosen]
+    if len(chosen) > _MOST_ROWS:
+        best, rest = np.split(chosen, [_MOST_ROWS // 2])
+        chosen = np.concatenate([best, rng.choice(rest, _MOST_ROWS - len(best), replace=False)])
+    better = np.searchsorted(losses, -scores[chosen], side="left")
+    no_worse = np.searchsorted(losses, -scores[chosen], side="right")
+    targets = -np.log((better + no_worse) / (2 * len(scores))) - 1
+    return chosen, np.where(scores[chosen] > -np.inf, targets, _FAILED)
+
+
+def _predict_seconds(
+    features: np.ndarray, seconds: np.ndarray, ordered: np.ndarray, queries: np.ndarray
+) -> np.ndarray:
+    """Seconds at each query, by ridge regression on their logarithm: costs multiply."""
+    both = np.concatenate([features, queries])
+    columns = [both[:, ordered]]
+    columns += [both[:, [j]] == np.unique(features[:, j]) for j in np.flatnonzero(~ordered)]
+    design = np.hstack(columns)
+    known, asked = np.split(design - design[: len(features)].mean(axis=0), [len(features)])
+    logs = np.log(seconds)
+    gram = known.T @ known + _RIDGE * np.eye(design.shape[1])
+    return np.exp(logs.mean() + asked @ np.linalg.solve(gram, known.T @ logs))

@@ -6,16 +6,12 @@ A distance is |a - b| in an ordered column, and 1/2 between different categories
 smooth kernel, this one can follow a cliff, such as the learning rate at which training diverges.
 """
 
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-
-from rising_select._utils._thread_limits import blas_limited
 
 _CATEGORY_DISTANCE = 0.5
 _TOTAL_WEIGHT = 2.0  # a priori, shared among the columns
@@ -102,8 +98,3 @@ def _whitener(covariance: np.ndarray, noise: float) -> np.ndarray:
     """The inverse of the Cholesky factor. The noise's lower bound keeps it well defined."""
     factor, _ = dpotrf(covariance + noise * np.eye(len(covariance)), lower=True)
     return dtrtri(factor, lower=True)[0]
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Threads slow small matrices down, and their number would change the rounding."""
-    return blas_limited(1)

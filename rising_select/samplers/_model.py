@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from rising_select.samplers._base import Sampler
-from rising_select.samplers._cost import penalty
 from rising_select.samplers._families import choose_family
-from rising_select.samplers._forecast import Forecast
-from rising_select.samplers._points import RANDOM_POINTS
+from rising_select.samplers._forecast import RANDOM_POINTS, Forecast
 from rising_select.samplers._space import Space
 
 _RANDOM_SHARE = 0.1  # of the proposals, in case the model is wrong
 _DARING = 0.7  # deviations; the best of 200 independent draws is bold enough
 _STALE_GROWTH = 1.05  # a forecast serves until the candidates have grown so much,
 _MOST_SERVED = 10  # or by so many
+_TRAININGS = 4  # settings are cheap while this many full trainings of them fit in the time left
 
 
 class ModelSampler(Sampler):
@@ -67,7 +66,7 @@ class ModelSampler(Sampler):
         if self.timed:
             if seconds_left is None:  # On average, a race is half over.
                 seconds_left = sum(np.nansum(each.rows["seconds"]) for each in self._histories)
-            worth -= penalty(forecast.training_seconds[: len(worth)], seconds_left)
+            worth -= _penalty(forecast.training_seconds[: len(worth)], seconds_left)
         return forecast.points[np.argsort(-worth, kind="stable")]
 
     def _forecast(self, index: int) -> Forecast:
@@ -80,6 +79,11 @@ class ModelSampler(Sampler):
             seed = [self.seed, len(history), index]
             draft = self._drafts[index] = Forecast(self.spaces[index], history, seed, kept)
         return draft
+
+
+def _penalty(training_seconds: np.ndarray, seconds_left: float) -> np.ndarray:
+    """Near 0 for what is cheap, and the logarithm of the cost for what cannot be finished."""
+    return np.log1p(_TRAININGS * training_seconds / max(seconds_left, 1e-9))
 
 
 def _stale_at(count: int) -> float:
