@@ -90,15 +90,6 @@ class RLessUCB(_RisingUCB):
 
 
 class _Noisy(WindowPolicy):
-    def __init__(self, arms: Arms, settings: _RisingUCB) -> None:
-        super().__init__(arms, settings.epsilon)
-        self.settings = settings
-        self.check_range = RangeCheck(settings, slack=6 * settings.sigma)
-
-    def observe(self, arm: int, reward: float) -> None:
-        super().observe(arm, reward)
-        self.check_range(arm, reward)
-
     def index(self) -> np.ndarray:
         t = self.arms.round
         return self.projection(t) + self.bonus(t)

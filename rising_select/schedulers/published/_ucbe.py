@@ -8,7 +8,7 @@ import numpy as np
 from rising_select._utils._checks import check_number
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
-from rising_select.schedulers.published._settings import RangeCheck, unit_budget
+from rising_select.schedulers.published._settings import unit_budget
 from rising_select.schedulers.published._window import WindowPolicy
 
 
@@ -45,15 +45,6 @@ class RisingUCBE(Scheduler):
 
 
 class _Policy(WindowPolicy):
-    def __init__(self, arms: Arms, settings: RisingUCBE) -> None:
-        super().__init__(arms, settings.epsilon)
-        self.settings = settings
-        self.check_range = RangeCheck(settings, slack=6 * settings.sigma)
-
-    def observe(self, arm: int, reward: float) -> None:
-        super().observe(arm, reward)
-        self.check_range(arm, reward)
-
     def index(self) -> np.ndarray:
         horizon = np.minimum(unit_budget(self.settings, self.arms), self.arms.max_pulls)
         scale = self.settings.sigma * math.sqrt(self.settings.exploration)

@@ -2,11 +2,13 @@
 
 from abc import abstractmethod
 from array import array
+from typing import Any
 
 import numpy as np
 
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, best_of
+from rising_select.schedulers.published._settings import RangeCheck
 
 
 class Rewards:
@@ -44,9 +46,11 @@ class Rewards:
 class WindowPolicy(Policy):
     """Pull the largest `index()`. An arm with no window yet goes first, fewest pulls first."""
 
-    def __init__(self, arms: Arms, epsilon: float) -> None:
+    def __init__(self, arms: Arms, settings: Any) -> None:
+        """`settings` is the scheduler, with its `epsilon` and `sigma`."""
         super().__init__(arms)
-        self.epsilon = epsilon
+        self.settings, self.epsilon = settings, settings.epsilon
+        self.check_range = RangeCheck(settings, slack=6 * settings.sigma)
         self.rewards = [Rewards() for _ in range(len(arms))]
         self.n, self.h, self.level, self.slope, self.noise = np.zeros((5, len(arms)))
 
@@ -62,6 +66,7 @@ class WindowPolicy(Policy):
         if h := int(self.epsilon * n):
             self.h[arm], self.noise[arm] = h, h**-1.5
             self.level[arm], self.slope[arm] = rewards.line(h)
+        self.check_range(arm, reward)
 
     def choose(self, ready: np.ndarray) -> int:
         if np.count_nonzero(self.h) < len(ready) and (new := ready & (self.h == 0)).any():
