@@ -1,15 +1,15 @@
 """Arms with known curves, and what can be computed from the curves alone."""
 
+import heapq
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rising_select._utils._checks import check_count, check_number
+from rising_select._utils._checks import check_choice, check_count, check_number
 from rising_select.schedulers.published._elimination import Progress
 from rising_select.simulation._curves import tabulate
-from rising_select.simulation._oracles import ORACLES
 
 
 class Bandit:
@@ -78,12 +78,15 @@ class Bandit:
             arm of each round, optimal for restless arms. "auto" is the last for restless arms,
             and the better of the first two for rested ones.
         """
+        check_choice("kind", kind, ("auto", "single-arm", "greedy", "per-round"))
         if kind == "auto":
             kinds = ["per-round"] if self.restless else ["single-arm", "greedy"]
             return max(map(self.optimal_policy, kinds), key=lambda arms: self._earned(arms).sum())
-        if kind not in ORACLES:
-            raise ValueError(f"kind must be one of {['auto', *ORACLES]}, got {kind!r}.")
-        return ORACLES[kind](self.means)
+        if kind == "single-arm":
+            return np.full(self.horizon, self.means.sum(axis=1).argmax())
+        if kind == "greedy":
+            return _greedy(self.means)
+        return self.means.argmax(axis=0)
 
     def regret(self, arms: ArrayLike) -> np.ndarray:
         """The policy regret after each round, of pulling `arms` in that order.
@@ -148,3 +151,15 @@ class Bandit:
                 f"to {len(self.means) - 1}. Got {arms!r}."
             )
         return arms.astype(np.intp)
+
+
+def _greedy(means: np.ndarray) -> np.ndarray:
+    """A0, the best next reward: optimal for rested arms that never rise."""
+    upcoming = [(-mean, arm, 0) for arm, mean in enumerate(means[:, 0])]
+    heapq.heapify(upcoming)
+    arms = []
+    for _ in range(means.shape[1] - 1):
+        _, arm, n = upcoming[0]
+        heapq.heapreplace(upcoming, (-means[arm, n + 1], arm, n + 1))
+        arms.append(arm)
+    return np.array([*arms, upcoming[0][1]])
