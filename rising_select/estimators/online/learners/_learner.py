@@ -1,7 +1,6 @@
 """One candidate on a stream."""
 
 import copy
-import inspect
 import math
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,7 +11,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from rising_select._utils._clone import clone
-from rising_select._utils._inspect import is_frozen
+from rising_select._utils._inspect import is_frozen, takes
 from rising_select._utils._pipeline import unwrap
 from rising_select._utils._rows import take
 from rising_select.estimators.inputs._candidates import seeded_clone
@@ -23,7 +22,7 @@ from rising_select.estimators.online.learners._river import RiverModel
 from rising_select.estimators.online.learners._transformers import (
     NeedsAllRows,
     advance,
-    needs_trial,
+    check_can_stream,
 )
 from rising_select.learners.generic._restarts import core_of
 
@@ -59,7 +58,7 @@ class StreamLearner:
         else:
             self._prepare(last)
         try:
-            _check_transformers(transformers, sample)
+            check_can_stream(transformers, sample)
         except NeedsAllRows as error:
             raise ValueError(f"Candidate {name!r}: {error}") from None
 
@@ -202,27 +201,8 @@ def _forbid_overwriting(model: Any) -> None:
         model.set_params(**dict.fromkeys(keys, True))
 
 
-def _check_transformers(transformers: list[Any], sample: Batch) -> None:
-    if not needs_trial(transformers):
-        return
-    try:
-        advance(
-            [t if t is None or isinstance(t, str) else clone(t) for t in transformers],
-            sample.X,
-            sample.y,
-            first=True,
-        )
-    except NeedsAllRows:
-        raise
-    except Exception:
-        return  # Training meets this again, and reports it as the candidate's failure.
-
-
 def _class_params(estimator: Any, classes: Any) -> dict[str, Any]:
-    parameters = inspect.signature(estimator.partial_fit).parameters.values()
-    if classes is None or not any(
-        p.name == "classes" or p.kind is p.VAR_KEYWORD for p in parameters
-    ):
+    if classes is None or not takes(estimator.partial_fit, ["classes"]):
         return {}
     if isinstance(classes, list) and not isinstance(estimator, MultiOutputClassifier):
         return {"classes": np.arange(len(classes))}  # multilabel learners number the columns

@@ -10,6 +10,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from rising_select._utils._clone import clone
 from rising_select._utils._compat import take_columns
 from rising_select._utils._inspect import tags_of
+from rising_select.estimators.online._batches import Batch
 
 
 class NeedsAllRows(ValueError):
@@ -50,7 +51,7 @@ def advance(steps: list[Any], X: Any, y: Any, *, first: bool) -> Any:
     """Train each transformer on the batch, and return what comes out of the last."""
     for step in steps:
         if not _is_placeholder(step):
-            (_begin if first else _update)(step, X, y)
+            _train(step, X, y, first=first)
             X = step.transform(X)
     return X
 
@@ -85,24 +86,32 @@ def _known_to_stream(transformer: Any) -> bool:
     raise NeedsAllRows(transformer)
 
 
-def needs_trial(steps: list[Any]) -> bool:
-    """Whether only a first batch can show that the steps stream. Raises if they cannot."""
-    return not all([_known_to_stream(step) for step in steps])  # noqa: C419
+def check_can_stream(steps: list[Any], sample: Batch) -> None:
+    """Raise `NeedsAllRows` if a step cannot. Where only a fit will tell, copies try `sample`."""
+    if all([_known_to_stream(step) for step in steps]):  # noqa: C419
+        return
+    try:
+        copies = [clone(step) for step in steps if not _is_placeholder(step)]
+        advance(copies, sample.X, sample.y, first=True)
+    except NeedsAllRows:
+        raise
+    except Exception:
+        return  # Training meets this again, and reports it as the candidate's failure.
 
 
-def _begin(transformer: Any, X: Any, y: Any) -> None:
+def _train(transformer: Any, X: Any, y: Any, *, first: bool) -> None:
     if isinstance(transformer, FrozenEstimator) or _is_placeholder(transformer):
         return
     if isinstance(transformer, ColumnTransformer):
-        _begin_columns(transformer, X, y)
+        (_begin_columns if first else _update_columns)(transformer, X, y)
     elif isinstance(transformer, Pipeline):
-        advance(_parts(transformer) or [], X, y, first=True)
+        advance(_parts(transformer) or [], X, y, first=first)
     elif isinstance(transformer, FeatureUnion):
         for part in _parts(transformer) or []:
-            _begin(part, X, y)
+            _train(part, X, y, first=first)
     elif hasattr(transformer, "partial_fit"):
         transformer.partial_fit(X, y)
-    else:
+    elif first:
         before = _state(transformer)
         transformer.fit(X, y)
         if not _known_to_stream(transformer) and _state(transformer) != before:
@@ -123,25 +132,15 @@ def _begin_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
     for name, _, selection in columns.transformers_:
         part = given.get(name, columns.remainder)
         if _selects_any(selection) and not _known_to_stream(part):
-            _begin(clone(part), take_columns(X, selection), y)
+            _train(clone(part), take_columns(X, selection), y, first=True)
+
+
+def _update_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
+    for _, part, selection in columns.transformers_:
+        if not _is_placeholder(part) and _selects_any(selection):
+            _train(part, take_columns(X, selection), y, first=False)
 
 
 def _selects_any(selection: Any) -> bool:
     chosen = np.asarray(selection)
     return bool(chosen.any() if chosen.dtype == bool else chosen.size)
-
-
-def _update(transformer: Any, X: Any, y: Any) -> None:
-    if isinstance(transformer, FrozenEstimator):
-        return
-    if isinstance(transformer, ColumnTransformer):
-        for _, part, selection in transformer.transformers_:
-            if not _is_placeholder(part) and _selects_any(selection):
-                _update(part, take_columns(X, selection), y)
-    elif isinstance(transformer, Pipeline):
-        advance(_parts(transformer) or [], X, y, first=False)
-    elif isinstance(transformer, FeatureUnion):
-        for part in _parts(transformer) or []:
-            _update(part, X, y)
-    elif hasattr(transformer, "partial_fit"):
-        transformer.partial_fit(X, y)
