@@ -138,7 +138,9 @@ class _DaskWorker(RemoteWorker):
     def __init__(
         self, client: Any, race: str, address: str, allowed: Restrictions, data: Any
     ) -> None:
-        self.host = address
+        from distributed import KilledWorker
+
+        self.host, self.losses = address, (CancelledError, KilledWorker)
         self._client, self._race, self._number = client, race, next(_numbers)
         self._options, self._gone = allowed.task_options, False
         self.joined = self._submit(
@@ -154,14 +156,6 @@ class _DaskWorker(RemoteWorker):
         actor = self.joined.result()
         self._client.loop.add_callback(_ask, self._client, actor, _Parcel(call), future)
         return future
-
-    def result(self, future: Future[Any]) -> Any:
-        from distributed import KilledWorker
-
-        try:
-            return future.result()
-        except (CancelledError, KilledWorker) as error:
-            raise WorkerLost(str(error)) from error
 
     def abandon(self) -> None:
         with suppress(InvalidStateError):

@@ -11,7 +11,7 @@ from rising_select.execution._pool import Load
 from rising_select.execution.parallel import _processes, _remote
 from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.execution.parallel._processes import Setup, Surroundings
-from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost
+from rising_select.execution.parallel._remote import Call, RemoteWorker
 from rising_select.execution.parallel._shared_data import SharedData
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
@@ -70,6 +70,8 @@ class ProcessPool(ParallelPool):
 
 
 class _LokyWorker(RemoteWorker):
+    losses = (BrokenExecutor,)
+
     def __init__(self, race: str, setup: Setup, data: SharedData) -> None:
         self._race, self._setup = race, setup
         self.host = self._executor = _processes.borrow(setup)
@@ -77,12 +79,6 @@ class _LokyWorker(RemoteWorker):
 
     def call(self, call: Call) -> Future[Any]:
         return self._submit(_remote.serve, self._race, 0, call)
-
-    def result(self, future: Future[Any]) -> Any:
-        try:
-            return future.result()
-        except BrokenExecutor as error:
-            raise WorkerLost(str(error)) from error
 
     def release(self) -> None:
         """Keep an idle worker for the next fit. A busy one can only be stopped by force."""

@@ -38,14 +38,19 @@ class RemoteWorker(ABC):
     host: Hashable
     #: Done once the worker can take calls.
     joined: Future[Any]
+    #: What a future raises once the worker's process is gone.
+    losses: tuple[type[BaseException], ...] = ()
 
     @abstractmethod
     def call(self, call: Call) -> Future[Any]:
         """Start a call."""
 
-    @abstractmethod
     def result(self, future: Future[Any]) -> Any:
         """What a finished future holds. Raises `WorkerLost`."""
+        try:
+            return future.result()
+        except self.losses as error:
+            raise WorkerLost(str(error)) from error
 
 
 def pack_for_workers(workload: Workload, turns: TurnLimit | None = None) -> list[memoryview]:

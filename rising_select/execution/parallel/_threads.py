@@ -1,8 +1,9 @@
 """Workers on threads of this process, for `parallel_config(backend="threading")`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import sklearn
@@ -39,13 +40,14 @@ class ThreadPool(ParallelPool):
         limit = min([max(cpu_count() // size, 1), *allowed])
         self._undo.enter_context(blas_limited(limit))
         self._undo.enter_context(openmp.limit(limits=limit))
+        # A thread cannot be stopped. Under a deadline, it is left to end its unit.
+        patience = None if self._turns is None else min(self._brief, _LINGER_SECONDS)
         self._workers: list[RemoteWorker] = []
         for _ in range(size):
-            executor = ThreadPoolExecutor(1, "rising-select")
             # OpenMP's limit belongs to a thread.
-            joined = executor.submit(openmp.limit, limits=limit)
-            self._workers.append(_ThreadWorker(executor, Worker(workload), joined, self._turns))
-            self._undo.callback(self._end, self._workers[-1])
+            worker = _ThreadWorker(workload, partial(openmp.limit, limits=limit), self._turns)
+            self._workers.append(worker)
+            self._undo.callback(worker.end, patience)
 
     def _present(self) -> list[RemoteWorker]:
         return self._workers
@@ -61,33 +63,21 @@ class ThreadPool(ParallelPool):
                 take_turn(lambda: None)
                 end_turn()
 
-    def _end(self, worker: RemoteWorker) -> None:
-        """A thread cannot be stopped. Under a deadline, it is left to end its unit."""
-        assert isinstance(worker, _ThreadWorker)
-        closed = worker.close()
-        patience = None if self._turns is None else min(self._brief, _LINGER_SECONDS)
-        worker.executor.shutdown(wait=bool(wait([closed], patience).done))
-
     def _pack(self, candidate: Candidate) -> Candidate:
         return candidate
 
 
 class _ThreadWorker(RemoteWorker):
     def __init__(
-        self,
-        executor: ThreadPoolExecutor,
-        worker: Worker,
-        joined: Future[Any],
-        turns: TurnLimit | None,
+        self, workload: Workload, join: Callable[[], Any], turns: TurnLimit | None
     ) -> None:
-        self.host, self.joined, self.executor = object(), joined, executor
-        self._worker, self._config, self._turns = worker, sklearn.get_config(), turns
+        self._executor = ThreadPoolExecutor(1, "rising-select")
+        self.host, self.joined = object(), self._executor.submit(join)
+        self._worker, self._config, self._turns = Worker(workload), sklearn.get_config(), turns
 
     def call(self, call: Call) -> Future[Any]:
-        return self.executor.submit(answer, self._worker, self._config, self._turns, call)
+        return self._executor.submit(answer, self._worker, self._config, self._turns, call)
 
-    def close(self) -> Future[Any]:
-        return self.executor.submit(self._worker.close)
-
-    def result(self, future: Future[Any]) -> Any:
-        return future.result()
+    def end(self, patience: float | None) -> None:
+        closed = self._executor.submit(self._worker.close)
+        self._executor.shutdown(wait=bool(wait([closed], patience).done))
