@@ -67,24 +67,26 @@ def star(ax: Axes, x: float, y: float, color: str = COLORS[0]) -> None:
     ax.plot(x, y, "*", color=color, markersize=15, markeredgecolor="black", zorder=5)
 
 
-def add_legend(ax: Axes, lines: list[Any], labels: list[str]) -> None:
+def add_legend(owner: Any, lines: list[Any], labels: list[str], loc: str = "lower right") -> None:
+    """`owner` is one axes, or a figure."""
     # matplotlib drops labels that start with "_" and typesets those with "$".
-    legend = ax.legend(lines, ["-"] * len(lines), loc="lower right", fontsize="small")
+    legend = owner.legend(lines, ["-"] * len(lines), loc=loc, fontsize="small")
     for line, text, label in zip(lines, legend.get_texts(), labels, strict=True):
         text.set(text=label, **AS_TEXT)
         line.set_label(label.replace("$", r"\$"))
 
 
-def curve_style(place: int, **dots: Any) -> dict[str, Any]:
-    style = {"color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
-    if place < len(COLORS):
-        width = 1.3 if place else 2.4
-        style = {"color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
-    return {**style, "marker": "o", **dots}
-
-
-def legend_of_curves(lines: list[Any], labels: list[str], role: str) -> tuple[list[Any], list[str]]:
-    """From all curves, best first: the coloured ones by name, and one grey one for the rest."""
+def draw_curves(
+    ax: Axes, curves: list[tuple[Any, Any]], labels: list[str], role: str, **dots: Any
+) -> tuple[list[Any], list[str]]:
+    """Draw them, best first. Return the legend: the coloured ones, and one grey for the rest."""
+    lines = []
+    for place, (x, y) in enumerate(curves):
+        style: dict[str, Any] = {"color": GREY, "alpha": 0.5, "lw": 0.8, "ms": 2.5, "zorder": 2}
+        if place < len(COLORS):
+            width = 1.3 if place else 2.4
+            style = {"color": COLORS[place], "lw": width, "ms": 4, "zorder": 4 - place / 10}
+        lines += ax.plot(x, y, marker="o", **(style | dots))
     n_shown = len(COLORS) + 1
     shown = [f"{role}: {labels[0]}", *labels[1:n_shown]]
     if len(lines) > n_shown:

@@ -14,8 +14,7 @@ from rising_select.plotting._common import (
     GREY,
     add_legend,
     checked_history,
-    curve_style,
-    legend_of_curves,
+    draw_curves,
     metric_name,
     name_rows,
     one_axes,
@@ -56,15 +55,12 @@ def plot_learning_curves(selector: Any, ax: Axes | None = None) -> Axes:
     ax = one_axes(ax)
     best = mean_scores(selector)
     order = [i for i in ranking(selector) if np.isfinite(best[i])]
-    lines = []
-    for place, index in enumerate(order):
-        own = history["candidate"] == index
-        # The dot on the last point also shows a candidate that had one unit.
-        style = curve_style(place, markevery=[-1])
-        lines += ax.plot(history["unit"][own], history["score"][own], **style)
+    owned = (history["candidate"] == index for index in order)
+    curves = [(history["unit"][own], history["score"][own]) for own in owned]
     labels = [f"{_name(selector, index)} ({format_score(best[index])})" for index in order]
+    # The dot on the last point also shows a candidate that had one unit.
+    add_legend(ax, *draw_curves(ax, curves, labels, "winner", markevery=[-1]))
     star(ax, selector.cv_results_["best_unit"][order[0]], best[order[0]])
-    add_legend(ax, *legend_of_curves(lines, labels, "winner"))
     _scale_units(ax, np.asarray(selector.cv_results_["n_units"])[order])
     scale_scores(
         ax, score_label(selector), history["score"], _curves_floor(history, best[order], order)

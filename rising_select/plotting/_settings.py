@@ -17,6 +17,7 @@ from rising_select.plotting._common import (
     AS_TEXT,
     COLORS,
     GREY,
+    add_legend,
     checked_history,
     need_matplotlib,
     one_axes,
@@ -165,7 +166,4 @@ def _name_families(owner: Any, colors: dict[str, str]) -> None:
 
     dots = [Line2D([], [], marker="o", linestyle="", color=color) for color in colors.values()]
     where = "outside right upper" if isinstance(owner, Figure) else "best"
-    # matplotlib drops labels that start with "_" and typesets those with "$".
-    legend = owner.legend(dots, ["-"] * len(dots), loc=where, fontsize="small")
-    for text, name in zip(legend.get_texts(), colors, strict=True):
-        text.set(text=one_line(name, 36), **AS_TEXT)
+    add_legend(owner, dots, [one_line(name, 36) for name in colors], where)

@@ -13,8 +13,7 @@ from rising_select.plotting._common import (
     COLORS,
     GREY,
     add_legend,
-    curve_style,
-    legend_of_curves,
+    draw_curves,
     name_rows,
     one_axes,
     scale_scores,
@@ -30,12 +29,10 @@ def curves(stream: Stream, ax: Axes | None) -> Axes:
     ax, trace = one_axes(ax), stream.trace
     order, spans = ranking(stream), np.isfinite(trace.scores).any(axis=1)
     ends, scores = trace.ends[spans], trace.scores[spans]
-    lines = []
-    for place, arm in enumerate(order):
-        # A line breaks where its candidate rested, and the dots show a lone score.
-        lines += ax.plot(ends, scores[:, arm], **curve_style(place, ms=2.5))
+    by_arm = [(ends, scores[:, arm]) for arm in order]
     labels = [f"{_name(stream, arm)} ({format_score(stream.learners[arm].level)})" for arm in order]
-    _finish(ax, stream, *legend_of_curves(lines, labels, "serving"), scores)
+    # A line breaks where its candidate rested, and the dots show a lone score.
+    _finish(ax, stream, *draw_curves(ax, by_arm, labels, "serving", ms=2.5), scores)
     return ax
 
 
