@@ -103,12 +103,9 @@ def metric_name(selector: Any) -> str:
     return one_line(selector._metric_name, 36)
 
 
-def timeline_height(n_rows: int) -> float:
-    return float(np.clip(1.2 + 0.25 * n_rows, 2.5, 7))
-
-
-def name_rows(ax: Axes, labels: list[str], metric: str) -> None:
-    """Name as many rows of a timeline as fit."""
+def timeline_axes(ax: Axes | None, labels: list[str], metric: str) -> Axes:
+    """Axes with a row for each label. As many are named as fit."""
+    ax = one_axes(ax, height=float(np.clip(1.2 + 0.25 * len(labels), 2.5, 7)))
     fit = max(int(ax.bbox.height / ax.figure.dpi * 5.5), 1)
     rows = range(0, len(labels), -(-len(labels) // fit))
     ax.set_yticks(rows, [labels[row] for row in rows], fontsize="small", **AS_TEXT)
@@ -116,6 +113,7 @@ def name_rows(ax: Axes, labels: list[str], metric: str) -> None:
     ax.set_ylim(len(labels) - 1 + margin, -margin)
     start = f"{len(labels):,} candidates, best" if len(rows) < len(labels) else "Best"
     ax.set_ylabel(f"{start} {metric} on top", **AS_TEXT)
+    return ax
 
 
 def score_label(selector: Any) -> str:

@@ -16,14 +16,13 @@ from rising_select.plotting._common import (
     checked_history,
     draw_curves,
     metric_name,
-    name_rows,
     one_axes,
     scale_scores,
     score_floor,
     score_label,
     star,
     stream_of,
-    timeline_height,
+    timeline_axes,
 )
 
 if TYPE_CHECKING:
@@ -95,7 +94,10 @@ def plot_timeline(
     history = checked_history(selector)
     starts, ends = _spans(history, x)
     order = ranking(selector, first=leader_of(selector))
-    ax = one_axes(ax, height=timeline_height(len(order)))
+    labels = [
+        f"{'winner: ' * (index == selector.best_index_)}{_name(selector, index)}" for index in order
+    ]
+    ax = timeline_axes(ax, labels, metric_name(selector))
     for row, index in enumerate(order):
         own = history["candidate"] == index
         color = COLORS[row] if row < len(COLORS) else GREY
@@ -105,10 +107,6 @@ def plot_timeline(
     if (failed := np.isnan(history["score"])).any():
         rows = np.argsort(order)[history["candidate"][failed]]
         ax.plot(((starts + ends) / 2)[failed], rows, "x", color="#CC0000", markersize=5)
-    labels = [
-        f"{'winner: ' * (index == selector.best_index_)}{_name(selector, index)}" for index in order
-    ]
-    name_rows(ax, labels, metric_name(selector))
     _label_budget(ax, x)
     return ax
 

@@ -14,11 +14,10 @@ from rising_select.plotting._common import (
     GREY,
     add_legend,
     draw_curves,
-    name_rows,
     one_axes,
     scale_scores,
     score_floor,
-    timeline_height,
+    timeline_axes,
 )
 
 if TYPE_CHECKING:
@@ -38,15 +37,14 @@ def curves(stream: Stream, ax: Axes | None) -> Axes:
 
 def timeline(stream: Stream, ax: Axes | None) -> Axes:
     order, trace = ranking(stream), stream.trace
-    ax = one_axes(ax, height=timeline_height(len(order)))
+    labels = [_name(stream, arm) for arm in order]
+    ax = timeline_axes(ax, [f"serving: {labels[0]}", *labels[1:]], f"recent {stream.judge.name}")
     widths = np.diff(trace.ends, prepend=0)
     for row, arm in enumerate(order):
         # A bar is as thick as the share of its batches that the candidate was trained on.
         half = np.where((shares := trace.shares[:, arm]) > 0, 0.03 + 0.37 * shares, 0)
         color = COLORS[row] if row < len(COLORS) else GREY
         ax.bar(trace.ends - widths, 2 * half, widths, row - half, align="edge", color=color)
-    labels = [_name(stream, arm) for arm in order]
-    name_rows(ax, [f"serving: {labels[0]}", *labels[1:]], f"recent {stream.judge.name}")
     if marks := _mark_changes(ax, stream):
         add_legend(ax, marks, ["change"])
     return ax
