@@ -27,12 +27,8 @@ class Kernel:
 
     ordered: np.ndarray
     weights: np.ndarray
-    signal: float = 1.0
-    noise: float = _NOISE
-
-    @classmethod
-    def prior(cls, ordered: np.ndarray) -> "Kernel":
-        return cls(ordered, np.full(len(ordered), _TOTAL_WEIGHT / len(ordered)))
+    signal: float
+    noise: float
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         weights = np.where(self.ordered, self.weights, 0.0)
@@ -48,8 +44,7 @@ def fit_kernel(features: np.ndarray, targets: np.ndarray, ordered: np.ndarray) -
     count, width = features.shape
     gaps = np.abs(features[:, None] - features).reshape(-1, width)
     gaps[:, ~ordered] = _CATEGORY_DISTANCE * (gaps[:, ~ordered] > 0)
-    prior = Kernel.prior(ordered)
-    start = np.log([*prior.weights, prior.signal, prior.noise])
+    start = np.log([_TOTAL_WEIGHT / width] * width + [1.0, _NOISE])  # weights, signal, noise
     doubt = np.array([_WEIGHT_DOUBT] * width + [1.0, 1.0])
 
     def loss_and_gradient(logs: np.ndarray) -> tuple[float, np.ndarray]:
