@@ -92,7 +92,7 @@ class Stream:
         self._usual.note(step.glance)
         served = step.scores[self.best].value if self.best in step.scores else None
         self._record(turn, step)
-        self._blame(step)
+        blame(step.failures, self.learners, self.judge, self.contest.trends, self.n_batches)
         self._end_or_hold(turn, batch, step)
         change = None
         if self.contest.rules.reopens:
@@ -140,10 +140,6 @@ class Stream:
             self.learners[arm].n_scores = 0
         values = {arm: score.value for arm, score in step.scores.items()}
         self.trace.add(self.n_batches, values, self.best, step.seconds)
-
-    def _blame(self, step: Step) -> None:
-        for arm in blame(step.failures, self.learners, self.judge, self.n_batches):
-            self.contest.trends.forget(arm)
 
     def _earn(self, score: float, n_rows: int) -> None:
         so_far = self.running_score if self.n_scored_rows else score

@@ -11,6 +11,7 @@ from rising_select._utils._warnings import warn
 from rising_select.estimators.online._scoring import Judge, Undefined
 from rising_select.estimators.online.learners._learner import StreamLearner
 from rising_select.estimators.results._diagnosis import AllCandidatesFailed
+from rising_select.schedulers._trend import Trends
 
 # After this many failures in a row a learner is set aside, and offered batches ever more rarely.
 _MOST_MISSES, _LONGEST_WAIT = 3, 1024
@@ -24,12 +25,10 @@ class Failure(NamedTuple):
 Failures = dict[int, Failure]
 
 
-def blame(failures: Failures, learners: list[StreamLearner], judge: Judge, batch: int) -> list[int]:
-    """Retire the broken learners, and return those whose spare has taken over instead.
-
-    The others only miss this batch.
-    """
-    replaced = []
+def blame(
+    failures: Failures, learners: list[StreamLearner], judge: Judge, trends: Trends, batch: int
+) -> None:
+    """Retire the broken learners, unless a spare can take over. The others only miss this batch."""
     for arm, failure in failures.items():
         learner = learners[arm]
         learner.n_skipped += 1
@@ -38,13 +37,12 @@ def blame(failures: Failures, learners: list[StreamLearner], judge: Judge, batch
         if is_broken and learner.spare is not None and learner.spare.age:
             learner.swap(learner.spare)
             learner.spare = None
-            replaced.append(arm)
+            trends.forget(arm)  # Those were the broken model's scores.
         elif is_broken:
             learner.error, learner.retry_at = describe(failure.error), math.inf
         elif learner.n_misses >= _MOST_MISSES or not learner.age:
             wait = min(2 ** min(learner.n_misses // 2, 30), _LONGEST_WAIT)
             learner.error, learner.retry_at = describe(failure.error), batch + wait
-    return replaced
 
 
 def _fails_on_sound_rows(
