@@ -112,9 +112,9 @@ class SimulatedWorker(RemoteWorker):
 class SimulatedPool(ParallelPool):
     moves_models = False
 
-    def __init__(self, timetable, n_workers, workload, candidates, load, left):
-        super().__init__(workload, candidates, load, left)
-        self._workers = [SimulatedWorker(candidates, timetable) for _ in range(n_workers)]
+    def __init__(self, timetable, n_workers, charge):
+        super().__init__(charge)
+        self._workers = [SimulatedWorker(charge.candidates, timetable) for _ in range(n_workers)]
 
     def _present(self):
         return self._workers
@@ -130,8 +130,8 @@ def busy_workers(n_workers, unit_seconds, seconds):
     """Their mean number in the middle half of the race, and the candidates that it started."""
     timetable = Timetable(unit_seconds)
 
-    def open_pool(n_jobs, workload, candidates, load, most, left):
-        return SimulatedPool(timetable, n_workers, workload, candidates, load, left)
+    def open_pool(n_jobs, charge, most):
+        return SimulatedPool(timetable, n_workers, charge)
 
     space = dict.fromkeys("abcd", uniform())
     options = {"time_budget": seconds, "n_jobs": n_workers, "refit": False, "random_state": 0}

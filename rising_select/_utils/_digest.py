@@ -1,6 +1,6 @@
 """The one hasher of data and settings.
 
-By default a digest is equal in every process. Pickles cannot serve for that: their bytes vary with
+A `digest` is equal in every process. Pickles cannot serve for that: their bytes vary with
 library versions, memory layout and hash seeds. Stored checkpoints hold these digests, so a change
 to them is a change of format.
 """
@@ -11,8 +11,9 @@ import hashlib
 import inspect
 import pickle
 import re
+import uuid
 from collections.abc import Iterator, Mapping
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,29 @@ _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CELLS_AT_ONCE = 1 << 20
 
 
-def digest(value: Any, *, exact: bool = False) -> str:
-    """With `exact`, equal only for values that behave alike, so that one can stand for the other.
-
-    Code then counts by identity and objects by all that they hold, so the digest is good only in
-    this process, and while the value is alive.
-    """
+def digest(value: Any) -> str:
     state = hashlib.sha256()
-    for part in _parts(value, (), exact):
+    for part in _parts(value, ()):
         state.update(part.encode(errors="backslashreplace") if isinstance(part, str) else part)
         state.update(b"\0")
     return state.hexdigest()[:16]
+
+
+def exact_digest(value: Any) -> str:
+    """Equal only for values that behave alike. It holds in this process, while the value lives."""
+    state = hashlib.sha256()
+    pickler = _CodeByIdentity(SimpleNamespace(write=state.update), 5)
+    pickler.fast = True  # No memo, so that equal parts need not be one object.
+    try:
+        pickler.dump(value)
+    except Exception:  # It is then like no other.
+        return uuid.uuid4().hex
+    return state.hexdigest()[:16]
+
+
+class _CodeByIdentity(pickle.Pickler):
+    def persistent_id(self, obj: Any) -> int | None:
+        return id(obj) if isinstance(obj, type | FunctionType) else None
 
 
 def settings_and_defaults(estimator: Any) -> dict[str, tuple[Any, bool]]:
@@ -54,32 +67,22 @@ def _is_default(value: Any, parameter: inspect.Parameter | None) -> bool:
     return type(value) is type(parameter.default) and digest(value) == digest(parameter.default)
 
 
-def _parts(value: Any, within: tuple[int, ...], exact: bool) -> Iterator[Any]:
-    if exact:
-        yield f"{id(type(value))}"
+def _parts(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, _SCALARS):
         yield repr(value)
-    elif exact and isinstance(value, type | FunctionType):
-        yield f"{id(value)}"
     elif isinstance(value, type):
         yield value.__name__
-    elif (
-        exact
-        and isinstance(value, np.ndarray)
-        and (np.ma.isMaskedArray(value) or value.dtype.names)
-    ):
-        yield pickle.dumps(value)  # a mask, or the names of fields
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield from _array_parts(value)
     elif isinstance(value, list) and all(type(item) in _SCALARS for item in value):
         yield repr(value)
     elif id(value) not in within:
-        members = _exact_members(value) if exact else _members(value)
+        members = _members(value)
         yield f"<{len(members)}"
         for member in members:
-            yield from _parts(member, (*within, id(value)), exact)
+            yield from _parts(member, (*within, id(value)))
 
 
 def _array_parts(array: np.ndarray) -> Iterator[Any]:
@@ -88,21 +91,6 @@ def _array_parts(array: np.ndarray) -> Iterator[Any]:
     rows = max(_CELLS_AT_ONCE * len(array) // max(array.size, 1), 1)
     for start in range(0, len(array), rows):
         yield array[start : start + rows].tobytes()
-
-
-def _exact_members(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | np.ndarray):
-        return _members(value)
-    if isinstance(value, dict):
-        return list(value.items())
-    if isinstance(value, functools.partial):
-        return _object_members(value)
-    if is_estimator(value) and hasattr(value, "__dict__"):
-        return [{**value.get_params(deep=False), **vars(value)}]
-    try:
-        return [pickle.dumps(value)]
-    except Exception:
-        return [id(value)]
 
 
 def _members(value: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -47,26 +48,40 @@ class References:
         )
 
     def dumps(self, value: Any) -> bytes:
-        if not self._by_name:
-            return cloudpickle.dumps(value)
-        file = io.BytesIO()
-        _Pickler(file, self._by_name).dump(value)
-        return file.getvalue()
+        return dumps_naming(value, self._by_name) if self._by_name else cloudpickle.dumps(value)
 
     def loads(self, blob: bytes) -> Any:
-        return _Unpickler(blob, self._by_name).load()
+        return Unpickler(blob, self._by_name).load()
 
 
-class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, by_name: Mapping[str, Any]) -> None:
-        super().__init__(file)
-        self._names = {id(found): name for name, found in by_name.items()}
+def portable(error: Any, references: References | None = None) -> Any:
+    """An error with its traceback as a note. One that cannot be pickled keeps a base class."""
+    if error is None:
+        return None
+    note, references = (
+        "".join(traceback.format_exception(error)).rstrip(),
+        references or References(),
+    )
+    for kind in (None, *type(error).__mro__):
+        with suppress(Exception):
+            sent = references.loads(references.dumps(kind(str(error)) if kind else error))
+            sent.add_note(note)
+            return sent
+    raise error
 
-    def persistent_id(self, obj: Any) -> str | None:
-        return self._names.get(id(obj))
+
+def dumps_naming(value: Any, by_name: Mapping[str, Any]) -> bytes:
+    file, names = io.BytesIO(), {id(found): name for name, found in by_name.items()}
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, obj: Any) -> str | None:
+            return names.get(id(obj))
+
+    Pickler(file).dump(value)
+    return file.getvalue()
 
 
-class _Unpickler(pickle.Unpickler):
+class Unpickler(pickle.Unpickler):
     def __init__(self, blob: bytes, by_name: Mapping[str, Any]) -> None:
         super().__init__(io.BytesIO(blob))
         self._by_name = by_name

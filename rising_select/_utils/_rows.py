@@ -1,7 +1,8 @@
 """Counting, taking and ordering the rows of any container that scikit-learn accepts."""
 
 import copy
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -52,13 +53,21 @@ def take(data: Any, rows: np.ndarray | None) -> Any:
     return data[rows] if hasattr(data, "shape") else [data[row] for row in rows.tolist()]
 
 
-def stack_rows(parts: list[Any]) -> Any:
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts, format="csr")
-    if hasattr(parts[0], "columns"):
-        import narwhals
-
-        return narwhals.concat(map(narwhals.from_native, parts)).to_native()
+def stack_rows(parts: Sequence[Any]) -> Any:
+    """In the parts' kind of container, if they have one in common."""
+    first = parts[0]
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
+    if any(type(part) is not type(first) for part in parts):
+        return np.concatenate(parts)
+    if isinstance(first, list | tuple):
+        return [row for part in parts for row in part]
+    if hasattr(first, "iloc"):
+        return sys.modules["pandas"].concat(parts)
+    if type(first).__module__.startswith("polars"):
+        return sys.modules["polars"].concat(parts, how="vertical_relaxed")
+    if type(first).__module__.startswith("pyarrow"):
+        return sys.modules["pyarrow"].concat_tables(parts, promote_options="permissive")
     return np.concatenate(parts)
 
 

@@ -3,9 +3,9 @@
 import logging
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any, Protocol
+from typing import Any
 
 from rising_select._utils._checks import check_options
 from rising_select.callbacks._base import ChangeEvent, Progress, RetireEvent, UnitEvent
@@ -14,11 +14,6 @@ from rising_select.callbacks._sklearn import SklearnBridge, has_sklearn_callback
 from rising_select.callbacks._validation import check_callbacks
 
 _logger = logging.getLogger("rising_select")
-
-
-class _Led(Protocol):
-    @property
-    def best_arm(self) -> int | None: ...
 
 
 class Monitor:
@@ -38,7 +33,7 @@ class Monitor:
 
     def start(
         self,
-        race: _Led,
+        leader: Callable[[], int | None],
         names: Sequence[str],
         best_scores: Sequence[float | None],
         *,
@@ -51,7 +46,7 @@ class Monitor:
 
         `names` and `best_scores` (after 0, 1, 2... units) are the caller's, and grow with the race.
         """
-        self._race, self._names, self._best_scores = race, names, best_scores
+        self._leader, self._names, self._best_scores = leader, names, best_scores
         self._budget, self._time_budget = budget, time_budget
         self._started, self._maximize = started, maximize
         self._run = uuid.uuid4().hex[:12]
@@ -112,7 +107,7 @@ class Monitor:
         self.stop_requested = True
 
     def _progress(self) -> Progress:
-        leader = self._race.best_arm
+        leader = self._leader()
         return Progress(
             run=self._run,
             n_candidates=len(self._names),

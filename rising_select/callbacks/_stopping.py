@@ -6,8 +6,15 @@ from rising_select._utils._checks import check_count, is_number
 from rising_select.callbacks._base import Callback, Progress, UnitEvent
 
 
+class _StopRule(Callback):
+    """It goes by the progress alone, so a resumed race may stop at its start."""
+
+    def on_unit(self, event: UnitEvent, progress: Progress) -> bool | None:
+        return self.on_start(progress)
+
+
 @dataclass(frozen=True)
-class StopAtScore(Callback):
+class StopAtScore(_StopRule):
     """Stop as soon as a candidate is good enough.
 
     Parameters
@@ -24,18 +31,12 @@ class StopAtScore(Callback):
             raise ValueError(f"target must be a finite number, got {self.target!r}.")
 
     def on_start(self, progress: Progress) -> bool:
-        return self._reached(progress)
-
-    def on_unit(self, event: UnitEvent, progress: Progress) -> bool:
-        return self._reached(progress)
-
-    def _reached(self, progress: Progress) -> bool:
         best = progress.best_score
         return best is not None and _gain(self.target, best, progress) >= 0
 
 
 @dataclass(frozen=True)
-class StopWhenNoImprovement(Callback):
+class StopWhenNoImprovement(_StopRule):
     """Stop when the best score of the whole race has stalled.
 
     Parameters
@@ -57,12 +58,6 @@ class StopWhenNoImprovement(Callback):
             raise ValueError(f"min_delta must be a number of at least 0, got {self.min_delta!r}.")
 
     def on_start(self, progress: Progress) -> bool:
-        return self._stalled(progress)
-
-    def on_unit(self, event: UnitEvent, progress: Progress) -> bool:
-        return self._stalled(progress)
-
-    def _stalled(self, progress: Progress) -> bool:
         earlier = progress._best_scores[max(progress.n_units - self.patience, 0)]
         if earlier is None or progress.best_score is None:
             return False

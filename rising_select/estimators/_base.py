@@ -5,16 +5,16 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.validation import check_is_fitted
 
 from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_choice, check_options, draw_seed
@@ -24,7 +24,7 @@ from rising_select.callbacks._sklearn import SklearnCallbackSupport
 from rising_select.estimators._delegation import WinnerMixin, own_outputs
 from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
-from rising_select.estimators._run import Settings, run_race
+from rising_select.estimators._run import run_race
 from rising_select.estimators.inputs import _queries, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
@@ -32,13 +32,13 @@ from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._order import warn_of_date_order
 from rising_select.estimators.results import _diagnosis, _report
 from rising_select.estimators.results._attributes import ResultsMixin
+from rising_select.estimators.results._layout import Report
 from rising_select.execution.checkpoint._checkpoint import Checkpoint
 from rising_select.execution.checkpoint._description import Header
 from rising_select.execution.checkpoint._folder import FolderCheckpoint
 from rising_select.execution.checkpoint._warm_start import WarmCheckpoint, WarmState
 from rising_select.learners._registry import global_state_kept
 from rising_select.schedulers._base import Scheduler
-from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.validation._ndcg import NAMES as QUERY_ARGUMENTS
 from rising_select.validation._scorer import score_model
 from rising_select.validation._threshold import with_threshold
@@ -49,30 +49,37 @@ _OPTIONS = (
 )
 
 
+@dataclass(repr=False, eq=False)
+class _Options:
+    """The arguments of both classes. `RisingModelSelector` describes them."""
+
+    _: KW_ONLY
+    budget: int | None = None
+    time_budget: float | None = None
+    max_units: int | None = None
+    batch_size: int | None = None
+    n_slices: int = 50
+    scheduler: str | Scheduler = "auto"
+    task: str = "auto"
+    scoring: Any = None
+    cv: Any = None
+    refit: bool | str | Callable[[dict[str, Any]], int] = True
+    error_score: float | str = np.nan
+    n_jobs: int | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    callbacks: Any = None
+    random_state: Any = None
+    verbose: int = 0
+    warm_start: bool = False
+    ensemble: bool = False
+    tune_threshold: bool | str = "auto"
+
+
 class BaseRisingSelector(
-    Upgradable, SklearnCallbackSupport, MetaEstimatorMixin, ResultsMixin, WinnerMixin, ABC
+    Upgradable, SklearnCallbackSupport, MetaEstimatorMixin, _Options, ResultsMixin, WinnerMixin, ABC
 ):
     """Races the candidates that a subclass enters."""
 
-    budget: int | None
-    time_budget: float | None
-    max_units: int | None
-    batch_size: int | None
-    n_slices: int
-    scheduler: str | Scheduler
-    task: str
-    scoring: Any
-    cv: Any
-    refit: bool | str | Callable[[dict[str, Any]], int]
-    error_score: float | str
-    n_jobs: int | None
-    checkpoint: str | os.PathLike[str] | None
-    callbacks: Any
-    random_state: Any
-    verbose: int
-    warm_start: bool
-    ensemble: bool
-    tune_threshold: bool | str
     #: How the portfolio read its table.
     _table: Any = None
     #: The class that a metric took as positive.
@@ -123,7 +130,7 @@ class BaseRisingSelector(
         queries, params = _queries.take_queries(self._entrants(), X, X_val, params)
         if queries:
             sample_weight_val = _queries.by_row(sample_weight_val, queries.scored)
-        given = replace(check_data(X, y, X_val, y_val, sample_weight_val, params), queries=queries)
+        given = replace(check_data(X, y, params, X_val, y_val, sample_weight_val), queries=queries)
         if stored:
             # A time budget shapes the units, and a resumed race must keep its own.
             options["time_budget"] = stored["time_budget"]
@@ -131,16 +138,11 @@ class BaseRisingSelector(
                 seed = stored["seed"]  # None and generators draw another one each time
         lineup, data = self._enter(given, seed, stored)
         warn_of_date_order(self.cv, data)
-        plan = Plan(self, lineup, data, seed, options)
-        settings = Settings(
-            **check_options(budget=self.budget, time_budget=self.time_budget, n_jobs=self.n_jobs),
-            started=started,
-            scheduler=resolve_scheduler(self.scheduler),
-            choose=partial(self._choose, plan) if callable(self.refit) else None,
-        )
+        plan = Plan(self, lineup, data, seed, options, started)
+        choose = partial(self._choose, plan) if callable(self.refit) else None
         try:
             with own_outputs(lineup.reads_alike):
-                outcome = run_race(Describer(self, plan, given), settings, checkpoint, monitor)
+                outcome = run_race(Describer(self, plan, given), checkpoint, monitor, choose)
         finally:
             self._stopped: WarmState | None = (
                 checkpoint.state if isinstance(checkpoint, WarmCheckpoint) else None
@@ -200,7 +202,7 @@ class BaseRisingSelector(
         # A regressor that raced beside rankers is spared their queries.
         beside = [] if params.keys().isdisjoint(QUERY_ARGUMENTS) else self._entrants()
         queries, params = _queries.take_queries([estimator, *beside], X, None, params)
-        data = check_data(X, self._read_target(y, estimator), None, None, None, params)
+        data = check_data(X, self._read_target(y, estimator), params)
         routed = self._route([(results["name"][index], estimator)], {}, data)
         routed = queries.added_to(routed, [estimator], {}) if queries else routed
         with filters_kept(), own_outputs(self._is_portfolio), global_state_kept([estimator]):
@@ -213,24 +215,12 @@ class BaseRisingSelector(
         """y as this candidate is to get it."""
         return y
 
-    def summary(self) -> str:
-        """The leaderboard as text, with how sure the lead is and whether more budget would help."""
-        check_is_fitted(self)
-        return _report.report(self).text()
+    def _report(self) -> Report | None:
+        return _report.report(self) if hasattr(self, "cv_results_") else None
 
     def get_metadata_routing(self) -> MetadataRouter:
         """How metadata reaches the candidates, the scorers and the splitter."""
         return _routing.build_router(self, self._entrants(), _scorers.resolve_scorers(self.scoring))
-
-    def _repr_html_inner(self) -> str:
-        if not hasattr(self, "cv_results_"):
-            return super()._repr_html_inner()
-        return _report.report(self).html()
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        if not hasattr(self, "cv_results_") or not hasattr(self, "_repr_html_"):
-            return super()._repr_mimebundle_(**kwargs)
-        return {"text/plain": repr(self), "text/html": _report.report(self).html()}
 
     def _would_have(self, method: str) -> bool:
         is_blend = hasattr(self, "ensemble_") if hasattr(self, "history_") else self.ensemble

@@ -94,6 +94,20 @@ class WinnerMixin(BaseEstimator):
             )
         return self.best_estimator_
 
+    def summary(self) -> str:
+        """The leaderboard as text, and what to make of it."""
+        check_is_fitted(self)
+        return self._report().text()
+
+    def _repr_html_inner(self) -> str:
+        report = self._report()
+        return report.html() if report else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        if hasattr(self, "_repr_html_") and (report := self._report()):
+            return {"text/plain": repr(self), "text/html": report.html()}
+        return super()._repr_mimebundle_(**kwargs)
+
     predict = _forward("predict")
     predict_proba = _forward("predict_proba")
     predict_log_proba = _forward("predict_log_proba")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin
@@ -27,6 +28,7 @@ from rising_select.estimators.online.reports._attributes import StreamResultsMix
 from rising_select.estimators.online.reports._events import Reporter
 
 
+@dataclass(repr=False, eq=False)
 class OnlineRisingSelector(
     Upgradable, NamedCandidatesMixin, MetaEstimatorMixin, StreamResultsMixin
 ):
@@ -83,40 +85,22 @@ class OnlineRisingSelector(
     'sharp'
     """
 
-    #: Why the last call ended; None while `partial_fit` is being fed.
-    stop_reason_: str | None
-    _takes_river = True
+    estimators: Any
+    _: KW_ONLY
+    scheduler: Any = "auto"
+    scoring: Any = None
+    detect_changes: bool = True
+    extra_updates: int | str = "auto"
+    train_all: bool = False
+    warm_up: int = 0
+    batch_size: int | None = None
+    budget: int | None = None
+    max_history: int | None = 1000
+    max_waiting: int = 100_000
+    callbacks: Any = None
+    random_state: Any = None
 
-    def __init__(
-        self,
-        estimators: Any,
-        *,
-        scheduler: Any = "auto",
-        scoring: Any = None,
-        detect_changes: bool = True,
-        extra_updates: int | str = "auto",
-        train_all: bool = False,
-        warm_up: int = 0,
-        batch_size: int | None = None,
-        budget: int | None = None,
-        max_history: int | None = 1000,
-        max_waiting: int = 100_000,
-        callbacks: Any = None,
-        random_state: Any = None,
-    ) -> None:
-        self.estimators = estimators
-        self.scheduler = scheduler
-        self.scoring = scoring
-        self.detect_changes = detect_changes
-        self.extra_updates = extra_updates
-        self.train_all = train_all
-        self.warm_up = warm_up
-        self.batch_size = batch_size
-        self.budget = budget
-        self.max_history = max_history
-        self.max_waiting = max_waiting
-        self.callbacks = callbacks
-        self.random_state = random_state
+    _takes_river = True
 
     def partial_fit(
         self,
@@ -274,7 +258,7 @@ class OnlineRisingSelector(
         self._stream, self.stop_reason_ = stream, None
         if reporter := vars(self).get("_reporter"):
             reporter.report(step, change)
-            if reporter.stop_requested:
+            if reporter.monitor.stop_requested:
                 self._end_run("callback")
         warn_of(step.failures, stream.learners, stream.n_batches)
 
@@ -282,7 +266,7 @@ class OnlineRisingSelector(
         if self.__sklearn_is_fitted__() and self.stop_reason_ is None:
             self.stop_reason_ = reason
         if reporter := self.__dict__.pop("_reporter", None):
-            reporter.end(reason)
+            reporter.monitor.end(reason)
 
     def _candidates(self) -> Named:
         return [(name, adapted(estimator)) for name, estimator in self._named()]

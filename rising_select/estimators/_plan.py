@@ -11,6 +11,7 @@ from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.execution.parallel._choice import count_jobs
+from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.training._candidate import Candidate, with_shared_steps
 from rising_select.training._workload import Workload
 from rising_select.validation import _rare
@@ -24,13 +25,23 @@ class Plan:
     """Checks the lineup against the data, and sizes up its candidates."""
 
     def __init__(
-        self, selector: Any, lineup: Lineup, data: Data, seed: int, options: dict[str, Any]
+        self,
+        selector: Any,
+        lineup: Lineup,
+        data: Data,
+        seed: int,
+        options: dict[str, Any],
+        started: float,
     ) -> None:
-        self.lineup, self.is_timed, self._n_jobs = (
+        """The time budget counts from `started`. That of `options` only shapes the units."""
+        self.lineup, self.started, self.scheduler = (
             lineup,
-            selector.time_budget is not None,
-            selector.n_jobs,
+            started,
+            resolve_scheduler(selector.scheduler),
         )
+        self.budget, self.n_jobs = options["budget"], options["n_jobs"]
+        self.is_timed = selector.time_budget is not None
+        self.time_budget = float(selector.time_budget) if self.is_timed else None
         named = lineup.named()
         task = _task.check_task(selector, named, has_labels=data.y is not None)
         scorers = _scorers.resolve_scorers(selector.scoring)
@@ -98,7 +109,7 @@ class Plan:
         count = int(min(len(self.starting) + joining, self.lineup.limit))
         longest = max(each.max_units for each in (*self.starting, *self.examples))
         # The winner's units run one after another, and others' run beside each of them.
-        return UNITS_PER_CANDIDATE * count + min(count_jobs(self._n_jobs), count) * longest
+        return UNITS_PER_CANDIDATE * count + min(count_jobs(self.n_jobs), count) * longest
 
     def _groups(self, data: Data) -> np.ndarray | None:
         if data.X_val is not None:

@@ -17,32 +17,17 @@ from rising_select.estimators._roster import Roster
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, StopReason
+from rising_select.execution._pool import Charge
 from rising_select.execution._starts import Starts
 from rising_select.execution.checkpoint._checkpoint import Checkpoint, Opening
 from rising_select.execution.checkpoint._description import library_versions
 from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.learners._slices import starts_small
-from rising_select.schedulers._base import Scheduler
 from rising_select.validation._noise import Noise, measure_noise
 
 #: Of a time budget, for measuring the noise of the scores.
 _NOISE_SHARE = 0.015
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """Checked options of one fit."""
-
-    #: As the user gave it.
-    budget: int | None
-    time_budget: float | None
-    #: When `fit` began, by `time.monotonic`. The time budget counts from here.
-    started: float
-    scheduler: Scheduler
-    n_jobs: int | None
-    #: Names the winner of a race that has delivered nothing yet, in place of its best score.
-    choose: Callable[["Outcome"], int] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +39,7 @@ class Outcome:
     stop_reason: StopReason
     winner: int | None = None
     noise: Noise | None = None
-    #: What `Settings.choose` raised. The winner is then the one with the best score.
+    #: What a callable `refit` raised. The winner is then the one with the best score.
     refusal: Exception | None = None
     delivered: Delivered | None = None
 
@@ -64,8 +49,12 @@ class Outcome:
         return {e.candidate: e.error for e in self.ledger.history if e.error is not None}
 
 
+#: Names the winner of a race that has delivered nothing yet, in place of its best score.
+Choose = Callable[[Outcome], int] | None
+
+
 def run_race(
-    describer: Describer, settings: Settings, checkpoint: Checkpoint, monitor: Monitor
+    describer: Describer, checkpoint: Checkpoint, monitor: Monitor, choose: Choose
 ) -> Outcome:
     """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
     plan = describer.plan
@@ -78,29 +67,29 @@ def run_race(
             upgrade = partial(_upgrade.race, describer)
             references = plan.workload.references
             checkpoint.open(Opening(describer.header, library_versions(kinds), references, upgrade))
-        fit = _Fit(describer, settings, checkpoint, monitor)
+        fit = _Fit(describer, checkpoint, monitor, choose)
         stack.callback(fit.race.ledger.store.close)
         fit.resume()
-        candidates, left = fit.roster.candidates, fit.race.clock.left()
-        most = math.inf if fit.roster.has_more() else len(candidates)
-        fit.race.pool = open_pool(
-            settings.n_jobs, plan.workload, candidates, checkpoint.load, most, left
+        charge = Charge(
+            plan.workload, fit.roster.candidates, checkpoint.load, fit.race.clock.left()
         )
+        most = math.inf if fit.roster.has_more() else len(charge.candidates)
+        fit.race.pool = open_pool(plan.n_jobs, charge, most)
         stack.callback(fit.race.pool.close)
         return fit.run()
 
 
 class _Fit:
     def __init__(
-        self, describer: Describer, settings: Settings, checkpoint: Checkpoint, monitor: Monitor
+        self, describer: Describer, checkpoint: Checkpoint, monitor: Monitor, choose: Choose
     ) -> None:
         """Set up the race after its stored units: exactly as it was if that can be."""
-        self._plan, self._settings, self._checkpoint = describer.plan, settings, checkpoint
+        self._plan, self._checkpoint, self._choose = describer.plan, checkpoint, choose
         self._describer = describer if checkpoint.keeps else None
         self._resumed = resumed = take_up(describer, checkpoint)
         budget = self._budget(resumed)
         self._begin(budget, monitor)
-        is_repeatable = settings.time_budget is None and not resumed.has_changed
+        is_repeatable = not self._plan.is_timed and not resumed.has_changed
         if is_repeatable and self.race.loop.reenact(resumed.history):
             return
         if is_repeatable:
@@ -109,10 +98,11 @@ class _Fit:
 
     def _budget(self, resumed: Resumed) -> int | None:
         """Closed candidates' units count, unless there would then be no model."""
-        budget, history = self._settings.budget, resumed.history
+        budget, history = self._plan.budget, resumed.history
         if budget is None:
-            is_timed = self._settings.time_budget is not None
-            return None if is_timed else self._plan.usual_budget() + resumed.n_closed_units
+            return (
+                None if self._plan.is_timed else self._plan.usual_budget() + resumed.n_closed_units
+            )
         if budget <= len(history) and resumed.n_closed_units and not resumed.has_model:
             return len(history) + resumed.n_closed_units
         if budget < len(history):
@@ -124,13 +114,13 @@ class _Fit:
         return budget
 
     def _begin(self, budget: int | None, monitor: Monitor) -> None:
-        plan, settings, workload = self._plan, self._settings, self._plan.workload
+        plan, workload = self._plan, self._plan.workload
         self.roster = roster = Roster(plan, self._resumed, self._describer)
         ledger = Ledger(
             [each.max_units for each in roster.entrants],
             budget=budget,
-            time_budget=settings.time_budget,
-            scheduler=settings.scheduler,
+            time_budget=plan.time_budget,
+            scheduler=plan.scheduler,
             seed=workload.seed,
             keeps_all=workload.keep.every_candidate,
         )
@@ -140,8 +130,8 @@ class _Fit:
         # A first unit of the portfolio is mostly preprocessing.
         keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
         starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
-        clock = Clock(ledger, settings.started, starts)
-        loop = Loop(ledger, roster, clock, monitor, asks_open(settings.n_jobs), plan.delivery)
+        clock = Clock(ledger, plan.started, starts)
+        loop = Loop(ledger, roster, clock, monitor, asks_open(plan.n_jobs), plan.delivery)
         self.race = Running(
             workload=workload,
             loop=loop,
@@ -194,16 +184,17 @@ class _Fit:
             return self._outcome("interrupted")
 
     def _outcome(self, reason: StopReason) -> Outcome:
-        ledger, settings = self.race.ledger, self._settings
+        ledger, plan = self.race.ledger, self._plan
         if (winner := ledger.leader()) is None:
             return Outcome(ledger, self.roster, reason)
-        seconds = _NOISE_SHARE * (settings.time_budget or math.inf)
-        validation = self._plan.workload.validation
-        noise = measure_noise(validation, ledger.store, ledger.contending(), winner, seconds)
+        seconds = _NOISE_SHARE * (plan.time_budget or math.inf)
+        noise = measure_noise(
+            plan.workload.validation, ledger.store, ledger.contending(), winner, seconds
+        )
         outcome = Outcome(ledger, self.roster, reason, winner, noise)
-        if settings.choose is not None and reason != "interrupted":
+        if self._choose is not None and reason != "interrupted":
             try:
-                winner = settings.choose(outcome)
+                winner = self._choose(outcome)
             except Exception as error:
                 outcome = replace(outcome, refusal=error)
         delivered = self._plan.delivery.finish(winner, reason)

@@ -1,11 +1,9 @@
 """A race among the settings of one search space."""
 
 import math
-import os
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from rising_select._utils._checks import check_choice, check_count
@@ -17,11 +15,11 @@ from rising_select.estimators.inputs._lineup import DEFAULT_CANDIDATES, Entry, L
 from rising_select.execution.checkpoint._description import Header
 from rising_select.samplers._registry import SAMPLERS
 from rising_select.samplers._space import branches_of
-from rising_select.schedulers._base import Scheduler
 
 MOST_CANDIDATES = 1000
 
 
+@dataclass(repr=False, eq=False)
 class RisingSearchCV(BaseRisingSelector):
     """Tune an estimator: a race whose candidates are proposed from its results so far.
 
@@ -53,58 +51,12 @@ class RisingSearchCV(BaseRisingSelector):
     {'max_depth': 12}
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Any,
-        *,
-        n_candidates: int | str = "auto",
-        n_iter: int | None = None,
-        budget: int | None = None,
-        time_budget: float | None = None,
-        max_units: int | None = None,
-        batch_size: int | None = None,
-        n_slices: int = 50,
-        scheduler: str | Scheduler = "auto",
-        task: str = "auto",
-        scoring: Any = None,
-        cv: Any = None,
-        refit: bool | str | Callable[[dict[str, Any]], int] = True,
-        error_score: float | str = np.nan,
-        n_jobs: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        callbacks: Any = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        sampler: str = "auto",
-        warm_start: bool = False,
-        ensemble: bool = False,
-        tune_threshold: bool | str = "auto",
-    ) -> None:
-        self.estimator = estimator
-        self.param_distributions = param_distributions
-        self.n_candidates = n_candidates
-        self.n_iter = n_iter
-        self.budget = budget
-        self.time_budget = time_budget
-        self.max_units = max_units
-        self.batch_size = batch_size
-        self.n_slices = n_slices
-        self.scheduler = scheduler
-        self.task = task
-        self.scoring = scoring
-        self.cv = cv
-        self.refit = refit
-        self.error_score = error_score
-        self.n_jobs = n_jobs
-        self.checkpoint = checkpoint
-        self.callbacks = callbacks
-        self.random_state = random_state
-        self.verbose = verbose
-        self.sampler = sampler
-        self.warm_start = warm_start
-        self.ensemble = ensemble
-        self.tune_threshold = tune_threshold
+    estimator: Any
+    param_distributions: Any
+    _: KW_ONLY
+    n_candidates: int | str = "auto"
+    n_iter: int | None = None
+    sampler: str = "auto"
 
     def _entrants(self) -> list[Any]:
         return variants(SearchSpace(self.estimator, self.param_distributions))

@@ -1,11 +1,8 @@
 """A race among given estimators, or among the built-in portfolio."""
 
-import os
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 
 from rising_select._utils._inspect import task_of
@@ -23,9 +20,9 @@ from rising_select.estimators.inputs._scorers import (
 )
 from rising_select.estimators.inputs._task import declared_task
 from rising_select.execution.checkpoint._description import Header
-from rising_select.schedulers._base import Scheduler
 
 
+@dataclass(repr=False, eq=False)
 class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     """Choose among estimators by training each only as far as it earns.
 
@@ -127,52 +124,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     'trees'
     """
 
-    def __init__(
-        self,
-        estimators: Any = None,
-        *,
-        budget: int | None = None,
-        time_budget: float | None = None,
-        max_units: int | None = None,
-        batch_size: int | None = None,
-        n_slices: int = 50,
-        scheduler: str | Scheduler = "auto",
-        task: str = "auto",
-        scoring: Any = None,
-        cv: Any = None,
-        refit: bool | str | Callable[[dict[str, Any]], int] = True,
-        error_score: float | str = np.nan,
-        n_jobs: int | None = None,
-        checkpoint: str | os.PathLike[str] | None = None,
-        callbacks: Any = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        warm_start: bool = False,
-        ensemble: bool = False,
-        tune_threshold: bool | str = "auto",
-        column_kinds: Any = None,
-    ) -> None:
-        self.estimators = estimators
-        self.budget = budget
-        self.time_budget = time_budget
-        self.max_units = max_units
-        self.batch_size = batch_size
-        self.n_slices = n_slices
-        self.scheduler = scheduler
-        self.task = task
-        self.scoring = scoring
-        self.cv = cv
-        self.refit = refit
-        self.error_score = error_score
-        self.n_jobs = n_jobs
-        self.checkpoint = checkpoint
-        self.callbacks = callbacks
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.ensemble = ensemble
-        self.tune_threshold = tune_threshold
-        self.column_kinds = column_kinds
+    estimators: Any = None
+    _: KW_ONLY
+    column_kinds: Any = None
 
     def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
         if self.estimators is not None:

@@ -111,7 +111,7 @@ class Loop:
     def announce(self) -> None:
         ledger = self.ledger
         self.monitor.start(
-            ledger.race,
+            lambda: ledger.race.best_arm,
             ledger.names,
             ledger.best_scores,
             budget=ledger.budget,

@@ -1,8 +1,9 @@
 """Pools that train estimators, and the simplest of them: this process alone."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rising_select._record import UnitEvent
 from rising_select.execution._job import Job, Saved
@@ -11,12 +12,22 @@ from rising_select.execution._worker import Worker
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Workload
 
-#: Finds a candidate's stored state, if there is any.
-Load = Callable[[int], Saved | None]
 #: Takes a candidate's state to store it.
 Sink = Callable[[int, Saved | None], None]
 #: The methods of `Worker` that hand out something of a candidate's best unit.
 Fetch = Literal["refit", "best_models", "predict"]
+
+
+class Charge(NamedTuple):
+    """What a pool is to train."""
+
+    workload: Workload
+    #: By index. More may join.
+    candidates: Mapping[int, Candidate]
+    #: Finds a candidate's stored state, if there is any.
+    load: Callable[[int], Saved | None]
+    #: What is left of the time budget.
+    left: float = math.inf
 
 
 class WorkerPool(Pool):
@@ -38,9 +49,9 @@ class WorkerPool(Pool):
 class LocalPool(WorkerPool):
     """Runs each unit in this process, at the moment when its result is wanted."""
 
-    def __init__(self, workload: Workload, candidates: Mapping[int, Candidate], load: Load) -> None:
-        self._worker = Worker(workload)
-        self._candidates, self._load = candidates, load
+    def __init__(self, charge: Charge) -> None:
+        self._worker = Worker(charge.workload)
+        self._candidates, self._load = charge.candidates, charge.load
         self._jobs: dict[int, Job] = {}
         self._met: set[int] = set()
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import exact_digest
 
 _TAIL = 1e-6  # cut from each end of a distribution, where `ppf` may be infinite
 _MOST_LISTED = 2**16  # values of a discrete distribution that are put in a table
@@ -261,7 +261,7 @@ def identity(value: Any) -> Hashable:
 def is_same(one: Any, other: Any) -> bool:
     """As by `identity`, and also for two estimators that are alike in every way."""
     if hasattr(one, "get_params") and type(one) is type(other):
-        return digest(one, exact=True) == digest(other, exact=True)
+        return exact_digest(one) == exact_digest(other)
     return identity(one) == identity(other)
 
 

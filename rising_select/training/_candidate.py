@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import digest, exact_digest
 from rising_select._utils._inspect import (
     is_pairwise,
     is_skorch,
@@ -65,7 +65,7 @@ class Candidate:
         try:
             parts = take_apart(estimator, fit_params)
             last_params = parts.fit_params
-            preprocessing = digest((parts.transformers, is_pairwise(estimator)), exact=True)
+            preprocessing = exact_digest((parts.transformers, is_pairwise(estimator)))
         except Exception:
             last_params, preprocessing = {}, f"of candidate {id(estimator)}"
         learner, sizing = learner_for(last, last_params, workload.sizing), workload.sizing
@@ -144,5 +144,5 @@ def _starts(candidate: Candidate) -> list[tuple[str, int]]:
         return []
     keys = [digest(is_pairwise(candidate.estimator))]
     for step in steps:
-        keys.append(digest((keys[-1], step), exact=True))
+        keys.append(exact_digest((keys[-1], step)))
     return [(key, n_steps) for n_steps, key in enumerate(keys) if n_steps]

@@ -13,7 +13,7 @@ from rising_select._utils._inspect import is_pairwise, is_sklearn, task_of
 from rising_select._utils._isolation import GlobalRandomness
 from rising_select._utils._rows import take, take_params
 from rising_select.training._candidate import Candidate
-from rising_select.training._prepared import Begun, Prepared, TimedFold
+from rising_select.training._prepared import Prepared, TimedFold
 from rising_select.training._preprocessing import Parts, take_apart
 from rising_select.training._workload import Workload
 
@@ -30,7 +30,7 @@ class Folds:
         self.workload = workload
         self._prepared: dict[str, dict[int | None, Prepared]] = {}
         #: By opening and split: its result, and how many preprocessings have yet to go on from it.
-        self._openings: dict[tuple[str, int | None], tuple[Begun, int]] = {}
+        self._openings: dict[tuple[str, int | None], tuple[Prepared, int]] = {}
         #: By preprocessing: the starting candidates that have yet to come here.
         self._awaited: dict[str, int] = {}
         self._may_recur: set[str] = set()
@@ -155,15 +155,15 @@ class Folds:
     def _prepare(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
         opening = None if self._is_only_refit(split) else candidate.opening
         if opening is None:
-            return self._raw(candidate, parts, split).through(parts.transformers).prepared
+            return self._raw(candidate, parts, split).through(parts.transformers)
         key, steps = (opening.key, split), parts.transformers
         begun, n_waiting = self._openings.pop(key, (None, opening.n_users))
         begun = begun or self._raw(candidate, parts, split).through(steps[: opening.n_steps])
         if n_waiting > 1:
             self._openings[key] = begun, n_waiting - 1
-        return begun.copy().through(steps[opening.n_steps :]).prepared
+        return begun.copy().through(steps[opening.n_steps :])
 
-    def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> Begun:
+    def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
         started, workload = time.perf_counter(), self.workload
         train, validation = self._rows(split)
         X, y = workload.X, workload.y
@@ -174,6 +174,5 @@ class Folds:
         if split is not None:
             X_val = self.raw_validation(candidate, split)
             y_val = workload.y_val if validation is None else take(workload.y, validation)
-        seconds = time.perf_counter() - started
-        raw = Prepared(transformers=[], X=X, y=y, X_val=X_val, y_val=y_val, seconds=seconds)
-        return Begun(raw, train, workload.n_rows, self.randomness(candidate))
+        seconds, randomness = time.perf_counter() - started, self.randomness(candidate)
+        return Prepared(X, y, X_val, y_val, train, workload.n_rows, randomness, seconds)

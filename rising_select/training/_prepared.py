@@ -23,21 +23,43 @@ from rising_select.training._preprocessing import (
 T = TypeVar("T")
 
 
-@dataclass(kw_only=True, eq=False)
+@dataclass(eq=False)
 class Prepared:
-    """One split after one preprocessing."""
+    """One split after some steps of a preprocessing. It trains on `rows` of `n_rows`."""
 
-    transformers: list[Any]
     X: Any
     y: Any
     X_val: Any
     y_val: Any
+    rows: np.ndarray | None
+    n_rows: int
+    randomness: GlobalRandomness
     seconds: float
+    transformers: list[Any] = field(default_factory=list)
     #: The part of `seconds` that went to the validation rows.
     validation_seconds: float = 0.0
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: How long each entry of `cache` took to build.
     build_seconds: dict[Hashable, float] = field(default_factory=dict)
+
+    def through(self, steps: list[tuple[Any, Routed]]) -> Self:
+        started = time.perf_counter()
+        with self.randomness:
+            fitted, self.X, self.y = fit_transformers(steps, self.X, self.y, self.rows, self.n_rows)
+            if self.X_val is not None:
+                fitted_at = time.perf_counter()
+                self.X_val = transform(fitted, self.X_val)
+                self.validation_seconds += time.perf_counter() - fitted_at
+                self.y_val = transform_targets(fitted, self.y_val)
+        self.transformers = [*self.transformers, *fitted]
+        self.seconds += time.perf_counter() - started
+        return self
+
+    def copy(self) -> Self:
+        """The next steps may write to their input."""
+        arrays = {name: take(getattr(self, name), None) for name in ("X", "y", "X_val")}
+        randomness = copy.copy(self.randomness)
+        return replace(self, **arrays, randomness=randomness, cache={}, build_seconds={})
 
     @cached_property
     def n_bytes(self) -> int:
@@ -77,33 +99,3 @@ class TimedFold(Fold):
         """What it took, whoever paid, to prepare all that the learner uses."""
         built = self.prepared.build_seconds
         return self.prepared.seconds + sum(built.get(key, 0.0) for key in self.used)
-
-
-@dataclass(frozen=True)
-class Begun:
-    """A preprocessing that more steps may follow. Its training rows are `rows` of `n_rows`."""
-
-    prepared: Prepared
-    rows: np.ndarray | None
-    n_rows: int
-    randomness: GlobalRandomness
-
-    def through(self, steps: list[tuple[Any, Routed]]) -> Self:
-        started, data = time.perf_counter(), self.prepared
-        with self.randomness:
-            fitted, data.X, data.y = fit_transformers(steps, data.X, data.y, self.rows, self.n_rows)
-            if data.X_val is not None:
-                fitted_at = time.perf_counter()
-                data.X_val = transform(fitted, data.X_val)
-                data.validation_seconds += time.perf_counter() - fitted_at
-                data.y_val = transform_targets(fitted, data.y_val)
-        data.transformers = [*data.transformers, *fitted]
-        data.seconds += time.perf_counter() - started
-        return self
-
-    def copy(self) -> Self:
-        """The next steps may write to their input."""
-        data = self.prepared
-        arrays = {name: take(getattr(data, name), None) for name in ("X", "y", "X_val")}
-        own = replace(data, **arrays, cache={}, build_seconds={})
-        return replace(self, prepared=own, randomness=copy.copy(self.randomness))

@@ -48,7 +48,7 @@ class Scorer:
         params = rows.params.get(self.name, {})
         method = next((method for method in self.methods if method in predicted), None)
         if method is None:
-            return self.given(_Model(rows, predicted), X, rows.y, **params)
+            return self.given(_model_of(rows, predicted), X, rows.y, **params)
         values = predicted[method]
         if self.given is ndcg:
             return mean_ndcg(rows.y, values, **params)
@@ -95,7 +95,7 @@ class Scorer:
         options = {**(self.parts.options if self.parts else {}), **params}
         has_columns = method != "predict" and classes is not None and "labels" not in options
         if not has_columns or np.array_equal(rows.present, classes):
-            return scorer(_Model(rows, {method: values}), None, y, **params)
+            return scorer(_model_of(rows, {method: values}), None, y, **params)
         if self.metric in RANKING_METRICS and len(rows.present) < 2:
             return CHANCE
         labels = np.union1d(classes, rows.present)
@@ -111,7 +111,7 @@ class Scorer:
             told["labels"] = labels
         if "pos_label" in takes and options.get("pos_label", takes["pos_label"].default) is None:
             told["pos_label"] = labels[-1] if len(labels) == 2 else None
-        model = _Model(rows, {method: values}, labels)
+        model = _model_of(rows, {method: values}, labels)
         return with_option(scorer, **told)(model, None, y, **params)
 
 
@@ -131,16 +131,22 @@ def score_model(given: Any, model: Any, X: Any, y: Any, params: dict[str, Any]) 
     return scorer.score(rows, {method: by_classes(method, response, own, classes)})
 
 
-class _Model(BaseEstimator):
-    """Stands in for a model whose predictions are known."""
+def _model_of(rows: Rows, predicted: ByMethod, classes: Any = None) -> "KnownModel":
+    classes, responses = rows.classes if classes is None else classes, dict(predicted)
+    if "predict" in responses and classes is not None:
+        responses["predict"] = classes[responses["predict"]]
+    if rows.task == "classifier" and classes is None:  # several labels a row
+        classes = np.tile([0, 1], (count_columns(rows.y), 1))
+    return KnownModel(rows.task, classes, responses)
 
-    def __init__(self, rows: Rows, predicted: ByMethod, classes: Any = None) -> None:
-        self._task, self.classes_ = rows.task, rows.classes if classes is None else classes
-        for method, values in predicted.items():
-            is_coded = method == "predict" and self.classes_ is not None
-            setattr(self, method, _giving(method, self.classes_[values] if is_coded else values))
-        if self._task == "classifier" and self.classes_ is None:  # several labels a row
-            self.classes_ = np.tile([0, 1], (count_columns(rows.y), 1))
+
+class KnownModel(BaseEstimator):
+    """Stands in for a model whose responses are known."""
+
+    def __init__(self, task: str | None, classes: Any, responses: Mapping[str, Any]) -> None:
+        self._task, self.classes_ = task, classes
+        for method, values in responses.items():
+            setattr(self, method, _giving(method, values))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         mixin = ClassifierMixin if self._task == "classifier" else RegressorMixin

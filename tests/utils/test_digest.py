@@ -7,7 +7,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import digest, exact_digest
 from tests.execution.support import X
 
 
@@ -56,8 +56,8 @@ def test_a_deeply_nested_setting_changes_the_digest():
     ],
 )
 def test_an_exact_digest_tells_apart_what_only_looks_alike(pair):
-    assert digest(pair[0], exact=True) != digest(pair[1], exact=True)
-    assert digest(StandardScaler(), exact=True) == digest(StandardScaler(), exact=True)
+    assert exact_digest(pair[0]) != exact_digest(pair[1])
+    assert exact_digest(StandardScaler()) == exact_digest(StandardScaler())
 
 
 @pytest.mark.parametrize(

@@ -18,13 +18,13 @@ class Data:
 
     X: Any
     y: Any
-    X_val: Any
-    y_val: Any
-    sample_weight_val: Any
     params: dict[str, Any]
     n_rows: int
     #: `n_features_in_` and `feature_names_in_`, as far as X has them.
     columns: dict[str, Any]
+    X_val: Any = None
+    y_val: Any = None
+    sample_weight_val: Any = None
     #: X with its dates and numbers converted, if X is not.
     converted: Any = None
     #: In a race among rankers, the `Queries` of the rows.
@@ -35,32 +35,28 @@ class Data:
 
 
 def check_data(
-    X: Any, y: Any, X_val: Any, y_val: Any, sample_weight_val: Any, params: dict[str, Any]
+    X: Any,
+    y: Any,
+    params: dict[str, Any],
+    X_val: Any = None,
+    y_val: Any = None,
+    weights_val: Any = None,
 ) -> Data:
     params = {key: value for key, value in params.items() if value is not None}
     by_row = {name: params[name] for name in ("sample_weight", "groups") if name in params}
     rows, n_rows = _aligned(X=X, y=y, **by_row)
     X, y = rows.pop("X"), rows.pop("y")
+    data = Data(X, y, params | rows, n_rows, _columns(X))
     if X_val is None:
-        if y_val is not None or sample_weight_val is not None:
+        if y_val is not None or weights_val is not None:
             raise ValueError("y_val and sample_weight_val need X_val.")
-        return Data(X, y, None, None, None, params | rows, n_rows, _columns(X))
+        return data
     if (y is None) != (y_val is None):
         raise ValueError("With X_val, give both y and y_val, or neither.")
     shape, shape_val = getattr(X, "shape", ())[1:], getattr(X_val, "shape", ())[1:]
     if shape and shape_val and shape != shape_val:
         raise ValueError(f"X has {shape[0]} columns, but X_val has {shape_val[0]}.")
-    val, _ = _aligned(X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val)
-    return Data(
-        X,
-        y,
-        val["X_val"],
-        val["y_val"],
-        val["sample_weight_val"],
-        params | rows,
-        n_rows,
-        _columns(X),
-    )
+    return replace(data, **_aligned(X_val=X_val, y_val=y_val, sample_weight_val=weights_val)[0])
 
 
 def _columns(X: Any) -> dict[str, Any]:

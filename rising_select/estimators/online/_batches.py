@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
-from rising_select._utils._rows import count_rows, find_classes, take
+from rising_select._utils._rows import count_rows, find_classes, stack_rows, take
 from rising_select.estimators.inputs._data import check_data
 
 LOOK_AHEAD_ROWS = 1000
@@ -34,7 +34,7 @@ class Batch(NamedTuple):
 
 
 def check_batch(X: Any, y: Any = None, sample_weight: Any = None) -> Batch:
-    data = check_data(X, y, None, None, None, {"sample_weight": sample_weight})
+    data = check_data(X, y, {"sample_weight": sample_weight})
     y = data.y if data.y is None or sparse.issparse(data.y) else np.asarray(data.y)
     return Batch(data.X, y, data.params.get("sample_weight"))
 
@@ -90,7 +90,7 @@ def classes_in(batches: Iterable[Batch]) -> Any:
     labels = [batch.y for batch in batches if batch.y is not None]
     if not labels:
         return None
-    y = _stack(labels)
+    y = stack_rows(labels)
     check_classification_targets(y)
     return find_classes(y)
 
@@ -114,24 +114,4 @@ def join(batches: Sequence[Batch]) -> Batch:
         weight = np.concatenate(
             [np.ones(b.n_rows) if b.sample_weight is None else b.sample_weight for b in batches]
         )
-    return Batch(_stack(Xs), None if ys[0] is None else _stack(ys), weight)
-
-
-def _stack(parts: Sequence[Any]) -> Any:
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack([sparse.csr_matrix(part) for part in parts], format="csr")
-    if all(type(part) is type(first) for part in parts):
-        if isinstance(first, list | tuple):
-            return [row for part in parts for row in part]
-        if hasattr(first, "iloc"):
-            import pandas
-
-            return pandas.concat(parts)
-        if type(first).__module__.startswith("polars"):
-            import polars
-
-            return polars.concat(parts, how="vertical_relaxed")
-    return np.concatenate(parts)
+    return Batch(stack_rows(Xs), None if ys[0] is None else stack_rows(ys), weight)

@@ -1,15 +1,11 @@
 """Predictions that wait for their labels."""
 
 from collections import OrderedDict
-from collections.abc import Callable
 from contextlib import suppress
 from numbers import Number
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.metaestimators import available_if
 
 from rising_select._utils._rows import take
 from rising_select._utils._text import describe
@@ -17,6 +13,7 @@ from rising_select._utils._warnings import warn
 from rising_select.estimators.inputs._data import is_missing
 from rising_select.estimators.online._batches import Batch, join
 from rising_select.estimators.online._scoring import MOST_ROWS, Judge, Undefined
+from rising_select.validation._scorer import KnownModel
 
 #: What a model said of one row, by method.
 Answer = dict[str, Any]
@@ -92,7 +89,7 @@ class Waiting:
         labelled, score = join(self._held), None
         try:
             if not labelled.weightless:
-                score = judge.score(_Recalled(self._held_answers, judge), labelled, ())
+                score = judge.score(_recalled(self._held_answers, judge), labelled, ())
         except Undefined:
             if n_rows < MOST_ROWS:
                 self._rows_needed = 2 * n_rows
@@ -110,23 +107,8 @@ def _kind(key: Any) -> type:
     return Number if isinstance(key, Number) else type(key)
 
 
-def _recall(method: str) -> Callable[..., Any]:
-    def respond(self: "_Recalled", X: Any) -> np.ndarray:
-        return np.array([answer[method] for answer in self.answers])
-
-    respond.__name__ = method
-    return available_if(lambda self: all(method in each for each in self.answers))(respond)
-
-
-class _Recalled(BaseEstimator):
-    """Stands in for the models that served some rows, and says again what they said."""
-
-    def __init__(self, answers: list[Answer], judge: Judge) -> None:
-        self.answers, self.judge, self.classes_ = answers, judge, judge.classes
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.estimator_type = self.judge.task
-        return tags
-
-    predict, predict_proba, decision_function = map(_recall, _METHODS)
+def _recalled(answers: list[Answer], judge: Judge) -> KnownModel:
+    """It says again what the models that served these rows said."""
+    methods = [method for method in _METHODS if all(method in each for each in answers)]
+    responses = {method: np.array([each[method] for each in answers]) for method in methods}
+    return KnownModel(judge.task, judge.classes, responses)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import log_loss, make_scorer, top_k_accuracy_score
 
+from rising_select._utils._compat import with_option
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._scorers import is_multimetric, resolve_scorers, takes_weights
 from rising_select.estimators.online._batches import Batch
@@ -48,8 +48,9 @@ class Judge:
         self.name = name_of(scoring, task)
         self.smooths = self.name == "accuracy" and isinstance(classes, np.ndarray)
         self.min_rows = POOLED_ROWS if named and not scoring.startswith(_ROW_BY_ROW) else 1
-        if named and isinstance(classes, np.ndarray):
-            self.scorer = _told_the_classes(scoring, classes) or self.scorer
+        if self.name in ("neg_log_loss", "top_k_accuracy") and isinstance(classes, np.ndarray):
+            # They would infer the classes from each batch, and find too few.
+            self.scorer = with_option(self.scorer, labels=classes)
 
     def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:
         """A finite score. Raises `Undefined` if the rows are to blame, which `rivals` show."""
@@ -182,15 +183,3 @@ def _outcomes(model: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 
 def _average(by_row: np.ndarray, batch: Batch) -> float:
     return float(np.average(by_row, weights=batch.sample_weight))
-
-
-def _told_the_classes(name: str, classes: np.ndarray) -> Any:
-    """These scorers would otherwise infer the classes from each batch, and find too few."""
-    if name == "neg_log_loss":
-        return make_scorer(
-            log_loss, greater_is_better=False, response_method="predict_proba", labels=classes
-        )
-    if name == "top_k_accuracy":
-        methods = ("decision_function", "predict_proba")
-        return make_scorer(top_k_accuracy_score, response_method=methods, labels=classes)
-    return None

@@ -58,7 +58,7 @@ def make_portfolio(
     True
     """
     declared = DECLARED[check_choice("task", task, DECLARED)]
-    return build_portfolio(check_data(X, y, None, None, None, {}), declared, column_kinds)[0]
+    return build_portfolio(check_data(X, y, {}), declared, column_kinds)[0]
 
 
 def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str, Any], Data]:

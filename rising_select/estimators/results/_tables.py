@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from rising_select._record import UnitEvent
 from rising_select.estimators._run import Outcome
 from rising_select.execution._ledger import Ledger
 from rising_select.validation._noise import NOISE_WIDTH
@@ -42,7 +41,8 @@ def candidate_table(
 ) -> Columns:
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
-    names, curves, best = ledger.names, _curves(ledger), ledger.best
+    names, best = ledger.names, ledger.best
+    who, seconds = zip(*((each.candidate, each.seconds) for each in ledger.history), strict=True)
     table: Columns = {"name": np.array(names, dtype=object), "params": params}
     for metric in metrics_of(outcome):
         winner = ledger.leader() if metric == steering else None
@@ -55,7 +55,7 @@ def candidate_table(
         "max_units": np.array(ledger.max_units),
         "best_unit": np.array([event.unit if event else 0 for event in best]),
         "best_size": [event.size if event else {} for event in best],
-        "seconds": np.array([sum(event.seconds for event in curve) for curve in curves], float),
+        "seconds": np.bincount(who, seconds, len(names)),
         "status": np.array(ledger.statuses, dtype=object),
         "error": np.array([errors.get(i) for i in range(len(names))], dtype=object),
     }
@@ -77,13 +77,6 @@ def _cost_columns(best: list[Any]) -> Columns:
         for label, statistic in (("mean", np.mean), ("std", np.std))
     }
     return columns | {"model_size": np.round([each.get("model_size", np.nan) for each in costs])}
-
-
-def _curves(ledger: Ledger) -> list[list[UnitEvent]]:
-    curves = [list[UnitEvent]() for _ in ledger.names]
-    for event in ledger.history:
-        curves[event.candidate].append(event)
-    return curves
 
 
 def _metric_columns(metric: str, ledger: Ledger, winner: int | None, error_score: float) -> Columns:

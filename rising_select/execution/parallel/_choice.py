@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any, Literal
 
@@ -10,14 +9,12 @@ from joblib import cpu_count
 from joblib.parallel import get_active_backend
 
 from rising_select._utils._warnings import warn
-from rising_select.execution._pool import Load, LocalPool, WorkerPool
+from rising_select.execution._pool import Charge, LocalPool, WorkerPool
 from rising_select.execution.parallel import _processes
 from rising_select.execution.parallel._dask import DaskPool
 from rising_select.execution.parallel._loky import ProcessPool
 from rising_select.execution.parallel._restrictions import Restrictions
 from rising_select.execution.parallel._threads import ThreadPool
-from rising_select.training._candidate import Candidate
-from rising_select.training._workload import Workload
 
 #: With less of a time budget left than this, starting processes costs more than they bring.
 _WORTH_STARTING_SECONDS = 3.0
@@ -34,23 +31,16 @@ def asks_open(n_jobs: int | None) -> int:
     return 1 if (size := count_jobs(n_jobs)) == 1 else 2 * size
 
 
-def open_pool(
-    n_jobs: int | None,
-    workload: Workload,
-    candidates: Mapping[int, Candidate],
-    load: Load,
-    most: float,
-    left: float,
-) -> WorkerPool:
-    """`candidates` may grow to `most`. `left` is the time left for the fit, in seconds."""
+def open_pool(n_jobs: int | None, charge: Charge, most: float) -> WorkerPool:
+    """The candidates may grow to `most`."""
     where, size, backend = resolve(n_jobs)
-    most = int(min(most, sys.maxsize))
+    most, left = int(min(most, sys.maxsize)), charge.left
     if where == "dask":
         takes_all = _given(n_jobs) == -1  # also the workers that join the cluster later
         size = most if takes_all else min(size, most)
-        return DaskPool(workload, candidates, load, left, size, backend)
+        return DaskPool(charge, size, backend)
     if where == "threads":
-        return ThreadPool(workload, candidates, load, left, min(size, most))
+        return ThreadPool(charge, min(size, most))
     if where == "processes":
         if (name := type(backend).__name__) not in _LOCAL_BACKENDS:
             warn(f"{name} cannot keep a model on its worker, so local processes are used instead.")
@@ -58,13 +48,13 @@ def open_pool(
         is_needed = math.isinf(left) or setup.initializer is not None
         if is_needed or left >= _WORTH_STARTING_SECONDS or _processes.any_warm(setup):
             with ExitStack() as undo:
-                pool = ProcessPool(workload, candidates, load, left, min(size, most), setup)
+                pool = ProcessPool(charge, min(size, most), setup)
                 undo.callback(pool.close)
                 # Workers that start too slowly for a time budget are given up.
                 if is_needed or pool.is_up_within(left / 2):
                     undo.pop_all()
                     return pool
-    return LocalPool(workload, candidates, load)
+    return LocalPool(charge)
 
 
 def _given(n_jobs: int | None) -> int:

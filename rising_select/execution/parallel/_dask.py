@@ -6,20 +6,17 @@ import itertools
 import threading
 import time
 import uuid
-from collections.abc import Mapping
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from rising_select.execution._pool import Load
+from rising_select.execution._pool import Charge
 from rising_select.execution.parallel import _remote
 from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost
 from rising_select.execution.parallel._restrictions import Restrictions
-from rising_select.training._candidate import Candidate
-from rising_select.training._workload import Workload
 
 #: How often the scheduler is asked which workers it has.
 _ROLL_CALL_SECONDS = 0.5
@@ -42,22 +39,14 @@ class _Parcel:
 class DaskPool(ParallelPool):
     moves_models = False
 
-    def __init__(
-        self,
-        workload: Workload,
-        candidates: Mapping[int, Candidate],
-        load: Load,
-        left: float,
-        size: int,
-        backend: Any,
-    ) -> None:
-        super().__init__(workload, candidates, load, left)
+    def __init__(self, charge: Charge, size: int, backend: Any) -> None:
+        super().__init__(charge)
         self._allowed = Restrictions(backend)
         self.stands_in = not self._allowed
         self._client, self._size = backend.client, size
         self._grace = max(backend.wait_for_workers_timeout or 0, _GRACE_SECONDS)
         self._race = uuid.uuid4().hex
-        parts = _remote.pack_for_workers(workload, self._turn_limit(watches_python=False))
+        parts = _remote.pack_for_workers(charge.workload, self._turn_limit(watches_python=False))
         self._parcel = _Parcel([np.frombuffer(part, np.uint8) for part in parts])
         self._hosts: set[str] = set()
         self._scattered: Any = None

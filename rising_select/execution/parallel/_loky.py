@@ -2,39 +2,28 @@
 
 import time
 import uuid
-from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from typing import Any
 
-from rising_select.execution._pool import Load
+from rising_select.execution._pool import Charge
 from rising_select.execution.parallel import _processes, _remote
 from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.execution.parallel._processes import Setup, Surroundings
 from rising_select.execution.parallel._remote import Call, RemoteWorker
 from rising_select.execution.parallel._shared_data import SharedData
-from rising_select.training._candidate import Candidate
-from rising_select.training._workload import Workload
 
 #: A dropped unit that ends this soon leaves its worker warm.
 _LINGER_SECONDS = 0.02
 
 
 class ProcessPool(ParallelPool):
-    def __init__(
-        self,
-        workload: Workload,
-        candidates: Mapping[int, Candidate],
-        load: Load,
-        left: float,
-        size: int,
-        setup: Setup,
-    ) -> None:
-        super().__init__(workload, candidates, load, left)
+    def __init__(self, charge: Charge, size: int, setup: Setup) -> None:
+        super().__init__(charge)
         self.stands_in = setup.initializer is None
         self._size, self._setup, self._race = size, setup, uuid.uuid4().hex
         self._workers: list[_LokyWorker] = []
-        self._data = SharedData(_remote.pack_for_workers(workload))
+        self._data = SharedData(_remote.pack_for_workers(charge.workload))
         try:
             self._present()
         except BaseException:

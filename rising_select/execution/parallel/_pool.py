@@ -5,7 +5,7 @@ import queue
 import time
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -17,14 +17,13 @@ from rising_select._utils._pickling import count_bytes, picklable
 from rising_select._utils._text import describe
 from rising_select._utils._turns import TurnLimit
 from rising_select.execution._job import Job, Saved
-from rising_select.execution._pool import Fetch, Load, Sink, WorkerPool
+from rising_select.execution._pool import Charge, Fetch, Sink, WorkerPool
 from rising_select.execution._worker import Worker, failed
 from rising_select.execution.parallel._backups import Backups
 from rising_select.execution.parallel._placement import Placement
 from rising_select.execution.parallel._relay import Reply
 from rising_select.execution.parallel._remote import Call, RemoteWorker, WorkerLost, read_reply
 from rising_select.training._candidate import Candidate
-from rising_select.training._workload import Workload
 
 #: A unit is given up once it has lost this many workers; one or two may be bad luck.
 MOST_CRASHES = 3
@@ -55,17 +54,14 @@ class ParallelPool(WorkerPool):
     #: Whether this process may stand in for busy workers. It lacks what the user gave them.
     stands_in = True
 
-    def __init__(
-        self, workload: Workload, candidates: Mapping[int, Candidate], load: Load, left: float
-    ) -> None:
-        """`left` is what is left of the time budget, or infinite."""
+    def __init__(self, charge: Charge) -> None:
+        self._workload, self._candidates, self._load, left = charge
         self._brief = _BRIEF_SHARE * max(left, 0.0)
-        self._backups = Backups(self._brief, keeps_all=workload.keep.every_candidate)
+        self._backups = Backups(self._brief, keeps_all=self._workload.keep.every_candidate)
         #: When the first model was wanted, after the last unit was asked for.
         self._ended_at = math.inf
-        self._workload, self._candidates, self._load = workload, candidates, load
         # Now, so that what cannot be pickled is refused before any training.
-        self._packed = {each.index: self._pack(each) for each in candidates.values()}
+        self._packed = {each.index: self._pack(each) for each in self._candidates.values()}
         self._sent: set[tuple[RemoteWorker, int]] = set()
         self._placement = Placement()
         self._tasks: dict[RemoteWorker, _Task | None] = {}

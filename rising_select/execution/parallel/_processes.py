@@ -44,7 +44,7 @@ class Setup:
 
     @classmethod
     def of(cls, backend: Any, size: int) -> Self:
-        options = getattr(backend, "backend_kwargs", {})  # new in joblib 1.5
+        options = backend.backend_kwargs
         initializer = options.get("initializer")
         if initializer is not None and not callable(initializer):
             raise TypeError(f"parallel_config's initializer must be callable, got {initializer!r}.")

@@ -3,23 +3,18 @@
 import pickle
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
-from rising_select._utils._pickling import References
+from rising_select._utils._pickling import References, portable
 from rising_select._utils._text import describe
 
 #: A warning's text, category, file, line and module.
 Notice = tuple[str, type[Warning], str, int, str | None]
-
-
-class RemoteTraceback(Exception):
-    """Where in a worker an exception came from."""
 
 
 @dataclass
@@ -39,29 +34,15 @@ class Reply:
             raise self.error
         return self.value
 
-    def encode(self, references: References) -> tuple[bytes, str]:
-        trace = "" if self.error is None else "".join(traceback.format_exception(self.error))
-        error = self.error
-        if error is not None:
-            try:
-                references.loads(references.dumps(error))
-            except Exception:
-                error = RuntimeError(describe(error))
+    def encode(self, references: References) -> bytes:
         try:
-            return references.dumps((self.value, error, self.notices)), trace
+            return references.dumps(replace(self, error=portable(self.error, references)))
         except Exception as problem:
             error = pickle.PicklingError(
                 f"The fitted model cannot be sent back from its worker ({describe(problem)}). "
                 "Fit with n_jobs=1."
             )
-            return references.dumps((None, error, [])), traceback.format_exc()
-
-    @classmethod
-    def decode(cls, encoded: tuple[bytes, str], references: References) -> Self:
-        reply = cls(*references.loads(encoded[0]))
-        if reply.error is not None:
-            reply.error.__cause__ = RemoteTraceback(f"\n{encoded[1]}")
-        return reply
+            return references.dumps(Reply(error=error))
 
 
 def raising_filters() -> list[Any]:

@@ -61,7 +61,7 @@ def pack_for_workers(workload: Workload, turns: TurnLimit | None = None) -> list
 def read_reply(result: Any, references: References) -> Reply:
     if result is None:
         raise WorkerLost
-    return result if isinstance(result, Reply) else Reply.decode(result, references)
+    return result if isinstance(result, Reply) else references.loads(result)
 
 
 # The far end, in a process of loky's or Dask's.
@@ -83,7 +83,7 @@ def has_joined(race: str, number: int) -> bool:
     return (race, number) in _workers
 
 
-def serve(race: str, number: int, call: Call) -> tuple[bytes, str] | None:
+def serve(race: str, number: int, call: Call) -> bytes | None:
     """Answer a call; None if this process has restarted since it joined."""
     shared, worker = _races.get(race), _workers.get((race, number))
     if shared is None or worker is None:

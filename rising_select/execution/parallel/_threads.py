@@ -1,6 +1,6 @@
 """Workers on threads of this process, for `parallel_config(backend="threading")`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from rising_select._utils._thread_limits import blas_limited
 from rising_select._utils._turns import TurnLimit, end_turn, take_turn
 from rising_select._utils._warnings import filters_kept
-from rising_select.execution._pool import Load
+from rising_select.execution._pool import Charge
 from rising_select.execution._worker import Worker
 from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.execution.parallel._remote import Call, RemoteWorker, answer
@@ -24,15 +24,8 @@ _LINGER_SECONDS = 0.05
 
 
 class ThreadPool(ParallelPool):
-    def __init__(
-        self,
-        workload: Workload,
-        candidates: Mapping[int, Candidate],
-        load: Load,
-        left: float,
-        size: int,
-    ) -> None:
-        super().__init__(workload, candidates, load, left)
+    def __init__(self, charge: Charge, size: int) -> None:
+        super().__init__(charge)
         self._undo, self._turns = ExitStack(), self._turn_limit(watches_python=True)
         self._undo.enter_context(filters_kept())
         openmp = ThreadpoolController().select(user_api="openmp")
@@ -45,7 +38,7 @@ class ThreadPool(ParallelPool):
         self._workers: list[RemoteWorker] = []
         for _ in range(size):
             # OpenMP's limit belongs to a thread.
-            worker = _ThreadWorker(workload, partial(openmp.limit, limits=limit), self._turns)
+            worker = _ThreadWorker(self._workload, partial(openmp.limit, limits=limit), self._turns)
             self._workers.append(worker)
             self._undo.callback(worker.end, patience)
 

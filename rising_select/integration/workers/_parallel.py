@@ -20,6 +20,7 @@ from typing import Any
 import cloudpickle
 from optuna import Study, Trial
 
+from rising_select._utils._pickling import portable
 from rising_select.execution.parallel import _processes
 from rising_select.integration._objective import Objective, Step
 from rising_select.integration.study._stopping import CtrlC
@@ -249,7 +250,7 @@ class ParallelWorkers:
                 asker.send("answer", value, None)
         except Exception as error:
             if asker:
-                asker.send("answer", None, _remote.portable(error))
+                asker.send("answer", None, portable(error))
             else:
                 self._note_error(candidate, error)
 

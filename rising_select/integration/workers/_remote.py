@@ -4,10 +4,8 @@ So one sampler sees all trials, and any storage works, also one in memory.
 """
 
 import copy
-import io
 import pickle
 import signal
-import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +17,7 @@ from typing import Any, Self
 import cloudpickle
 from optuna import Study, Trial
 
+from rising_select._utils._pickling import Unpickler, dumps_naming, portable
 from rising_select._utils._text import describe
 from rising_select.execution.parallel._processes import Surroundings
 from rising_select.integration._objective import Objective, Step, Steps
@@ -172,30 +171,19 @@ def serve_in_process(connection: Connection, packed: bytes, surroundings: Surrou
     line = Line(connection)
     if TIME_UP:
         signal.signal(TIME_UP, line.note_time_up)
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: str) -> Any:
-            return _StudyProxy(line, None)
-
     with connection:
-        serve(line, Unpickler(io.BytesIO(packed)).load())
+        serve(line, Unpickler(packed, {"study": _StudyProxy(line, None)}).load())
 
 
 def pack(objective: Objective, study: Study) -> bytes:
     """An objective that refers to the study gets the real one, and not a copy."""
-
-    class Pickler(cloudpickle.Pickler):
-        def persistent_id(self, obj: Any) -> str | None:
-            return "study" if obj is study else None
-
     try:
-        Pickler(file := io.BytesIO()).dump(objective)
+        return dumps_naming(objective, {"study": study})
     except Exception as error:
         raise pickle.PicklingError(
             f"The objective must be picklable to be sent to workers ({describe(error)}). Remove "
             "what is not, or run it on threads, inside joblib.parallel_config('threading')."
         ) from error
-    return file.getvalue()
 
 
 def serve(line: Line, objective: Objective) -> None:
@@ -214,16 +202,3 @@ def serve(line: Line, objective: Objective) -> None:
             line.send("step", candidate, step._replace(error=portable(step.error)))
     for steps in generators.values():  # left by a coordinator that could not wait
         steps.close()
-
-
-def portable(error: Exception | None) -> Exception | None:
-    """The error with its traceback as a note. One that cannot be pickled keeps a base class."""
-    if error is None:
-        return None
-    note = "".join(traceback.format_exception(error)).rstrip()
-    for kind in (None, *type(error).__mro__):
-        with suppress(Exception):
-            sent = pickle.loads(cloudpickle.dumps(kind(str(error)) if kind else error))
-            sent.add_note(note)
-            return sent
-    raise error

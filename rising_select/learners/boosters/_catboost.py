@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from rising_select._utils._clone import clone
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import exact_digest
 from rising_select._utils._isolation import overridden
 from rising_select.learners._base import Fold
 from rising_select.learners.boosters._base import BoostingLearner
@@ -170,7 +170,7 @@ class CatBoostLearner(BoostingLearner):
                 pool.quantize(**binning)
             return pool
 
-        return fold.shared(("catboost", digest((columns, weight, binning), exact=True)), build)
+        return fold.shared(("catboost", exact_digest((columns, weight, binning))), build)
 
     def _binning(self, params: Params, *, first: bool) -> Params | None:
         """The arguments with which `Pool.quantize` does as `fit` would, or None."""

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import exact_digest
 from rising_select.learners.boosters import _hist_boosting_internals as internals
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._tools import Params, given
@@ -32,7 +32,7 @@ class HistBoostingLearner(BoostingLearner):
         fold = self.fold
         model = self._sized(self.estimator, fold.fit_params, 1).set_params(verbose=0)
         weight = fold.fit_params.get("sample_weight")
-        key = digest(internals.binning_key(model, fold.sizing.n_rows, weight), exact=True)
+        key = exact_digest(internals.binning_key(model, fold.sizing.n_rows, weight))
         bins = fold.shared(
             ("hist boosting", key),
             lambda: internals.Bins(model, fold.X, fold.y, weight, fold.X_val),

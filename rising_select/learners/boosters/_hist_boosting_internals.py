@@ -7,13 +7,16 @@ Here that same `fit` does the training, but those steps are answered from what w
 
 import copy
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
+
+from rising_select._utils._isolation import overridden
+from rising_select.learners.boosters._tools import Binned
 
 # Above this many rows, the bin edges come from a random sample.
 _ROWS_BINNED_IN_FULL = 200_000
@@ -30,10 +33,6 @@ def binning_key(model: Any, n_rows: int, weight: Any) -> tuple[Any, ...]:
     return model.max_bins, model.categorical_features, seed, class_weight, weight
 
 
-class _Binned(Exception):
-    """Ends a fit once it has binned the data."""
-
-
 class Bins:
     """Training and validation rows as `model.fit` would bin them."""
 
@@ -43,9 +42,9 @@ class Bins:
 
         def bin_and_stop(*args: Any, **kwargs: Any) -> None:
             self.train = bin_data(*args, **kwargs)
-            raise _Binned
+            raise Binned
 
-        with _replaced(probe, _bin_data=bin_and_stop), suppress(_Binned):
+        with overridden(probe, _bin_data=bin_and_stop), suppress(Binned):
             probe.fit(X, y, sample_weight=weight)
         self.mapper = probe._bin_mapper
         self.attributes = {k: v for k, v in vars(probe).items() if k in _SET_BY_PREPROCESSING}
@@ -76,7 +75,7 @@ class LiveModel:
             model._bin_mapper = bins.mapper
             return bins.train
 
-        with _replaced(
+        with overridden(
             model,
             _preprocess_X=lambda X, reset: (bins.train, bins.mapper.known_categories),
             _bin_data=bin_data,
@@ -99,7 +98,7 @@ class LiveModel:
         new = model._predictors[self._n_summed :]
         model._predict_iterations(rows, new, self._raw_val, True, _openmp_effective_n_threads())
         self._n_summed += len(new)
-        with _replaced(model, _raw_predict=lambda X: self._raw_val.copy(order="F")):
+        with overridden(model, _raw_predict=lambda X: self._raw_val.copy(order="F")):
             return getattr(model, method)(rows)
 
     def prefix(self, size: int) -> Any:
@@ -131,17 +130,6 @@ def work_as_expected() -> bool:
     except Exception:
         return False
     return np.array_equal(running, expected) and np.array_equal(handed_out, expected)
-
-
-@contextmanager
-def _replaced(model: Any, **methods: Callable[..., Any]) -> Iterator[None]:
-    """Replace methods on this one object, never on its class."""
-    vars(model).update(methods)
-    try:
-        yield
-    finally:
-        for name in methods:
-            del vars(model)[name]
 
 
 def _once(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_array
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import exact_digest
 from rising_select._utils._inspect import is_count, settings_of
 from rising_select.learners._base import Fold, Profile, Sizing
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._divergence import check_not_diverged
 from rising_select.learners.boosters._settings import LIGHTGBM
-from rising_select.learners.boosters._tools import Params, few_rows, given, thread_limit
+from rising_select.learners.boosters._tools import Binned, Params, few_rows, given, thread_limit
 
 _SIZES = (
     *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
@@ -191,7 +191,7 @@ class LightGBMLearner(BoostingLearner):
         leaf = settings["min_child_samples"]
         if is_count(leaf) and leaf > 1 and not given(settings, _LEAF_SIZES):
             own["min_child_samples"] = settings.pop("min_child_samples")
-        key = "lightgbm", digest((type(self.estimator), settings, self._columns()), exact=True)
+        key = "lightgbm", exact_digest((type(self.estimator), settings, self._columns()))
         params, resolved, classes = self.fold.shared(key, by_shell)
         resolved = resolved | given(own, ["num_leaves"])
         if "min_child_samples" in own:
@@ -242,7 +242,7 @@ class LightGBMLearner(BoostingLearner):
             self.estimator.class_weight,
             given(self.fold.fit_params, sorted(self.live_fit_params)),
         )
-        name = "lightgbm", digest(key, exact=True)
+        name = "lightgbm", exact_digest(key)
         # The leaf size matters only where it rules out all splits of a column, which is dropped.
         known: dict[int, _Bins] = self.fold.shared(name, dict)
         leaf = resolved["min_data_in_leaf"] if resolved["feature_pre_filter"] else 0
@@ -255,7 +255,7 @@ class LightGBMLearner(BoostingLearner):
         # Take the Dataset from a plain fit, so that labels, weights and categories are its own.
         fold, taker = self.fold, _TakeBins()
         params = given(fold.fit_params, self.live_fit_params)
-        with suppress(_Binned):
+        with suppress(Binned):
             self._one_round().fit(fold.X, fold.y, **params, callbacks=[taker])
         counts = _bin_counts(taker.dataset)
         alike = (each for each in known.values() if each.counts == counts)
@@ -274,16 +274,12 @@ class LightGBMLearner(BoostingLearner):
         return train.create_valid(X_val, labels, params=dict(train.params)).construct()
 
 
-class _Binned(Exception):
-    """Ends a fit once it has binned the data."""
-
-
 class _TakeBins:
     before_iteration = True
 
     def __call__(self, env: Any) -> None:
         self.dataset = env.model.train_set
-        raise _Binned
+        raise Binned
 
 
 def _between_equals(known: dict[int, _Bins], leaf: int) -> _Bins | None:

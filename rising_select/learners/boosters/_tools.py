@@ -14,6 +14,10 @@ from rising_select.learners._base import Fold
 Params = dict[str, Any]
 
 
+class Binned(Exception):
+    """Ends a fit once it has binned the data."""
+
+
 def given(params: Params, names: Iterable[str]) -> Params:
     """Those of `names` that have a value."""
     return {name: params[name] for name in names if params.get(name) is not None}

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import is_classifier
 
-from rising_select._utils._digest import digest
+from rising_select._utils._digest import exact_digest
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._settings import XGBOOST
 from rising_select.learners.boosters._tools import Params, few_rows, given
@@ -117,13 +117,13 @@ class XGBoostLearner(BoostingLearner):
         if params["tree_method"] != "exact":
             matrix, training["max_bin"] = xgboost.QuantileDMatrix, params["max_bin"] or 256
         train = fold.shared(
-            ("xgboost", digest(training, exact=True)),
+            ("xgboost", exact_digest(training)),
             lambda: matrix(fold.X, fold.y, nthread=params["n_jobs"], **training),
         )
         if fold.X_val is None:
             return train, None
         return train, fold.shared(
-            ("xgboost validation", digest(columns, exact=True)),
+            ("xgboost validation", exact_digest(columns)),
             lambda: xgboost.DMatrix(fold.X_val, nthread=params["n_jobs"], **columns),
         )
 

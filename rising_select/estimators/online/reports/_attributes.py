@@ -10,12 +10,15 @@ from rising_select.estimators.inputs._candidates import changed_params
 from rising_select.estimators.online._stream import Stream
 from rising_select.estimators.online.learners._river import plain
 from rising_select.estimators.online.reports._summary import ranks, report
+from rising_select.estimators.results._layout import Report
 
 
 class StreamResultsMixin(WinnerMixin):
     """Fitted attributes, read from the stream when asked for, so that a batch stays cheap."""
 
     _stream: Stream
+    #: Why the last call ended; None while `partial_fit` is being fed.
+    stop_reason_: str | None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_stream")
@@ -35,19 +38,8 @@ class StreamResultsMixin(WinnerMixin):
     def _predictor(self) -> Any:
         return self._winner()
 
-    def summary(self) -> str:
-        """As text: who serves, the leaderboard, and where the stream changed."""
-        return report(self._started()).text()
-
-    def _repr_html_inner(self) -> str:
-        if not self.__sklearn_is_fitted__():
-            return super()._repr_html_inner()
-        return report(self._stream).html()
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        if not self.__sklearn_is_fitted__() or not hasattr(self, "_repr_html_"):
-            return super()._repr_mimebundle_(**kwargs)
-        return {"text/plain": repr(self), "text/html": report(self._stream).html()}
+    def _report(self) -> Report | None:
+        return report(self._stream) if self.__sklearn_is_fitted__() else None
 
     @property
     def best_index_(self) -> int:

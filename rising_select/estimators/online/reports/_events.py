@@ -18,7 +18,7 @@ class Reporter:
     """One run of callbacks: from `on_start`, over any number of batches, to `on_end`."""
 
     def __init__(self, callbacks: list[Any], stream: Stream) -> None:
-        self.stream, self._monitor = stream, Monitor(callbacks)
+        self.stream, self.monitor = stream, Monitor(callbacks)
         patient = (each for each in callbacks if isinstance(each, StopWhenNoImprovement))
         self._scores = _RecentScores(
             sum(learner.n_batches for learner in stream.learners),
@@ -30,15 +30,10 @@ class Reporter:
     def start(self) -> None:
         names = [learner.name for learner in self.stream.learners]
         limits: dict[str, Any] = {"budget": None, "time_budget": None}
-        self._monitor.start(self, names, self._scores, started=self._started, **limits)
+        self.monitor.start(self._leader, names, self._scores, started=self._started, **limits)
 
-    @property
-    def best_arm(self) -> int | None:
+    def _leader(self) -> int | None:
         return self.stream.best if self.stream.n_batches else None
-
-    @property
-    def stop_requested(self) -> bool:
-        return self._monitor.stop_requested
 
     def report(self, step: Step, change: Change | None) -> None:
         learners, elapsed = self.stream.learners, time.monotonic() - self._started
@@ -52,18 +47,13 @@ class Reporter:
                 seconds=seconds,
                 elapsed=elapsed,
             )
-            self._monitor.unit(event)
+            self.monitor.unit(event)
         for arm in (arm for arm in step.failures if learners[arm].is_retired):
             name, error = learners[arm].name, learners[arm].error
-            self._monitor.retire(
-                RetireEvent(candidate=arm, name=name, status="failed", error=error)
-            )
+            self.monitor.retire(RetireEvent(candidate=arm, name=name, status="failed", error=error))
         if change is not None:
             self._scores.forget()
-            self._monitor.change(ChangeEvent(batch=change.batch, cause=change.cause))
-
-    def end(self, reason: str) -> None:
-        self._monitor.end(reason)
+            self.monitor.change(ChangeEvent(batch=change.batch, cause=change.cause))
 
     def _leading_score(self) -> float | None:
         """None at first, or a lucky batch or two would meet any target."""
