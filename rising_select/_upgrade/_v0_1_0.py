@@ -10,6 +10,7 @@ import numpy as np
 from rising_select._record import UnitEvent
 from rising_select._upgrade import _v0_2_0
 from rising_select._upgrade._names import Attributes
+from rising_select._utils._inspect import defaults_of
 from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators._describing import (
     CV,
@@ -28,7 +29,6 @@ from rising_select.estimators.online._stream import Stream
 from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.execution.checkpoint._checkpoint import StoredRace
 from rising_select.execution.checkpoint._description import text_of
-from rising_select.learners._safe import defaults_of
 from rising_select.race import Race
 from rising_select.schedulers._budgeted import _Index
 from rising_select.validation._splits import make_splits
@@ -146,10 +146,8 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
 
     done = Counter(event.candidate for event in stored.history)
     for index, (each, candidate) in enumerate(zip(candidates, plan.starting, strict=False)):
-        is_past_end = done[index] > (candidate.profile.n_units or math.inf) + len(
-            candidate.warm_ups
-        )
-        if is_past_end or _v0_2_0.had_other_units(candidate):
+        n_units = (candidate.profile.n_units or math.inf) + len(candidate.warm_ups)
+        if done[index] > n_units or _v0_2_0.had_other_units(candidate):
             each["units"] = "of 0.1.0"
     return upgraded
 

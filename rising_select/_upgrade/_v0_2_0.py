@@ -63,14 +63,11 @@ def _warm_state(old: Any, selector: dict[str, Any]) -> WarmState:
     }
     if old.delivery is None:
         return WarmState(race, old.versions, old.models, predictions, None)
-    winner = Model(
-        way="snapshot" if old.delivery.refit_seconds is None else "refit", **vars(old.delivery)
-    )
-    mean = None
+    way = "snapshot" if old.delivery.refit_seconds is None else "refit"
+    winner, mean = Model(way=way, **vars(old.delivery)), None
     if "ensemble_" in selector:
-        weights = {
-            i: float(each) for i, each in enumerate(selector["cv_results_"]["weight"]) if each
-        }
+        by_candidate = enumerate(selector["cv_results_"]["weight"].tolist())
+        weights = {index: weight for index, weight in by_candidate if weight}
         estimator, score = selector["ensemble_"], selector["_ensemble_score"]
         mean = Mean(estimator=estimator, weights=weights, score=score, members=[])
     delivered = Delivered(winner=winner, best_estimator=winner.estimator, mean=mean)
@@ -178,14 +175,10 @@ def _proposed(key: str, space: Stored, point: list[float], describer: Describer)
     tuned = describer.plan.lineup.spaces[index]
     if not changed:
         entry = tuned.entry(tuned.space.settings(point), point)
-        return {
-            **describer.describe(entry, describer.plan.candidate(entry)),
-            "recipe": space["recipe"],
-        }
-    if (
-        any(name.startswith("the parameters") for name in changed)
-        or len(point) != tuned.space.width
-    ):
+        as_today = describer.describe(entry, describer.plan.candidate(entry))
+        return {**as_today, "recipe": space["recipe"]}
+    has_other_names = any(name.startswith("the parameters") for name in changed)
+    if has_other_names or len(point) != tuned.space.width:
         return described
     texts = {
         name: text_of(value)

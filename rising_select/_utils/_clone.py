@@ -19,11 +19,9 @@ from rising_select._utils._inspect import is_estimator, is_sklearn
 def clone(estimator: Any) -> Any:
     """`sklearn.base.clone`, also for CatBoost and for wrappers of a model that is fitted."""
     # Without any state besides its settings, a LightGBM model is quicker built than cloned.
-    settings = lightgbm_settings(estimator)
-    if settings is not None and vars(estimator).keys() <= settings.keys() | _fresh(
-        estimator.__class__
-    ):
-        return type(estimator)(**{k: _copy(value) for k, value in settings.items()})
+    settings, kind = lightgbm_settings(estimator), estimator.__class__
+    if settings is not None and vars(estimator).keys() <= settings.keys() | _fresh(kind):
+        return kind(**{k: _copy(value) for k, value in settings.items()})
     try:
         fresh = sklearn.base.clone(estimator)
     except RuntimeError:

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import metrics, utils
+from sklearn import metrics
 
 from rising_select._utils._isolation import overridden
 
@@ -28,52 +28,38 @@ class ScorerParts(NamedTuple):
 
 
 METRIC_SCORER = type(metrics.get_scorer("accuracy"))
-_SCORER_NAMES = ("_score_func", "_sign", "_kwargs", "_response_method")
 
 
 def scorer_parts(scorer: Any) -> ScorerParts | None:
-    """The inside of one of scikit-learn's scorers; None if it can only be called."""
-    return _read_scorer(scorer) if type(scorer) is METRIC_SCORER and _reads_scorers() else None
+    """Of one of scikit-learn's scorer objects, found by their types and its repr, not by name."""
+    if type(scorer) is not METRIC_SCORER:
+        return None
+    named = re.search(r"response_method=('\w+'|[(\[].*?[)\]])", shown := repr(scorer))
+    methods = tuple(re.findall(r"\w+", named[1])) if named else ()
+    sign = -1 if "greater_is_better=False" in shown else 1
+    return ScorerParts(metric_of(scorer), sign, _options_of(scorer), methods)
 
 
 def metric_of(scorer: Any) -> Any:
-    """The function that a scorer object wraps, under whatever name; else `scorer` itself."""
+    """The function that a scorer object wraps; else `scorer` itself."""
     held = vars(scorer).values() if isinstance(scorer, METRIC_SCORER) else ()
     return next(filter(callable, held), scorer)
 
 
-def response_methods(scorer: Any) -> tuple[str, ...]:
-    """The methods of a model that a scorer object tries, in order; none for any other callable."""
-    if type(scorer) is not METRIC_SCORER:
-        return ()
-    named = re.search(r"response_method=('\w+'|[(\[].*?[)\]])", repr(scorer))
-    return tuple(re.findall(r"\w+", named[1])) if named else ()
-
-
 def is_on_labels(scorer: Any) -> bool:
-    return response_methods(scorer) == ("predict",)
+    parts = scorer_parts(scorer)
+    return parts is not None and parts.methods == ("predict",)
 
 
 def with_option(scorer: Any, **options: Any) -> Any:
     """A copy of a scorer object that gives its metric these keywords too."""
     changed = copy.deepcopy(scorer)
-    # Under whatever name, they are its only dict.
-    next(value for value in vars(changed).values() if type(value) is dict).update(options)
+    _options_of(changed).update(options)
     return changed
 
 
-def _read_scorer(scorer: Any) -> ScorerParts:
-    metric, sign, options, methods = (getattr(scorer, name) for name in _SCORER_NAMES)
-    return ScorerParts(metric, sign, options, (methods,) if isinstance(methods, str) else methods)
-
-
-@functools.cache
-def _reads_scorers() -> bool:
-    try:
-        parts = _read_scorer(metrics.get_scorer("neg_log_loss"))
-    except AttributeError:
-        return False
-    return parts == (metrics.log_loss, -1, {}, ("predict_proba",))
+def _options_of(scorer: Any) -> dict[str, Any]:
+    return next(value for value in vars(scorer).values() if type(value) is dict)
 
 
 @functools.cache
@@ -82,11 +68,6 @@ def _keywords(owner: Any, name: str) -> tuple[str, ...] | None:
     if not hasattr(owner, name):
         return None
     return tuple(p for p in inspect.signature(getattr(owner, name)).parameters if p != "self")
-
-
-def take_columns(X: Any, selection: Any) -> Any:
-    """As a ColumnTransformer selects them. Despite its name, this is in the documented API."""
-    return utils._safe_indexing(X, selection, axis=1)
 
 
 def population_size(sampler: Any) -> int:
@@ -121,9 +102,8 @@ def _lightgbm_names(kind: Any) -> tuple[str, ...] | None:
 def network_pass(model: Any, X: Any, y: Any, params: dict[str, Any]) -> bool:
     """`partial_fit` of a started network on checked rows and encoded targets, if that can be."""
     kind = model.__class__
-    if "incremental" not in (_keywords(kind, "_fit") or ()) or not _keywords(
-        kind, "_validate_input"
-    ):
+    is_incremental = "incremental" in (_keywords(kind, "_fit") or ())
+    if not is_incremental or not _keywords(kind, "_validate_input"):
         return False
     with overridden(model, _validate_input=lambda *_, **__: (X, y)):
         model._fit(X, y, incremental=True, **params)

@@ -8,7 +8,6 @@ to them is a change of format.
 import dis
 import functools
 import hashlib
-import inspect
 import pickle
 import re
 import uuid
@@ -19,7 +18,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rising_select._utils._inspect import is_estimator
+from rising_select._utils._inspect import REQUIRED, defaults_of, is_estimator
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CELLS_AT_ONCE = 1 << 20
@@ -52,19 +51,17 @@ class _CodeByIdentity(pickle.Pickler):
 
 def settings_and_defaults(estimator: Any) -> dict[str, tuple[Any, bool]]:
     """Each parameter's value, and whether that is its default."""
-    declared = _signature(estimator.__class__)
+    defaults = defaults_of(estimator.__class__)
     return {
-        name: (value, _is_default(value, declared.get(name)))
+        name: (value, is_default(value, defaults.get(name, REQUIRED)))
         for name, value in estimator.get_params(deep=False).items()
     }
 
 
-def _is_default(value: Any, parameter: inspect.Parameter | None) -> bool:
-    if parameter is None or parameter.default is parameter.empty:
+def is_default(value: Any, default: Any) -> bool:
+    if default is REQUIRED:
         return value is None  # XGBoost declares its parameters in a base class
-    if value is parameter.default:
-        return True
-    return type(value) is type(parameter.default) and digest(value) == digest(parameter.default)
+    return value is default or (type(value) is type(default) and digest(value) == digest(default))
 
 
 def _parts(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
@@ -151,7 +148,7 @@ def _object_members(value: Any) -> list[Any]:
     state = getattr(value, "__dict__", {})
     taken = {
         name: state[key]
-        for name in _signature(value.__class__)
+        for name in defaults_of(value.__class__)
         for key in (f"_{name}", name)
         if key in state
     }
@@ -173,11 +170,3 @@ def _function_members(function: FunctionType) -> list[Any]:
     ]
     fixed = [item for item in captured if isinstance(item, (*_SCALARS, tuple, np.generic))]
     return [code, function.__defaults__, function.__kwdefaults__, fixed]
-
-
-@functools.lru_cache(maxsize=256)
-def _signature(kind: Any) -> Mapping[str, inspect.Parameter]:
-    try:
-        return inspect.signature(kind.__init__).parameters
-    except (TypeError, ValueError):
-        return {}

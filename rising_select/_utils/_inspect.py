@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.utils import Tags
 
 from rising_select._utils._compat import lightgbm_settings
 
+REQUIRED = inspect.Parameter.empty
 SEEDED_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost")
 _RANKERS = {"lightgbm": "LGBMRanker", "xgboost": "XGBRanker", "catboost": "CatBoostRanker"}
 
@@ -145,3 +147,13 @@ def river_steps(model: Any) -> list[Any]:
     if not isinstance(steps, dict):
         return [model]
     return [inner for step in steps.values() for inner in river_steps(step)]
+
+
+@lru_cache(maxsize=256)
+def defaults_of(kind: Any) -> dict[str, Any]:
+    """The constructor's arguments, with their defaults or `REQUIRED`."""
+    try:
+        parameters = list(inspect.signature(kind.__init__).parameters.values())[1:]
+    except (TypeError, ValueError):
+        return {}
+    return {each.name: each.default for each in parameters}

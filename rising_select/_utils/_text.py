@@ -1,6 +1,7 @@
 """Names, scores, counts and errors as users are shown them."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 
 def one_line(text: object, width: int) -> str:
@@ -28,3 +29,16 @@ def count(number: int, noun: str) -> str:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def by_cause(failures: Iterable[tuple[str, str]], line: str = "\n- {who}: {cause}") -> list[str]:
+    """A line for each cause, from names and their causes."""
+    names: dict[str, list[str]] = {}
+    for name, cause in failures:
+        names.setdefault(cause, []).append(name)
+    return [line.format(who=", ".join(who), cause=cause) for cause, who in names.items()]

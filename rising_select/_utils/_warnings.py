@@ -4,32 +4,31 @@ import inspect
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-class _Filters:
+class SharedFilters:
     """Threads leave `catch_warnings` out of turn, and then put back each other's filters.
 
     So the first to come saves them, and the last to go restores them.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._n_users = 0
-        self._undo = ExitStack()
+        self._lock, self._undo, self._n_users = threading.RLock(), ExitStack(), 0
         self._threads: set[int] = set()
         self._found: list[Any] = []
 
     @contextmanager
-    def kept(self) -> Iterator[None]:
+    def kept(self, at_first: Callable[[], None] = lambda: None) -> Iterator[None]:
         with self._lock:
             if not self._n_users:
                 self._found, self._threads = list(warnings.filters), set()
                 self._undo.enter_context(warnings.catch_warnings())
+                at_first()
             self._threads.add(threading.get_ident())
             self._n_users += 1
         try:
@@ -45,7 +44,7 @@ class _Filters:
         return self._found if self._n_users and len(self._threads) > 1 else None
 
 
-_filters = _Filters()
+_filters = SharedFilters()
 filters_kept = _filters.kept
 
 

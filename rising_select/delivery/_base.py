@@ -1,14 +1,17 @@
 """A way of delivering says what to keep, how much time to hold back, and how to finish."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from rising_select._record import UnitEvent
+from rising_select._utils._text import describe
+from rising_select._utils._warnings import warn
 from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._loop import Finisher, Loop, StopReason
+from rising_select.execution._loop import Loop, StopReason, Voice
 from rising_select.execution._pool import WorkerPool
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Keep, Workload
@@ -82,6 +85,17 @@ class Running:
         best = self.best(candidate)
         return Job(candidate, self.ledger.done[candidate], best.unit, best.score)
 
+    @contextmanager
+    def outliving(self, what: str, consequence: str) -> Iterator[None]:
+        """Warn of an error in work that the fit can do without."""
+        try:
+            yield
+        except Exception as error:
+            if self.workload.raise_errors:
+                raise
+            cause = f"{what} failed ({describe(error)})"
+            warn(f"{cause}, so {consequence}. error_score='raise' shows the traceback.")
+
     def earlier_model(self, way: str, candidate: int, units: Container[int] = ()) -> Model | None:
         """One that was delivered before, at one of `units`; by default its best."""
         if self.earlier is None:
@@ -94,7 +108,7 @@ class Running:
         return None
 
 
-class Delivery(Finisher):
+class Delivery(Voice):
     """Subclasses set `keep`, hold time back in `observe`, and make models in `model_of`."""
 
     name: str

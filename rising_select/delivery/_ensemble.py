@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from rising_select._record import UnitEvent
-from rising_select._utils._text import describe
-from rising_select._utils._warnings import warn
 from rising_select.delivery._base import Delivered, Delivery, Mean, Model, Running
 from rising_select.delivery._members import Members
 from rising_select.delivery._voting import vote
@@ -41,8 +39,7 @@ class Ensemble(Delivery):
         race, known = self.race, self._known()
         until = race.clock.left() * (1 - _RECALL_SHARE)
         for index in (each for each in self._members.shortlist if each not in known):
-            replay = sum(each.seconds for each in race.ledger.history if each.candidate == index)
-            if not race.clock.timed or race.clock.left() - replay > until:
+            if not race.clock.timed or race.clock.left() - race.ledger.seconds[index] > until:
                 race.ledger.store.put(index, race.pool.deliver("predict", race.job(index)))
 
     def goes_next(self) -> int | None:
@@ -108,33 +105,23 @@ class Ensemble(Delivery):
 
     def _choose(self, known: list[int]) -> Blend | None:
         workload, ledger = self.race.workload, self.race.ledger
-        try:
+        alone = (
+            "ensemble_ is the winner alone. It may call only predict and predict_proba, on its X"
+        )
+        blend = None
+        with self.race.outliving("The scoring of a mean of predictions", alone):
             blend = choose(workload.validation, ledger.store, known, cuts=workload.tunes_threshold)
-        except Exception as error:
-            if workload.raise_errors:
-                raise
-            warn(
-                f"The scoring failed on a mean of predictions ({describe(error)}), so ensemble_ "
-                "is the winner alone. It may call only predict and predict_proba, on its X."
-            )
-            return None
-        leader = ledger.leader()
-        assert leader is not None
-        return blend if leader in known or blend.score >= self.race.best(leader).score else None
+        if blend is None or (leader := ledger.leader()) in known or leader is None:
+            return blend
+        return blend if blend.score >= self.race.best(leader).score else None
 
     def _member(self, index: int) -> Model | None:
         if not self._has_time():
             return self.race.earlier_model(self.name, index)
-        try:
+        name = self.race.ledger.names[index]
+        with self.race.outliving(f"The refit of {name!r}", "the ensemble does without it"):
             return self._each.model_of(index)
-        except Exception as error:
-            if self.race.workload.raise_errors:
-                raise
-            warn(
-                f"The refit of {self.race.ledger.names[index]!r} failed ({describe(error)}), so "
-                "the ensemble does without it. error_score='raise' shows the traceback."
-            )
-            return None
+        return None
 
     def _has_time(self) -> bool:
         return self.race.clock.left() + self.race.clock.grace() > 0

@@ -1,8 +1,6 @@
 """Who may join an ensemble, and which of them needs a unit that the scheduler would not give."""
 
-import math
 from collections import Counter
-from dataclasses import dataclass, field
 
 from rising_select._record import UnitEvent
 from rising_select.delivery._base import Running
@@ -16,24 +14,9 @@ _SHARE = 0.5
 _BENEFIT_OF_DOUBT = 0.1
 #: It gets this share of the race whatever its curve, since first units on small samples say little.
 _FAIR_TRIAL = 0.03
-#: Then it gets units while its gap to the leader is within so many times its latest gain, and
+#: Then it gets units while its gap to the leader is within so many times its later half's gain, and
 #: its best score is among at least so many latest ones.
 _REACH, _PATIENCE = 2, 3
-
-
-@dataclass
-class _Contender:
-    scores: list[float] = field(default_factory=list)
-    next_seconds: float = 0.0
-    #: Seconds, or units where there is no time budget, after a first unit that is mostly set-up.
-    spent: float = 0.0
-
-    def may_near(self, score: float) -> bool:
-        """Whether it closes in on `score`, going by what the later half of its units gained."""
-        if len(self.scores) < 2:
-            return True
-        best = max(self.scores)
-        return score - best <= _REACH * (best - max(self.scores[: len(self.scores) // 2]))
 
 
 class Members:
@@ -42,7 +25,6 @@ class Members:
     def __init__(self, race: Running, method: str) -> None:
         """Only models that have `method` can be averaged."""
         self._race, self._method = race, method
-        self._contenders: dict[int, _Contender] = {}
         self.shortlist: list[int] = []
         self._family_bests: list[int] = []
         self._asked: set[int] = set()
@@ -54,21 +36,13 @@ class Members:
         self._spent += cost
         self._spent_on_asked += cost if index in self._asked else 0.0
         self._asked.discard(index)
-        if not math.isfinite(event.score):
-            return
-        if event.unit == 1 and hasattr(race.candidates[index].estimator, self._method):
-            self._contenders[index] = _Contender()
-        if (contender := self._contenders.get(index)) is None:
-            return
-        contender.scores.append(event.score)
-        contender.next_seconds = event.next_seconds or 0.0
-        contender.spent += cost if event.unit > 1 else 0.0
-        if race.best(index).unit == event.unit:
+        is_best = race.ledger.best[index] is event
+        if is_best and hasattr(race.candidates[index].estimator, self._method):
             self._shorten({*self.shortlist, index})
 
     def goes_next(self, weights: dict[int, float]) -> int | None:
         """The member or family's best that still rises, and has had least for its weight."""
-        ledger, contenders = self._race.ledger, self._contenders
+        ledger = self._race.ledger
         if self._spent_on_asked >= _SHARE * self._spent or "untried" in ledger.statuses:
             return None
         seconds_left = self._race.clock.reserve.left_to_plan()
@@ -77,22 +51,33 @@ class Members:
             for index in dict.fromkeys([*self._family_bests, *weights])
             if ledger.statuses[index] == "paused"
             and index not in (ledger.race.best_arm, *ledger.open)
-            and self._is_hopeful(contenders[index], is_member=index in weights)
-            and contenders[index].next_seconds < seconds_left
+            and self._is_hopeful(index, is_member=index in weights)
+            and (ledger.curves[index][-1].next_seconds or 0.0) < seconds_left
         ]
         if not due:
             return None
         worth = {index: weights.get(index, 0.0) + _BENEFIT_OF_DOUBT for index in due}
-        chosen = min(due, key=lambda index: contenders[index].spent / worth[index] ** 0.5)
+        chosen = min(due, key=lambda index: self._spent_on(index) / worth[index] ** 0.5)
         self._asked.add(chosen)
         return chosen
 
-    def _is_hopeful(self, contender: _Contender, *, is_member: bool) -> bool:
-        if contender.spent < _FAIR_TRIAL * self._spent:
+    def _spent_on(self, index: int) -> float:
+        """Seconds, or units without a time budget, after a first unit that is mostly set-up."""
+        ledger = self._race.ledger
+        if self._race.clock.timed:
+            return ledger.seconds[index] - ledger.curves[index][0].seconds
+        return ledger.done[index] - 1
+
+    def _is_hopeful(self, index: int, *, is_member: bool) -> bool:
+        if self._spent_on(index) < _FAIR_TRIAL * self._spent:
             return True
-        if not is_rising(contender.scores, patience=_PATIENCE):
+        scores = [each.score for each in self._race.ledger.curves[index]]
+        if not is_rising(scores, patience=_PATIENCE):
             return False
-        return is_member or contender.may_near(self._race.ledger.race.best_score or 0.0)
+        if is_member or len(scores) < 2:
+            return True
+        gap = (self._race.ledger.race.best_score or 0.0) - max(scores)
+        return gap <= _REACH * (max(scores) - max(scores[: len(scores) // 2]))
 
     def _shorten(self, contenders: set[int]) -> None:
         """One that drops out can come back only by a better score, which brings its predictions."""

@@ -1,16 +1,16 @@
 """The model trained again on all rows. Where that fails or has no time, it is a snapshot."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 from rising_select._record import UnitEvent
-from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
-from rising_select.delivery._base import Model, Running
+from rising_select.delivery._base import Model
 from rising_select.delivery._further import FurtherRefit, further_refits
 from rising_select.delivery._snapshot import Snapshot
 from rising_select.execution._loop import StopReason
 from rising_select.execution._reserve import MARGIN
+
+_AS_RACED = "best_estimator_ is the model from the race, which never saw its validation rows"
 
 
 class Refit(Snapshot):
@@ -20,22 +20,15 @@ class Refit(Snapshot):
         """With `may_go_further`, a winner that the clock stops may get more units than it raced."""
         self._may_go_further = may_go_further
 
-    def start(self, race: Running) -> None:
-        super().start(race)
-        self._events: dict[int, list[UnitEvent]] = defaultdict(list)
-        self._spent: dict[int, float] = defaultdict(float)
-
     def observe(self, event: UnitEvent) -> None:
         race, index = self.race, event.candidate
-        self._events[index].append(event)
         if not race.clock.timed or event.error is not None:
             return
         candidate, is_leader = race.candidates[index], index == race.ledger.race.best_arm
-        self._spent[index] += event.seconds
-        usual = candidate.refit_ratio * self._spent[index]
+        usual = candidate.refit_ratio * race.ledger.seconds[index]
         seconds = usual if event.refit_seconds is None else event.refit_seconds
         # What is beyond the usual ratio is set-up, or a fit on all rows: it does not grow.
-        growth = min(seconds, usual) / max(self._spent[index], 1e-9)
+        growth = min(seconds, usual) / max(race.ledger.seconds[index], 1e-9)
         if event.unit <= len(candidate.warm_ups):  # The next unit's refit will be no longer.
             growth = 0.0
         leads = is_leader and race.best(index).unit == event.unit
@@ -65,48 +58,26 @@ class Refit(Snapshot):
             return earlier
         if reason == "interrupted":
             return super().model_of(winner)
-        if goal is not None and (model := self._go_further(winner, goal)) is not None:
-            return model
-        return self._at_best_unit(winner)
+        what = f"The refit of {race.ledger.names[winner]!r}"
+        if goal is not None:
+            with race.outliving(f"{what} at {goal.size}", "it keeps the size at which it won"):
+                return replace(self._refit(winner, goal.unit), size=goal.size)
+        if self._is_too_late(winner):
+            warn(
+                f"{what} on all rows would take about {race.clock.reserve.needed:.2g} s, which "
+                f"time_budget does not leave, so {_AS_RACED}. Raise time_budget, or fit a clone of "
+                "best_estimator_ yourself."
+            )
+        else:
+            with race.outliving(f"{what} on all rows", _AS_RACED):
+                return self._refit(winner, race.best(winner).unit)
+        return super().model_of(winner)
 
     def _further(self, index: int) -> list[FurtherRefit]:
         """The refits beyond its last unit that are worth making, shortest first."""
         if not self._may_go_further or self.race.ledger.statuses[index] != "paused":
             return []
-        return further_refits(self.race.candidates[index].members, self._events[index])
-
-    def _go_further(self, winner: int, goal: FurtherRefit) -> Model | None:
-        try:
-            return replace(self._refit(winner, goal.unit), size=goal.size)
-        except Exception as error:
-            if self.race.workload.raise_errors:
-                raise
-            warn(
-                f"The refit of {self.race.ledger.names[winner]!r} at {goal.size} failed "
-                f"({describe(error)}), so it keeps the size at which it won."
-            )
-            return None
-
-    def _at_best_unit(self, winner: int) -> Model:
-        race = self.race
-        if self._is_too_late(winner):
-            problem = (
-                f"would take about {race.clock.reserve.needed:.2g} s, which time_budget does not "
-                "leave. Raise time_budget, or fit a clone of best_estimator_ yourself"
-            )
-        else:
-            try:
-                return self._refit(winner, race.best(winner).unit)
-            except Exception as error:
-                if race.workload.raise_errors:
-                    raise
-                problem = f"failed ({describe(error)}). error_score='raise' shows the traceback"
-        model = super().model_of(winner)
-        warn(
-            f"The refit of {race.ledger.names[winner]!r} on all rows {problem}. "
-            "best_estimator_ is the model from the race, which never saw its validation rows."
-        )
-        return model
+        return further_refits(self.race.candidates[index].members, self.race.ledger.curves[index])
 
     def _is_too_late(self, winner: int) -> bool:
         """Whether the refit would end late, and the model from the race be much quicker to get."""

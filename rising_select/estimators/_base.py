@@ -24,9 +24,8 @@ from rising_select.callbacks._sklearn import SklearnCallbackSupport
 from rising_select.estimators._delegation import WinnerMixin, own_outputs
 from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
-from rising_select.estimators._run import run_race
+from rising_select.estimators._run import Fit
 from rising_select.estimators.inputs import _queries, _routing, _scorers, _task
-from rising_select.estimators.inputs._candidates import Named
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._order import warn_of_date_order
@@ -142,7 +141,7 @@ class BaseRisingSelector(
         choose = partial(self._choose, plan) if callable(self.refit) else None
         try:
             with own_outputs(lineup.reads_alike):
-                outcome = run_race(Describer(self, plan, given), checkpoint, monitor, choose)
+                outcome = Fit(Describer(self, plan, given), checkpoint, monitor, choose).run()
         finally:
             self._stopped: WarmState | None = (
                 checkpoint.state if isinstance(checkpoint, WarmCheckpoint) else None
@@ -171,6 +170,8 @@ class BaseRisingSelector(
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Score the selector's predictions by the metric that steered the race."""
         winner = self._predictor()
+        y = self._read_target(y, winner)
+        X = self._read(X) if _scorers.sees_only_predictions(self.scoring) else X
         name = self._metric if isinstance(self.scorer_, dict) else "score"
         scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
         if params and any(map(_queries.is_ranker, self._entrants())):
@@ -179,9 +180,9 @@ class BaseRisingSelector(
             params = _routing.route_score(self, name, params)
         if scorer is None and "sample_weight" in params:
             scorer = _scorers.weighted_stand_in(winner)
-        if scorer is None:
-            score = winner.score(*((X,) if y is None else (X, y)), **params)
-        else:
+        with own_outputs(self._is_portfolio):
+            if scorer is None:
+                return winner.score(*((X,) if y is None else (X, y)), **params)
             score = score_model(scorer, winner, X, y, params)
         return score[self._metric] if isinstance(score, dict) else score
 
@@ -203,7 +204,7 @@ class BaseRisingSelector(
         beside = [] if params.keys().isdisjoint(QUERY_ARGUMENTS) else self._entrants()
         queries, params = _queries.take_queries([estimator, *beside], X, None, params)
         data = check_data(X, self._read_target(y, estimator), params)
-        routed = self._route([(results["name"][index], estimator)], {}, data)
+        routed = _routing.route_fit(self, [(results["name"][index], estimator)], {}, data)
         routed = queries.added_to(routed, [estimator], {}) if queries else routed
         with filters_kept(), own_outputs(self._is_portfolio), global_state_kept([estimator]):
             trainer = self._recipes.trainer(estimator, data.X, data.y, routed.fit[0])
@@ -220,11 +221,12 @@ class BaseRisingSelector(
 
     def get_metadata_routing(self) -> MetadataRouter:
         """How metadata reaches the candidates, the scorers and the splitter."""
-        return _routing.build_router(self, self._entrants(), _scorers.resolve_scorers(self.scoring))
+        entrants = self._entrants() or [_routing.weight_requester()]
+        return _routing.build_router(self, entrants, _scorers.resolve_scorers(self.scoring))
 
-    def _would_have(self, method: str) -> bool:
+    def _offers(self, method: str) -> bool:
         is_blend = hasattr(self, "ensemble_") if hasattr(self, "history_") else self.ensemble
-        return not is_blend or method in ("predict", "predict_proba")
+        return super()._offers(method) and (not is_blend or method in ("predict", "predict_proba"))
 
     def _declared_task(self) -> str | None:
         return _task.declared_task(self.task)
@@ -241,6 +243,3 @@ class BaseRisingSelector(
                 "afresh. Set warm_start=True, and any checkpoint, before the first fit."
             )
         return checkpoint
-
-    def _route(self, named: Named, scorers: _scorers.Scorers, data: Data) -> _routing.Routed:
-        return _routing.route_fit(self, named, scorers, data)

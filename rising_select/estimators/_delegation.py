@@ -1,8 +1,9 @@
 """Prediction methods, attributes and tags that follow the winner."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from operator import methodcaller
 from typing import Any
 
 from sklearn import config_context
@@ -18,15 +19,8 @@ from rising_select.validation._rows import by_classes
 _BY_CLASS = ("predict_proba", "predict_log_proba", "decision_function")
 
 
-def winner_has(method: str) -> Callable[[Any], bool]:
-    """For `available_if`: the winner has `method`, or before fit, whoever wins will."""
-
-    def check(self: "WinnerMixin") -> bool:
-        if models := self._possible_winners():
-            return all(hasattr(model, method) for model in models) and self._would_have(method)
-        return method in self._methods_without_candidates()
-
-    return check
+def if_offered(method: str) -> Any:
+    return available_if(methodcaller("_offers", method))
 
 
 def own_outputs(is_portfolio: bool) -> AbstractContextManager[None]:
@@ -45,7 +39,7 @@ def _forward(method: str) -> Any:
 
     call.__name__ = call.__qualname__ = method
     call.__doc__ = f"Call `{method}` of `ensemble_` if there is one, and else of `best_estimator_`."
-    return available_if(winner_has(method))(call)
+    return if_offered(method)(call)
 
 
 class WinnerMixin(BaseEstimator):
@@ -62,12 +56,10 @@ class WinnerMixin(BaseEstimator):
         """The unfitted candidates; none if they are not known, or not valid, before fit."""
         return [each for _, entry in self._named_if_valid() for each in variants(entry)]
 
-    def _methods_without_candidates(self) -> tuple[str, ...]:
-        return ("predict",)
-
-    def _would_have(self, method: str) -> bool:
-        """False if the winner's `method` is lost in an ensemble."""
-        return True
+    def _offers(self, method: str) -> bool:
+        """Whether the winner has `method`, or before fit, whoever wins will."""
+        models = self._possible_winners()
+        return all(hasattr(model, method) for model in models) if models else method == "predict"
 
     def _declared_task(self) -> str | None:
         """The estimator type, if an argument fixes it."""
@@ -116,12 +108,12 @@ class WinnerMixin(BaseEstimator):
     transform = _forward("transform")
     inverse_transform = _forward("inverse_transform")
 
-    @available_if(winner_has("transform"))
+    @if_offered("transform")
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, then transform `X` with the winner."""
         return self.fit(X, y, **params).transform(X)
 
-    @available_if(winner_has("get_feature_names_out"))
+    @if_offered("get_feature_names_out")
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of the columns that the winner's `transform` returns."""
         return self._winner().get_feature_names_out(input_features)

@@ -6,14 +6,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from sklearn.base import MetaEstimatorMixin
-from sklearn.utils.metaestimators import available_if
 
 from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_options
 from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import filters_kept, warn
 from rising_select.callbacks._validation import check_callbacks
-from rising_select.estimators._delegation import winner_has
+from rising_select.estimators._delegation import if_offered
 from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
@@ -129,7 +128,7 @@ class OnlineRisingSelector(
         self._feed([batch], classes, reset=False, ids=ids)
         return self
 
-    @available_if(winner_has("predict"))
+    @if_offered("predict")
     def predict(self, X: Any, *, ids: Any = None, **params: Any) -> Any:
         """Predict with the candidate that serves.
 
@@ -138,7 +137,7 @@ class OnlineRisingSelector(
         """
         return self._respond("predict", X, ids, params)
 
-    @available_if(winner_has("predict_proba"))
+    @if_offered("predict_proba")
     def predict_proba(self, X: Any, *, ids: Any = None, **params: Any) -> Any:
         """The serving candidate's probabilities. `ids` is as in `predict`."""
         return self._respond("predict_proba", X, ids, params)

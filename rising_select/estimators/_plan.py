@@ -6,7 +6,7 @@ import numpy as np
 
 from rising_select._utils._pickling import References
 from rising_select.delivery._choice import check_can_average, choose_delivery
-from rising_select.estimators.inputs import _labels, _scorers, _task
+from rising_select.estimators.inputs import _labels, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
@@ -59,7 +59,7 @@ class Plan:
             scorers = _scorers.resolve_scorers("accuracy")  # an own `score` knows no threshold
         if options["ensemble"]:
             check_can_average([each for _, each in named], data.y, task)
-        routed = selector._route(named, scorers, data)
+        routed = _routing.route_fit(selector, named, scorers, data)
         if data.queries:
             routed = data.queries.added_to(routed, [each for _, each in named], scorers)
         self._routed = routed

@@ -5,11 +5,9 @@ keeps its record, gets no more units, and its settings are proposed afresh where
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rising_select._record import UnitEvent
-from rising_select._utils._text import count
+from rising_select._utils._text import count, listed
 from rising_select._utils._warnings import warn
 from rising_select.delivery._base import Delivered
 from rising_select.estimators._describing import Describer
@@ -39,82 +37,57 @@ class Entrant(NamedTuple):
         return self.candidate.max_units
 
 
-@dataclass(frozen=True, kw_only=True)
 class Resumed:
     """Where a fit begins. A new race has only its starting candidates."""
 
-    present: list[Entrant]
-    #: They join before the sampler is asked.
-    waiting: list[Entrant]
-    history: list[UnitEvent]
-    has_changed: bool = False
-    n_closed_units: int = 0
-    #: What the last fit returned, and its winner if that is closed but can be returned again.
-    delivered: Delivered | None = None
-    incumbent: int | None = None
-    #: Whether anything can be returned without another unit.
-    has_model: bool = False
+    def __init__(self, describer: Describer, checkpoint: Checkpoint) -> None:
+        plan, race = describer.plan, checkpoint.stored
+        starting = [Entrant(*each) for each in zip(plan.lineup.entries, plan.starting, strict=True)]
+        unmatched = {(each.entry.space, each.entry.name): each for each in starting}
+        described = [*race.header["candidates"], *race.joined] if race else []
+        stored = [_today(describer, each, unmatched) for each in described]
+        closed = {index for index, each in enumerate(stored) if each.candidate is None}
+        self.history = race.history if race else []
+        scores: dict[int, float] = {}
+        for event in self.history:
+            if event.score > scores.get(event.candidate, -math.inf):
+                scores[event.candidate] = event.score
+
+        self.has_changed = bool(race and (closed or unmatched))
+        #: Those that are `waiting` join before the sampler is asked.
+        self.present, self.waiting = starting, list[Entrant]()
+        if self.has_changed:
+            self.present = stored.copy()
+            for place, each in enumerate(_afresh(plan, stored, list(unmatched.values()), scores)):
+                (self.present if each.entry.is_listed or place == 0 else self.waiting).append(each)
+        elif race:
+            n_listed = len(race.header["candidates"])
+            self.present, self.waiting = stored[:n_listed], stored[n_listed:]
+
+        #: What the last fit returned, and its winner if that is closed but can be returned again.
+        self.delivered: Delivered | None = checkpoint.load_delivered() if race else None
+        self.incumbent: int | None = None
+        if self.delivered and (winner := self.delivered.winner).candidate in closed:
+            if described[winner.candidate]["validation"] != describer.validation:
+                self.delivered = None  # Its score is of other rows.
+            elif winner.way == plan.delivery.name:
+                self.incumbent = winner.candidate
+        #: Whether anything can be returned without another unit.
+        self.has_model = self.incumbent is not None or not scores.keys() <= closed
+        self.n_closed_units = sum(event.candidate in closed for event in self.history)
+        if self.n_closed_units:
+            _warn_of_closed([stored[i].entry.name for i in sorted(closed)], self.n_closed_units)
 
 
-def take_up(describer: Describer, checkpoint: Checkpoint) -> Resumed:
-    plan = describer.plan
-    listed = [Entrant(*each) for each in zip(plan.lineup.entries, plan.starting, strict=True)]
-    race = checkpoint.stored
-    if race is None:
-        return Resumed(present=listed, waiting=[], history=[])
-    unmatched = {(each.entry.space, each.entry.name): each for each in listed}
-    stored = [
-        _today(describer, each, unmatched) for each in (*race.header["candidates"], *race.joined)
-    ]
-    closed = {index for index, each in enumerate(stored) if each.candidate is None}
-    scores: dict[int, float] = {}
-    for event in race.history:
-        if event.score > scores.get(event.candidate, -math.inf):
-            scores[event.candidate] = event.score
-
-    has_changed = bool(closed or unmatched)
-    if has_changed:
-        fresh = _afresh(plan, stored, list(unmatched.values()), scores)
-        starts = [each.entry.is_listed or place == 0 for place, each in enumerate(fresh)]
-        present = stored + [each for each, at_once in zip(fresh, starts, strict=True) if at_once]
-        waiting = [each for each, at_once in zip(fresh, starts, strict=True) if not at_once]
-    else:
-        present, waiting = (
-            stored[: len(race.header["candidates"])],
-            stored[len(race.header["candidates"]) :],
-        )
-
-    delivered, incumbent = checkpoint.load_delivered(), None
-    if delivered is not None and (winner := delivered.winner.candidate) in closed:
-        described: Any = stored[winner].stored
-        if described["validation"] != describer.validation:  # Its score is of other rows.
-            delivered = None
-        elif delivered.winner.way == plan.delivery.name:
-            incumbent = winner
-    n_closed_units = sum(event.candidate in closed for event in race.history)
-    if n_closed_units:
-        _warn_of_closed([stored[index].entry.name for index in sorted(closed)], n_closed_units)
-    return Resumed(
-        present=present,
-        waiting=waiting,
-        history=race.history,
-        has_changed=has_changed,
-        n_closed_units=n_closed_units,
-        delivered=delivered,
-        incumbent=incumbent,
-        has_model=incumbent is not None or not scores.keys() <= closed,
-    )
-
-
-def _today(describer: Describer, stored: Description, listed: dict[Any, Entrant]) -> Entrant:
-    """The stored candidate as it is made today, or closed. It is taken from `listed` if there."""
+def _today(describer: Describer, stored: Description, starting: dict[Any, Entrant]) -> Entrant:
+    """The stored candidate as it is made today, or closed. It is taken from `starting` if there."""
     key = stored["space"], stored["space"] or stored["name"]
-    entrant = listed.get(key) if stored["is_listed"] else _in_its_space(describer.plan, stored)
+    entrant = starting.get(key) if stored["is_listed"] else _in_its_space(describer.plan, stored)
     if entrant is not None and entrant.candidate is not None:
         now: Any = describer.describe(entrant.entry, entrant.candidate)
         if all(now[part] == stored[part] for part in _MUST_AGREE):  # type: ignore[literal-required]
             if stored["is_listed"]:
-                del listed[key]
+                del starting[key]
             return entrant._replace(stored=stored)
     params = {name: value_of(text, text) for name, text in stored["params"].items()}
     tuned = {name: value_of(text, text) for name, text in stored["tuned"].items()}
@@ -154,12 +127,12 @@ def _settings(space: Tuned, stored: Description) -> tuple[dict[str, Any], Any]:
 
 
 def _afresh(
-    plan: Plan, stored: list[Entrant], listed: list[Entrant], scores: dict[int, float]
+    plan: Plan, stored: list[Entrant], starting: list[Entrant], scores: dict[int, float]
 ) -> list[Entrant]:
-    """The `listed` candidates and the closed ones' settings, those that scored best first."""
+    """The `starting` candidates and the closed ones' settings, those that scored best first."""
     described: list[Any] = [each.stored for each in stored]
     replaced = {each["replaces"] for each in described}
-    by_settings = {_settings_key(each.entry): each for each in listed}
+    by_settings = {_settings_key(each.entry): each for each in starting}
     taken = {_settings_key(each.entry) for each in stored if each.candidate is not None}
     fresh = []
     for index in sorted(scores, key=scores.__getitem__, reverse=True):
@@ -181,7 +154,7 @@ def _settings_key(entry: Entry) -> tuple[Any, ...]:
 
 
 def _warn_of_closed(names: list[str], n_units: int) -> None:
-    shown = ", ".join(map(repr, names[:5])) + (", ..." if names[5:] else "")
+    shown = listed([repr(name) for name in names], 5)
     warn(
         f"The stored race has {count(len(names), 'candidate')} that no longer exist or now train "
         f"in another way: {shown}. They are closed, and their settings are tried afresh where they "

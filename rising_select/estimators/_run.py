@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,7 +12,7 @@ from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.delivery._base import Delivered, Running
 from rising_select.estimators._describing import Describer
-from rising_select.estimators._resuming import Resumed, take_up
+from rising_select.estimators._resuming import Resumed
 from rising_select.estimators._roster import Roster
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
@@ -49,51 +49,45 @@ class Outcome:
         return {e.candidate: e.error for e in self.ledger.history if e.error is not None}
 
 
-#: Names the winner of a race that has delivered nothing yet, in place of its best score.
-Choose = Callable[[Outcome], int] | None
+@dataclass
+class Fit:
+    """Races the candidates. Ctrl-C is not raised, but shows in the stop reason."""
 
+    describer: Describer
+    checkpoint: Checkpoint
+    monitor: Monitor
+    #: Names the winner of a race that has delivered nothing yet, in place of its best score.
+    choose: Callable[[Outcome], int] | None
 
-def run_race(
-    describer: Describer, checkpoint: Checkpoint, monitor: Monitor, choose: Choose
-) -> Outcome:
-    """Race the candidates. Ctrl-C is not raised, but shows in the stop reason."""
-    plan = describer.plan
-    kinds = [*plan.starting, *plan.examples]
-    with ExitStack() as stack:
-        stack.enter_context(global_state_kept(each.estimator for each in kinds))
-        stack.enter_context(blas_limited())
-        stack.callback(checkpoint.close)
-        if checkpoint.keeps:  # hashing the data takes time
-            upgrade = partial(_upgrade.race, describer)
-            references = plan.workload.references
-            checkpoint.open(Opening(describer.header, library_versions(kinds), references, upgrade))
-        fit = _Fit(describer, checkpoint, monitor, choose)
-        stack.callback(fit.race.ledger.store.close)
-        fit.resume()
-        charge = Charge(
-            plan.workload, fit.roster.candidates, checkpoint.load, fit.race.clock.left()
-        )
-        most = math.inf if fit.roster.has_more() else len(charge.candidates)
-        fit.race.pool = open_pool(plan.n_jobs, charge, most)
-        stack.callback(fit.race.pool.close)
-        return fit.run()
+    def run(self) -> Outcome:
+        plan = self._plan = self.describer.plan
+        checkpoint, kinds = self.checkpoint, [*plan.starting, *plan.examples]
+        with ExitStack() as stack:
+            stack.enter_context(global_state_kept(each.estimator for each in kinds))
+            stack.enter_context(blas_limited())
+            stack.callback(checkpoint.close)
+            if checkpoint.keeps:  # hashing the data takes time
+                header, versions = self.describer.header, library_versions(kinds)
+                upgrade = partial(_upgrade.race, self.describer)
+                checkpoint.open(Opening(header, versions, plan.workload.references, upgrade))
+            self._replay()
+            race = self.race
+            stack.callback(race.ledger.store.close)
+            self._read_cache()
+            charge = Charge(plan.workload, race.candidates, checkpoint.load, race.clock.left())
+            most = math.inf if self.roster.has_more() else len(race.candidates)
+            race.pool = stack.enter_context(closing(open_pool(plan.n_jobs, charge, most)))
+            return self._race_to_its_end()
 
-
-class _Fit:
-    def __init__(
-        self, describer: Describer, checkpoint: Checkpoint, monitor: Monitor, choose: Choose
-    ) -> None:
+    def _replay(self) -> None:
         """Set up the race after its stored units: exactly as it was if that can be."""
-        self._plan, self._checkpoint, self._choose = describer.plan, checkpoint, choose
-        self._describer = describer if checkpoint.keeps else None
-        self._resumed = resumed = take_up(describer, checkpoint)
+        self._resumed = resumed = Resumed(self.describer, self.checkpoint)
         budget = self._budget(resumed)
-        self._begin(budget, monitor)
-        is_repeatable = not self._plan.is_timed and not resumed.has_changed
-        if is_repeatable and self.race.loop.reenact(resumed.history):
-            return
-        if is_repeatable:
-            self._begin(budget, monitor)
+        self._begin(budget)
+        if not self._plan.is_timed and not resumed.has_changed:
+            if self.race.loop.reenact(resumed.history):
+                return
+            self._begin(budget)
         self.race.loop.retell(resumed.history)
 
     def _budget(self, resumed: Resumed) -> int | None:
@@ -113,9 +107,11 @@ class _Fit:
             )
         return budget
 
-    def _begin(self, budget: int | None, monitor: Monitor) -> None:
+    def _begin(self, budget: int | None) -> None:
         plan, workload = self._plan, self._plan.workload
-        self.roster = roster = Roster(plan, self._resumed, self._describer)
+        self.roster = roster = Roster(
+            plan, self._resumed, self.describer if self.checkpoint.keeps else None
+        )
         ledger = Ledger(
             [each.max_units for each in roster.entrants],
             budget=budget,
@@ -131,7 +127,7 @@ class _Fit:
         keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
         starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
         clock = Clock(ledger, plan.started, starts)
-        loop = Loop(ledger, roster, clock, monitor, asks_open(plan.n_jobs), plan.delivery)
+        loop = Loop(ledger, roster, clock, self.monitor, asks_open(plan.n_jobs), plan.delivery)
         self.race = Running(
             workload=workload,
             loop=loop,
@@ -141,9 +137,9 @@ class _Fit:
         )
         plan.delivery.start(self.race)
 
-    def resume(self) -> None:
+    def _read_cache(self) -> None:
         """Take from the checkpoint's cache what still belongs to the history."""
-        checkpoint, ledger = self._checkpoint, self.race.ledger
+        checkpoint, ledger = self.checkpoint, self.race.ledger
         checkpoint.descriptions = self.roster.descriptions
         self.race.clock.resume(checkpoint.models)
         for index in self.roster.candidates:
@@ -152,17 +148,17 @@ class _Fit:
             if best and found and (found.unit, found.score) == (best.unit, best.score):
                 ledger.store.put(index, found)
 
-    def run(self) -> Outcome:
+    def _race_to_its_end(self) -> Outcome:
         ended = "error"
         try:
             outcome = self._race_and_deliver()
             ended = outcome.stop_reason
         except BaseException:
             with suppress(Exception):
-                self._checkpoint.flush(self.race.ledger, self.race.pool)
+                self.checkpoint.flush(self.race.ledger, self.race.pool)
             raise
         finally:
-            self.race.loop.monitor.end(ended)
+            self.monitor.end(ended)
         return outcome
 
     def _race_and_deliver(self) -> Outcome:
@@ -170,8 +166,8 @@ class _Fit:
         try:
             loop.announce()
             self._plan.delivery.resume()
-            reason = loop.run(pool, partial(self._checkpoint.update, ledger, pool))
-            self._checkpoint.flush(ledger, pool, loop.clock.slack())
+            reason = loop.run(pool, partial(self.checkpoint.update, ledger, pool))
+            self.checkpoint.flush(ledger, pool, loop.clock.slack())
             if reason == "time_budget" and len(ledger.history) == len(self._resumed.history):
                 warn(
                     f"Resuming a race of {len(ledger.names):,} candidates and its refit left none "
@@ -180,7 +176,7 @@ class _Fit:
             return self._outcome(reason)
         except KeyboardInterrupt:
             loop.ledger = ledger.mended()
-            self._checkpoint.flush(loop.ledger, pool)
+            self.checkpoint.flush(loop.ledger, pool)
             return self._outcome("interrupted")
 
     def _outcome(self, reason: StopReason) -> Outcome:
@@ -192,12 +188,12 @@ class _Fit:
             plan.workload.validation, ledger.store, ledger.contending(), winner, seconds
         )
         outcome = Outcome(ledger, self.roster, reason, winner, noise)
-        if self._choose is not None and reason != "interrupted":
+        if self.choose is not None and reason != "interrupted":
             try:
-                winner = self._choose(outcome)
+                winner = self.choose(outcome)
             except Exception as error:
                 outcome = replace(outcome, refusal=error)
         delivered = self._plan.delivery.finish(winner, reason)
         if delivered is not None and reason != "interrupted":
-            self._checkpoint.keep_delivered(delivered)
+            self.checkpoint.keep_delivered(delivered)
         return replace(outcome, winner=winner, delivered=delivered)

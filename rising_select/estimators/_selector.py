@@ -7,14 +7,10 @@ from sklearn.utils import ClassifierTags, Tags
 
 from rising_select._utils._inspect import task_of
 from rising_select.estimators._base import BaseRisingSelector
-from rising_select.estimators._delegation import own_outputs
-from rising_select.estimators.inputs import _routing
-from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
+from rising_select.estimators.inputs._candidates import NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._scorers import (
-    Scorers,
-    resolve_scorers,
     sees_only_predictions,
     task_of_scoring,
 )
@@ -165,24 +161,10 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
 
         return read_target(y, task_of(model))[1]
 
-    def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """Score the selector's predictions by the metric that steered the race."""
-        y = self._read_target(y, self._predictor())
-        X = self._read(X) if sees_only_predictions(self.scoring) else X
-        with own_outputs(self._is_portfolio):
-            return super().score(X, y, **params)
-
-    def _route(self, named: Named, scorers: Scorers, data: Data) -> _routing.Routed:
-        return _routing.route_fit(self, named, scorers, data, by_name=self.estimators is None)
-
-    def get_metadata_routing(self) -> Any:
-        """How metadata reaches the candidates, the scorers and the splitter."""
-        entrants = [_routing.weight_requester()] if self.estimators is None else self._entrants()
-        return _routing.build_router(self, entrants, resolve_scorers(self.scoring))
-
-    def _methods_without_candidates(self) -> tuple[str, ...]:
-        classifies = self.estimators is None and self._declared_task() != "regressor"
-        return ("predict", "predict_proba") if classifies else ("predict",)
+    def _offers(self, method: str) -> bool:
+        if method == "predict_proba" and self.estimators is None and not self._possible_winners():
+            return self._declared_task() != "regressor"
+        return super()._offers(method)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

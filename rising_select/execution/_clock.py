@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Container
 
 import numpy as np
@@ -25,7 +24,7 @@ class Clock:
         #: The seconds of the fits that this one resumes.
         self._earlier = 0.0
         #: By candidate whose model the stored race lacks, what training it again should take.
-        self.replays: dict[int, float] = defaultdict(float)
+        self.replays: dict[int, float] = {}
 
     def elapsed(self) -> float:
         """Seconds since the race began, with those of the fits that it resumes."""
@@ -40,10 +39,9 @@ class Clock:
 
     def resume(self, stored_models: Container[int]) -> None:
         """Call it once the ledger holds the stored units."""
-        for event in self._ledger.history:
-            self._earlier = event.elapsed
-            if event.candidate not in stored_models:
-                self.replays[event.candidate] += event.seconds
+        ledger = self._ledger
+        self._earlier = ledger.history[-1].elapsed if ledger.history else 0.0
+        self.replays = {i: s for i, s in enumerate(ledger.seconds) if s and i not in stored_models}
 
     def note(self, event: UnitEvent) -> None:
         self.replays.pop(event.candidate, None)

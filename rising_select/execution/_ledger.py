@@ -42,9 +42,8 @@ class Ledger:
             random_state=seed,
             warn_untried=False,  # `fit` does, with names
         )
-        self.budget, self.time_budget = check_options(
-            budget=budget, time_budget=time_budget
-        ).values()
+        checked = check_options(budget=budget, time_budget=time_budget)
+        self.budget, self.time_budget = checked.values()
         #: What makes higher scores better. Only the race sees them that way.
         self.sign = sign
         self._plan, self._keeps_all = plan, keeps_all
@@ -55,6 +54,9 @@ class Ledger:
         #: The race's best score after 0, 1, 2... units.
         self.best_scores: list[float | None] = [None]
         self.done: list[int] = []
+        #: By candidate, its part of the history, and the seconds of that.
+        self.curves: list[list[UnitEvent]] = []
+        self.seconds: list[float] = []
         #: Asked for and not yet told, oldest first.
         self.open: list[int] = []
         self.max_units = list(max_units)
@@ -72,6 +74,8 @@ class Ledger:
         self.names.append(name)
         self.statuses.append("closed" if is_closed else "untried")
         self.done.append(0)
+        self.curves.append([])
+        self.seconds.append(0.0)
         self.best.append(None)
         if is_closed:
             self.race.retire(len(self.names) - 1)
@@ -129,6 +133,8 @@ class Ledger:
             self.best[candidate] = event
             self.store.put(candidate, predictions)
         self.history.append(event)
+        self.curves[candidate].append(event)
+        self.seconds[candidate] += event.seconds
         self.best_scores.append(None if race.best_score is None else self.sign * race.best_score)
         if not is_closed:
             self.statuses[candidate] = self._status(event)

@@ -38,15 +38,23 @@ class Pool(ABC):
         """Whether a worker would stand idle without another job."""
 
 
-class Source:
-    """Where the candidates that join a running race come from. This one has none."""
-
-    def has_more(self) -> bool:
-        return False
+class Voice:
+    """What has a say in a race beside its scheduler. This one says nothing."""
 
     def goes_next(self) -> int | None:
         """A waiting candidate that must have a unit, whatever the scheduler would say."""
         return None
+
+    def observe(self, event: UnitEvent) -> RetireEvent | None:
+        """Learn from a unit. An event in return ends a candidate that the race would keep."""
+        return None
+
+
+class Source(Voice):
+    """Where the candidates that join a running race come from. This one has none."""
+
+    def has_more(self) -> bool:
+        return False
 
     def to_drop(self) -> int | None:
         """A waiting candidate that must leave before another can join."""
@@ -56,27 +64,12 @@ class Source:
         """The name and the last unit of a new candidate; None if none can join now."""
         return None
 
-    def observe(self, event: UnitEvent) -> RetireEvent | None:
-        """Learn from a unit. An event in return ends a candidate that the race would keep."""
-        return None
-
     def release(self, event: RetireEvent) -> RetireEvent:
         """Let go of a candidate, and say how it ended."""
         return event
 
     def stop_requested(self) -> bool:
         return False
-
-
-class Finisher:
-    """What follows the race, and has a say in it. This one has none."""
-
-    def observe(self, event: UnitEvent) -> None:
-        """Learn from a unit, and hold back time on the clock."""
-
-    def goes_next(self) -> int | None:
-        """As a source's."""
-        return None
 
 
 @dataclass
@@ -89,7 +82,7 @@ class Loop:
     monitor: Monitor
     #: How many asks may be open at once.
     window: int = 1
-    finisher: Finisher = field(default_factory=Finisher)
+    finisher: Voice = field(default_factory=Voice)
 
     def run(self, pool: Pool, after_unit: Callable[[], None] = lambda: None) -> StopReason:
         ledger, clock = self.ledger, self.clock

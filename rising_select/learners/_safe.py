@@ -1,8 +1,6 @@
 """Which settings a family can be continued under. Any other takes a path of plain fits."""
 
-import inspect
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 
@@ -22,14 +20,3 @@ class Safe:
 
     def allows_all(self, settings: Iterable[tuple[str, Any]]) -> bool:
         return all(self.allows(name, value) for name, value in settings)
-
-
-@lru_cache(maxsize=128)
-def defaults_of(family: Any) -> dict[str, Any]:
-    """The constructor's arguments, and what they are when left out."""
-    parameters = list(inspect.signature(family.__init__).parameters.values())[1:]
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
-
-
-def is_default(value: Any, default: Any) -> bool:
-    return value is default or (type(value) is type(default) and repr(value) == repr(default))

@@ -47,15 +47,9 @@ class Arms:
         return len(self.pulls)
 
     def append(self, max_pulls: float) -> None:
-        self.max_pulls = np.append(self.max_pulls, max_pulls)
-        self.pulls = np.append(self.pulls, 0)
-        self.best = np.append(self.best, -np.inf)
-        self.best_pull = np.append(self.best_pull, 0)
-        self.alive = np.append(self.alive, True)
-        self.open = np.append(self.open, False)
-        self.seconds = np.append(self.seconds, 0.0)
-        self.cost = np.append(self.cost, 0.0)
-        self.withheld = np.append(self.withheld, 0.0)
+        for name, entry in vars(Arms(np.array([max_pulls]), None, None)).items():
+            if isinstance(entry, np.ndarray):
+                setattr(self, name, np.append(getattr(self, name), entry))
 
     @property
     def round(self) -> int:

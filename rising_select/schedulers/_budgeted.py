@@ -9,7 +9,6 @@ import numpy as np
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
 from rising_select.schedulers._curves import TIED, USUAL_UPSETS, Curves, Facts, Scale
-from rising_select.schedulers._projection import growth
 
 # Chosen on recorded curves. All that depends on the task comes from `Curves`.
 _TRUST = 0.7  # the share of projected growth that counts
@@ -174,6 +173,15 @@ def index_of(facts: Facts, scale: Scale, *, horizon: Any, needed: Any, price: An
 
     index = _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
     return np.where(facts.sunk, _LAST * index, index)
+
+
+def growth(gain: Any, start: Any, now: Any, horizon: Any, *, decay: float = 0.5) -> Any:
+    """The further rise by `horizon` of a curve `a - b·n^-decay` that rose by `gain` since `start`.
+
+    Takes numbers or arrays, with `start < now <= horizon`.
+    """
+    # Positive powers of ratios, because numpy takes a square root far faster than other powers.
+    return gain * (1 - (now / horizon) ** decay) / ((now / start) ** decay - 1)
 
 
 def _prospect(lead: np.ndarray) -> np.ndarray:

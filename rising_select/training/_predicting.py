@@ -1,6 +1,7 @@
 """A learner's predictions for its fold's validation rows, and its scores by them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -20,21 +21,19 @@ from rising_select.validation._validation import Validation
 _USUAL_SCORES = {"classifier": ClassifierMixin.score, "regressor": RegressorMixin.score}
 
 
+@dataclass(eq=False)
 class Predictor:
     """One learner as it stands. Each method is called once, for all metrics."""
 
-    def __init__(
-        self,
-        learner: Learner,
-        rows: Rows,
-        transformers: list[Any],
-        whole: Callable[[Any], Any],
-        raw_rows: Callable[[], Any],
-    ) -> None:
-        """`whole` puts the transformers before a model, and `raw_rows` gives what they take."""
-        self._learner, self._rows = learner, rows
-        self._target_steps = [step for step in transformers if isinstance(step, TargetStep)]
-        self._whole, self._raw_rows = whole, raw_rows
+    learner: Learner
+    rows: Rows
+    transformers: list[Any]
+    #: They put the transformers before a model, and give the rows that those take.
+    whole: Callable[[Any], Any]
+    raw_rows: Callable[[], Any]
+
+    def __post_init__(self) -> None:
+        self._target_steps = [step for step in self.transformers if isinstance(step, TargetStep)]
         self._predicted: dict[str, Any] = {}
         #: By scorer, the method whose predictions alone gave its score.
         self.methods: dict[str, str] = {}
@@ -46,18 +45,18 @@ class Predictor:
         if method == "predict" and self.threshold is not None:
             return cut_at(self.cut_scores(), self.threshold)
         if method not in self._predicted:
-            response, own = self._learner.predict_validation(method), self._learner.fold.classes
+            response, own = self.learner.predict_validation(method), self.learner.fold.classes
             if response is None:
                 response = getattr(self._model, method)(self._X_val())
                 own = getattr(self._model, "classes_", own)
             for step in reversed(self._target_steps):
                 response = step.invert(response)
-            self._predicted[method] = by_classes(method, response, own, self._rows.classes)
+            self._predicted[method] = by_classes(method, response, own, self.rows.classes)
         return self._predicted[method]
 
     def cut_scores(self) -> Any:
         """What a threshold applies to. None unless the model has such scores for two classes."""
-        estimator, classes = self._learner.estimator, self._learner.fold.classes
+        estimator, classes = self.learner.estimator, self.learner.fold.classes
         method = next((each for each in CUT_METHODS if hasattr(estimator, each)), None)
         if method is None or classes is None or len(classes) != 2:
             return None
@@ -76,39 +75,39 @@ class Predictor:
 
     @cached_property
     def _model(self) -> Any:
-        return self._learner.model()
+        return self.learner.model()
 
     def _X_val(self) -> Any:
-        X = self._learner.fold.X_val
-        return take(X, None) if works_in_place(self._learner.estimator) else X
+        X = self.learner.fold.X_val
+        return take(X, None) if works_in_place(self.learner.estimator) else X
 
     def _arguments(self, scorer: Scorer) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        rows = self._rows
+        rows = self.rows
         return () if rows.y is None else (rows.y,), rows.params.get(scorer.name, {})
 
     def _own_score(self, usual: Scorer) -> Any:
         targets, params = self._arguments(usual)
         if params.keys() - {"sample_weight"}:
-            return self._whole(self._model).score(self._raw_rows(), *targets, **params)
-        learner, task = self._learner, self._rows.task
+            return self.whole(self._model).score(self.raw_rows(), *targets, **params)
+        learner, task = self.learner, self.rows.task
         if self._target_steps or _scores_as_usual(learner.estimator, learner.fold, task):
             return self._score(usual)
         return self._model.score(self._X_val(), *targets, **params)
 
     def _score(self, scorer: Scorer) -> Any:
         """By its predictions, or else as scikit-learn would: on the whole model and raw rows."""
-        method = scorer.method_of(self._learner.estimator)
-        if method is not None and self._rows.y is not None:
+        method = scorer.method_of(self.learner.estimator)
+        if method is not None and self.rows.y is not None:
             try:
                 predicted = {method: self.predict(method)}
             except ForeignLabels:
                 pass
             else:
                 self.methods[scorer.name] = method
-                return scorer.score(self._rows, predicted)
+                return scorer.score(self.rows, predicted)
         targets, params = self._arguments(scorer)
-        whole = with_threshold(self._whole(self._model), self.threshold)
-        return scorer.given(whole, self._raw_rows(), *targets, **params)
+        whole = with_threshold(self.whole(self._model), self.threshold)
+        return scorer.given(whole, self.raw_rows(), *targets, **params)
 
 
 def _scores_as_usual(estimator: Any, fold: Fold, task: str | None) -> bool:

@@ -91,11 +91,8 @@ def _weighing_rows(validation: Validation) -> np.ndarray | slice:
 
 def _losses(validation: Validation, rows: Any, predicted: np.ndarray) -> Callable[..., np.ndarray]:
     """From how often each candidate is in the mean, the loss with each added once more."""
-    truth, weights, metric = (
-        validation.truth[rows],
-        validation.weights[rows],
-        validation.steering.metric,
-    )
+    truth, weights = validation.truth[rows], validation.weights[rows]
+    metric = validation.steering.metric
     weights = (weights / weights.sum()).astype(np.float32)
     if metric is metrics.log_loss:
         hits = predicted[:, np.arange(len(truth)), truth].astype(np.float32)

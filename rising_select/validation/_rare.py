@@ -10,6 +10,8 @@ from rising_select._utils._warnings import warn
 from rising_select.validation._scorer import CHANCE, RANKING_METRICS
 from rising_select.validation._splits import Split
 
+_REMEDY = "Give more rows of the rare class, or use scoring='neg_log_loss'."
+
 
 def scorable(splits: list[Split], y: Any, scorer: Any, *, may_move: bool) -> list[Split]:
     """Without the folds that have one class where two are needed.
@@ -27,25 +29,21 @@ def scorable(splits: list[Split], y: Any, scorer: Any, *, may_move: bool) -> lis
         for train, held in splits
         if np.ptp(codes[train]) and (np.ptp(codes[held]) or not ranks)
     ]
-    remedy = "Give more rows of the rare class, or use scoring='neg_log_loss'."
-    if kept and len(kept) < len(splits):
-        warn(
-            f"{len(splits) - len(kept)} of the {len(splits)} folds are left out, since they train "
-            f"or validate on a single class. Use fewer folds. {remedy if ranks else ''}".rstrip()
-        )
-    if ranks and not kept and not any(np.ptp(codes[held]) for _, held in splits):
+    if ranks and not any(np.ptp(codes[held]) for _, held in splits):
         _warn_of_one_class()
-    return kept or splits
+    return _only(kept, splits, "they train or validate on a single class", _REMEDY if ranks else "")
 
 
 def with_relevant_rows(splits: list[Split], y: Any) -> list[Split]:
     """Without the folds that have nothing to rank."""
     kept = [split for split in splits if np.ravel(y)[split[1]].any()]
+    return _only(kept, splits, "none of their validation rows has a label above 0")
+
+
+def _only(kept: list[Split], splits: list[Split], cause: str, remedy: str = "") -> list[Split]:
     if kept and len(kept) < len(splits):
-        warn(
-            f"{len(splits) - len(kept)} of the {len(splits)} folds are left out, since none of "
-            "their validation rows has a label above 0. Use fewer folds."
-        )
+        lost = f"{len(splits) - len(kept)} of the {len(splits)} folds"
+        warn(f"{lost} are left out, since {cause}. Use fewer folds. {remedy}".rstrip())
     return kept or splits
 
 
@@ -56,10 +54,8 @@ def check_validation_classes(y_val: Any, scorer: Any) -> None:
 
 
 def _warn_of_one_class() -> None:
-    warn(
-        f"The validation rows hold a single class, so every candidate scores {CHANCE} and the "
-        "winner is arbitrary. Give more rows of the rare class, or use scoring='neg_log_loss'."
-    )
+    result = f"every candidate scores {CHANCE} and the winner is arbitrary"
+    warn(f"The validation rows hold a single class, so {result}. {_REMEDY}")
 
 
 def _with_two_classes(train: np.ndarray, held: np.ndarray, codes: np.ndarray) -> Split:

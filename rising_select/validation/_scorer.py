@@ -10,7 +10,7 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.dummy import DummyClassifier
 
-from rising_select._utils._compat import metric_of, response_methods, scorer_parts, with_option
+from rising_select._utils._compat import ScorerParts, metric_of, scorer_parts, with_option
 from rising_select._utils._rows import count_columns, count_rows, encode
 from rising_select.validation._label_metrics import counts_labels, score_labels
 from rising_select.validation._metrics import BY_CODE, BY_VALUE, as_floats
@@ -34,9 +34,11 @@ class Scorer:
 
     def __init__(self, name: str, given: Any) -> None:
         self.name, self.given, self.metric = name, given, metric_of(given)
+        self.parts = (
+            ScorerParts(ndcg, 1, {}, ("predict",)) if given is ndcg else scorer_parts(given)
+        )
         #: It reads the first of these that a model has. Empty if it may ask the model anything.
-        self.methods = ("predict",) if given is ndcg else response_methods(given)
-        self.parts = scorer_parts(given)
+        self.methods = self.parts.methods if self.parts else ()
         #: By kind of prediction, whether our formula gave scikit-learn's value when first tried.
         self._agrees: dict[Hashable, bool] = {}
 
@@ -81,10 +83,10 @@ class Scorer:
                     return parts.sign * float(BY_VALUE[parts.metric](*arrays))
                 if classes is None or rows.codes.min() < 0:
                     return math.nan
-                if counts_labels(parts, classes):
-                    return score_labels(parts, classes, rows.codes, values, weights)
                 if parts.metric in BY_CODE and not parts.options:
                     return parts.sign * float(BY_CODE[parts.metric](rows.codes, values, weights))
+                if counts_labels(parts, classes):
+                    return score_labels(parts, classes, rows.codes, values, weights)
         except (TypeError, ValueError, IndexError, ZeroDivisionError):
             pass
         return math.nan

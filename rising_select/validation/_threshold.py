@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.model_selection import FixedThresholdClassifier
 
 from rising_select._utils._clone import clone
 from rising_select._utils._isolation import guarded
+from rising_select.validation._label_metrics import counts_labels, score_counts
 from rising_select.validation._validation import Validation
 
 #: The first of these that a model has is cut, as in `FixedThresholdClassifier`.
@@ -22,17 +22,14 @@ def best_threshold(validation: Validation, scores: np.ndarray) -> float:
     # Cuts have the scores' own width, since numpy compares in that.
     ranked = scores[order].astype(np.result_type(scores, np.float32))
     below = np.flatnonzero(ranked[1:] > ranked[:-1])  # the last row under each cut
-    if not below.size:
-        return _for_one_score(validation, scores)
+    if not below.size:  # All rows get one class or the other.
+        return _by_trial(validation, scores, float(scores[0]) + np.array([-1e-6, 1e-6]))
     cuts = (ranked[below] + ranked[below + 1]) / 2
     cuts = np.where(cuts > ranked[below], cuts, ranked[below + 1])
-    second, weights = validation.truth[order] == 1, validation.weights[order]
-    missed, rejected = np.cumsum(weights * second), np.cumsum(weights * ~second)
-    fn, tn = missed[below], rejected[below]
-    with np.errstate(all="ignore"):
-        values = _by_formula(validation, missed[-1] - fn, rejected[-1] - tn, fn, tn)
-    if values is None:
+    parts, classes = validation.steering.parts, validation.classes
+    if parts is None or not counts_labels(parts, classes):
         return _by_trial(validation, scores, cuts)
+    values = score_counts(parts, classes, _counts(validation, order, below))
     values = np.nan_to_num(values)
     best = np.flatnonzero(values == values.max())
     return float(cuts[best[len(best) // 2]])
@@ -58,25 +55,13 @@ def with_threshold(model: Any, threshold: float | None) -> Any:
     return wrapper
 
 
-def _by_formula(validation: Validation, tp: Any, fp: Any, fn: Any, tn: Any) -> np.ndarray | None:
-    """The metric at each cut, up to a rising function; None if it has no formula here."""
-    parts = validation.steering.parts
-    if parts is None or parts.sign < 0 or parts.options.keys() - {"average", "beta", "pos_label"}:
-        return None
-    if parts.metric is metrics.accuracy_score:
-        return tp + tn
-    if parts.metric is metrics.balanced_accuracy_score:
-        return tp / (tp + fn) + tn / (tn + fp)
-    if parts.metric is metrics.matthews_corrcoef:
-        return (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))
-    if parts.metric not in (metrics.f1_score, metrics.fbeta_score):
-        return None
-    lean = parts.options.get("beta", 1.0) ** 2
-    of_first = tn / ((1 + lean) * tn + lean * fp + fn)
-    of_second = tp / ((1 + lean) * tp + lean * fn + fp)
-    is_second = parts.options.get("pos_label", 1) == validation.classes[1]
-    by_average = {"binary": of_second if is_second else of_first, "macro": of_first + of_second}
-    return by_average.get(parts.options.get("average", "binary"))
+def _counts(validation: Validation, order: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """As `score_counts` takes them."""
+    second, weights = validation.truth[order] == 1, validation.weights[order]
+    missed, rejected = np.cumsum(weights * second), np.cumsum(weights * ~second)
+    fn, tn = missed[below], rejected[below]
+    tp, fp = missed[-1] - fn, rejected[-1] - tn
+    return np.array([[tn, tp], [tn + fp, tp + fn], [tn + fn, tp + fp]])
 
 
 def _by_trial(validation: Validation, scores: np.ndarray, cuts: np.ndarray) -> float:
@@ -89,8 +74,3 @@ def _by_trial(validation: Validation, scores: np.ndarray, cuts: np.ndarray) -> f
         if high - low < _TRIED_CUTS:
             return float(cuts[tried[best]])
         low, high = tried[max(best - 1, 0)], tried[min(best + 1, len(tried) - 1)]
-
-
-def _for_one_score(validation: Validation, scores: np.ndarray) -> float:
-    """All rows get one class or the other."""
-    return _by_trial(validation, scores, float(scores[0]) + np.array([-1e-6, 1e-6]))

@@ -9,7 +9,7 @@ import pytest
 
 from rising_select import Race
 from rising_select._upgrade._names import Attributes
-from rising_select.schedulers._projection import growth
+from rising_select.schedulers._budgeted import growth
 
 
 def flat(level):

@@ -1,17 +1,15 @@
 """Naming, checking and seeding the estimators that users enter."""
 
-import inspect
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from rising_select._utils._clone import clone, is_catboost
-from rising_select._utils._inspect import is_frozen, is_river, river_steps, settings_of
+from rising_select._utils._inspect import defaults_of, is_frozen, is_river, river_steps, settings_of
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators._space import SearchSpace
 
@@ -125,22 +123,12 @@ def changed_params(estimator: Any) -> dict[str, Any]:
             if hasattr(step, "get_params")
             for key, value in changed_params(step).items()
         }
-    family: Any = type(estimator)
-    defaults = _defaults(family)
+    # XGBoost declares most settings in a parent class.
+    defaults = ChainMap(*map(defaults_of, type(estimator).__mro__))
     return {
         key: value
         for key, value in settings_of(estimator).items()
         if not key.startswith("_") and repr(value) != repr(defaults.get(key))
-    }
-
-
-@lru_cache(maxsize=64)
-def _defaults(family: Any) -> dict[str, Any]:
-    # XGBoost declares most settings in a parent class.
-    return {
-        name: parameter.default
-        for cls in reversed(family.__mro__)
-        for name, parameter in inspect.signature(cls.__init__).parameters.items()
     }
 
 

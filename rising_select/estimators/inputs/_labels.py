@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of, with_option
+from rising_select._utils._compat import is_on_labels, metric_of, scorer_parts, with_option
 from rising_select._utils._rows import encode
 from rising_select.estimators.inputs._scorers import Scorers
 from rising_select.validation._rows import single_output_classes
@@ -48,9 +48,8 @@ def tunes_threshold(asked: Any, scorer: Any, y: Any, task: str | None, *, portfo
 
 
 def _needs_positive_label(scorer: Any) -> bool:
-    if not isinstance(scorer, METRIC_SCORER) or "pos_label=" in (shown := repr(scorer)).replace(
-        "pos_label=None", ""
-    ):
+    parts = scorer_parts(scorer)
+    if parts is None or parts.options.get("pos_label") is not None:
         return False
-    averages = "average=" in shown and "average=binary" not in shown
-    return not averages and "pos_label" in inspect.signature(metric_of(scorer)).parameters
+    is_binary = parts.options.get("average", "binary") == "binary"
+    return is_binary and "pos_label" in inspect.signature(parts.metric).parameters

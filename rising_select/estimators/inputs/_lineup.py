@@ -63,10 +63,8 @@ class Tuned:
         estimator, own = self.given.estimator, self.own_settings
         if not hasattr(unwrap(estimator).last, "get_params"):
             return None
-        tuned, params = (
-            {name: own[name] for name in self.names if name in own},
-            self._describe(estimator, {}),
-        )
+        tuned = {name: own[name] for name in self.names if name in own}
+        params = self._describe(estimator, {})
         return Entry(self.key, estimator, params, tuned, self.key, self.space.locate(own))
 
     def examples(self) -> Named:

@@ -55,10 +55,9 @@ def weight_requester() -> Any:
         return requester.set_score_request(sample_weight=True)
 
 
-def route_fit(
-    selector: Any, named: Named, scorers: Scorers, data: Data, *, by_name: bool = False
-) -> Routed:
-    if routing_enabled() and data.params and not by_name:
+def route_fit(selector: Any, named: Named, scorers: Scorers, data: Data) -> Routed:
+    """The built-in portfolio has no entrants that could ask, and goes by name."""
+    if routing_enabled() and data.params and selector._entrants():
         routed = _by_request(selector, named, scorers, data.params)
     else:
         routed = _by_name(named, scorers, data.params)

@@ -69,9 +69,9 @@ class ResultsMixin:
         model = entry.estimator if outcome.delivered is None else outcome.delivered.winner.estimator
         self._metric_name = _scorers.metric_name(workload, self.scoring, model)
         self._score_noise = noise.own if (noise := outcome.noise) and noise.own >= 0 else None
-        curve = self.history_["score"][self.history_["candidate"] == best]
+        curve = [event.score for event in ledger.curves[best]]
         may_go_on = ledger.statuses[best] == "paused" and not self._is_fully_refitted
-        self._still_improving = may_go_on and is_rising(curve.tolist(), self._score_noise)
+        self._still_improving = may_go_on and is_rising(curve, self._score_noise)
 
     def _keep_models(self, delivered: Delivered, classes: np.ndarray | None) -> None:
         winner, mean, table = delivered.winner, delivered.mean, self.cv_results_
@@ -86,11 +86,10 @@ class ResultsMixin:
             self._ensemble_score, table["weight"] = mean.score, np.zeros(len(table["name"]))
             table["weight"][list(mean.weights)] = list(mean.weights.values())
         own = getattr(predictor, "classes_", None)
-        is_known = (
-            classes is not None and isinstance(own, np.ndarray) and np.isin(own, classes).all()
-        )
-        if is_known and (own[1:] < own[:-1]).any():  # type: ignore[index]
-            self._sorted_classes = np.sort(own)  # type: ignore[arg-type]
+        if classes is None or not isinstance(own, np.ndarray):
+            return
+        if np.isin(own, classes).all() and (own[1:] < own[:-1]).any():
+            self._sorted_classes = np.sort(own)
 
     def _index_of(self, candidate: Any) -> int:
         """Of a candidate that can be trained again."""

@@ -2,6 +2,7 @@
 
 from sklearn.exceptions import FitFailedWarning
 
+from rising_select._utils._text import by_cause
 from rising_select._utils._warnings import warn
 from rising_select.estimators._run import Outcome
 
@@ -20,9 +21,7 @@ def explain_no_winner(outcome: Outcome) -> Exception:
         if untried
         else f"All {len(outcome.ledger.names)} candidates failed."
     )
-    return AllCandidatesFailed(
-        f"{lead} Use error_score='raise' for a traceback.\n{_causes(outcome)}"
-    )
+    return AllCandidatesFailed(lead + _causes(outcome))
 
 
 def warn_of_losses(outcome: Outcome) -> None:
@@ -32,8 +31,7 @@ def warn_of_losses(outcome: Outcome) -> None:
         message = f"{len(outcome.errors)} of {len(names)} candidates failed and were retired."
         if winner is not None and winner in outcome.errors:
             message += f" {names[winner]!r} still won, as it was before it failed."
-        message += f" Use error_score='raise' for a traceback.\n{_causes(outcome)}"
-        warn(message, FitFailedWarning)
+        warn(message + _causes(outcome), FitFailedWarning)
     untried = [
         n for n, status in zip(names, outcome.ledger.statuses, strict=True) if status == "untried"
     ]
@@ -45,7 +43,6 @@ def warn_of_losses(outcome: Outcome) -> None:
 
 
 def _causes(outcome: Outcome) -> str:
-    by_cause: dict[str, list[str]] = {}
-    for index, cause in sorted(outcome.errors.items()):
-        by_cause.setdefault(cause, []).append(repr(outcome.ledger.names[index]))
-    return "\n".join(f"- {', '.join(who)}: {cause}" for cause, who in by_cause.items())
+    names, errors = outcome.ledger.names, sorted(outcome.errors.items())
+    causes = by_cause((repr(names[index]), cause) for index, cause in errors)
+    return "".join([" Use error_score='raise' for a traceback.", *causes])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
-from rising_select._utils._text import one_line
+from rising_select._utils._text import by_cause, one_line
 
 
 class Column(NamedTuple):
@@ -54,11 +54,8 @@ class Report:
 
 def failure_lines(failures: Iterable[tuple[str, str | None]]) -> list[str]:
     """A line per cause, from names and errors. In a column, one message would widen every row."""
-    by_cause: dict[str, list[str]] = {}
-    for name, error in failures:
-        if error:
-            by_cause.setdefault(one_line(error, 300), []).append(name)
-    return [f"{', '.join(names)} failed: {cause}" for cause, names in by_cause.items()]
+    causes = ((name, one_line(error, 300)) for name, error in failures if error)
+    return by_cause(causes, "{who} failed: {cause}")
 
 
 def _paragraph(lines: list[str]) -> str:

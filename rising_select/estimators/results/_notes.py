@@ -1,13 +1,14 @@
-"""The lines of a summary on what goes into the model, and on how it predicts."""
+"""The lines of a summary around its table: how the model predicts and reads, and its lead."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import FixedThresholdClassifier
 
-from rising_select._utils._text import count, format_score, one_line
+from rising_select._utils._text import count, format_score, listed, one_line
+from rising_select.validation._noise import NOISE_WIDTH
 
-_MOST_NAMES = 50
+_MOST_NAMES, _MOST_TIED = 50, 10
 
 
 def how_it_predicts(selector: Any) -> list[str]:
@@ -37,8 +38,37 @@ def how_it_read(selector: Any) -> list[str]:
         by_kind.setdefault(column.kind, []).append(one_line(column.name, 60) + remark)
     lines = ["How the columns were read (column_kinds changes it):"]
     for kind, names in by_kind.items():
-        rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        lines.append(
-            f"  {'dropped' if kind == 'drop' else kind}: {', '.join(names[:_MOST_NAMES])}{rest}"
-        )
+        lines.append(f"  {'dropped' if kind == 'drop' else kind}: {listed(names, _MOST_NAMES)}")
     return lines
+
+
+def lead_lines(selector: Any, leader: int, order: list[int], scores: np.ndarray) -> list[str]:
+    """`order` has the candidates from best to worst, and `scores` NaN for those without one."""
+    results = selector.cv_results_
+    names = [one_line(name, 60) for name in results["name"]]
+    if not (rivals := [i for i in order if i != leader and np.isfinite(scores[i])]):
+        return ["No other candidate has a score to compare with."]
+    noise = results["noise"]
+    gaps, rival = scores[leader] - scores, rivals[0]
+    close = [i for i in rivals if gaps[i] <= 0 or gaps[i] <= NOISE_WIDTH * noise[i]]
+    is_winner = leader == selector.best_index_
+    best = "the winner" if is_winner else names[leader]
+    if gaps[rival] <= 0:
+        who = "The winner" if is_winner else best
+        line = f"{who} ties with {names[rival]}, so its lead is within validation noise"
+    else:
+        whose = "The lead" if is_winner else f"refit chose the winner. {best} scores best: its lead"
+        line = f"{whose} of {_small(gaps[rival])} over {names[rival]} "
+        if np.isnan(noise[rival]):
+            return [line + "cannot be judged: there is no estimate of the validation noise."]
+        side = "within" if rival in close else "larger than"
+        line += f"is {side} validation noise (standard error {_small(noise[rival])})"
+    lines = [line + (f"; {len(close):,} candidates are too close to call." if close[1:] else ".")]
+    if close:
+        tied = listed([names[i] for i in close], _MOST_TIED)
+        lines.append(f"These cannot be told apart from {best}: {tied}.")
+    return lines
+
+
+def _small(difference: float) -> str:
+    return f"{float(f'{difference:.2g}'):g}"

@@ -8,8 +8,7 @@ import numpy as np
 
 from rising_select._utils._text import count, format_score, one_line
 from rising_select.estimators.results._layout import Column, Report, failure_lines
-from rising_select.estimators.results._lead import lead_lines
-from rising_select.estimators.results._notes import how_it_predicts, how_it_read
+from rising_select.estimators.results._notes import how_it_predicts, how_it_read, lead_lines
 from rising_select.estimators.results._verdict import budget_verdict
 
 _TOP_ROWS = 20

@@ -42,7 +42,6 @@ def candidate_table(
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
     names, best = ledger.names, ledger.best
-    who, seconds = zip(*((each.candidate, each.seconds) for each in ledger.history), strict=True)
     table: Columns = {"name": np.array(names, dtype=object), "params": params}
     for metric in metrics_of(outcome):
         winner = ledger.leader() if metric == steering else None
@@ -55,7 +54,7 @@ def candidate_table(
         "max_units": np.array(ledger.max_units),
         "best_unit": np.array([event.unit if event else 0 for event in best]),
         "best_size": [event.size if event else {} for event in best],
-        "seconds": np.bincount(who, seconds, len(names)),
+        "seconds": np.array(ledger.seconds),
         "status": np.array(ledger.statuses, dtype=object),
         "error": np.array([errors.get(i) for i in range(len(names))], dtype=object),
     }

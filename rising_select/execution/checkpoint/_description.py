@@ -68,8 +68,19 @@ def units_of(candidate: Candidate) -> str:
     return f"{profile.n_units} by {candidate.learner.__name__}, of sizes {sizes}"
 
 
-def settings_of(estimator: Any) -> Settings:
-    return dict(_settings(estimator, ""))
+def settings_of(estimator: Any, prefix: str = "") -> Settings:
+    settings = {prefix.removesuffix("__") or "class": (type(estimator).__name__, False)}
+    for name, (value, is_default) in settings_and_defaults(estimator).items():
+        if is_estimator(value):
+            settings |= settings_of(value, f"{prefix}{name}__")
+        elif name == "steps" and hasattr(estimator, "named_steps"):
+            settings[prefix + name] = repr([step for step, _ in value]), False
+            for step, part in value:
+                if is_estimator(part):
+                    settings |= settings_of(part, f"{prefix}{step}__")
+        else:
+            settings[prefix + name] = text_of(value), is_default
+    return settings
 
 
 def ranges_of(distributions: Any) -> Settings:
@@ -99,9 +110,8 @@ def library_versions(candidates: list[Candidate]) -> dict[str, str]:
         "Python": "{}.{}".format(*sys.version_info),
         "rising-select": f"model format {STATE_VERSION}",
     }
-    for name in sorted(
-        {"numpy", "sklearn", *_packages(candidates)} - {"__main__", "rising_select"}
-    ):
+    packages = {"numpy", "sklearn", *_packages(candidates)} - {"__main__", "rising_select"}
+    for name in sorted(packages):
         if version := getattr(sys.modules.get(name), "__version__", None):
             versions["scikit-learn" if name == "sklearn" else name] = str(version)
     return versions
@@ -142,20 +152,6 @@ def _packages(candidates: list[Candidate]) -> set[str]:
         for part in (candidate.estimator, *candidate.estimator.get_params().values())
         if is_estimator(part)
     }
-
-
-def _settings(estimator: Any, prefix: str) -> Iterator[tuple[str, tuple[str, bool]]]:
-    yield prefix.removesuffix("__") or "class", (type(estimator).__name__, False)
-    for name, (value, is_default) in settings_and_defaults(estimator).items():
-        if is_estimator(value):
-            yield from _settings(value, f"{prefix}{name}__")
-        elif name == "steps" and hasattr(estimator, "named_steps"):
-            yield prefix + name, (repr([step for step, _ in value]), False)
-            for step, part in value:
-                if is_estimator(part):
-                    yield from _settings(part, f"{prefix}{step}__")
-        else:
-            yield prefix + name, (text_of(value), is_default)
 
 
 def _few(names: list[str], others: list[str]) -> str:

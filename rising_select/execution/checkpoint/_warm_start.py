@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rising_select.execution._job import Saved
@@ -23,9 +23,9 @@ class WarmState:
 
     race: StoredRace
     versions: dict[str, str]
-    models: dict[int, Saved]
-    predictions: dict[int, Predictions]
-    delivered: Any
+    models: dict[int, Saved] = field(default_factory=dict)
+    predictions: dict[int, Predictions] = field(default_factory=dict)
+    delivered: Any = None
 
 
 class WarmCheckpoint(Checkpoint):
@@ -43,9 +43,7 @@ class WarmCheckpoint(Checkpoint):
     def open(self, opening: Opening) -> None:
         state = self.state
         if state is None:
-            self._found = WarmState(
-                StoredRace(opening.header, [], []), opening.versions, {}, {}, None
-            )
+            self._found = WarmState(StoredRace(opening.header, [], []), opening.versions)
             return
         stored = opening.upgrade(state.race)
         if found := differences(stored.header, opening.header):

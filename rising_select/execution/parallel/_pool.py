@@ -130,7 +130,8 @@ class ParallelPool(WorkerPool):
                 return self._deliver_here(how, job)
             replies = list[Reply]()
             self._start(worker, self._send(worker, how, job), replies.append)
-            if self._is_answered(worker, replies):
+            self._wait(lambda: bool(replies) or worker not in self._tasks)  # noqa: B023
+            if replies:
                 return replies[0].unwrap(self._shown)
         raise self._crash_error(job.candidate)
 
@@ -138,10 +139,6 @@ class ParallelPool(WorkerPool):
         self._waiting.clear()
         self._backups.due.clear()
         self._ended_at = min(self._ended_at, time.monotonic())
-
-    def _is_answered(self, worker: RemoteWorker, replies: list[Reply]) -> bool:
-        self._wait(lambda: bool(replies) or worker not in self._tasks)
-        return bool(replies)
 
     def _deliverer(self, how: Fetch, candidate: int) -> RemoteWorker | None:
         """The candidate's worker; under a deadline, if that stays busy, another or this process."""

@@ -5,13 +5,14 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from rising_select._utils._pickling import References, portable
 from rising_select._utils._text import describe
+from rising_select._utils._warnings import SharedFilters
 
 #: A warning's text, category, file, line and module.
 Notice = tuple[str, type[Warning], str, int, str | None]
@@ -56,47 +57,34 @@ def raising_filters() -> list[Any]:
     return filters
 
 
-class _Listener:
-    """Records warnings by thread. `catch_warnings` alone would mix up a Dask worker's threads."""
+#: By thread. `catch_warnings` alone would mix up a Dask worker's threads.
+_heard: dict[int, dict[Notice, None]] = {}
+_filters = SharedFilters()
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._heard: dict[int, dict[Notice, None]] = {}
-        self._undo = ExitStack()
 
-    @contextmanager
-    def listening(self, filters: list[Any]) -> Iterator[dict[Notice, None]]:
-        thread = threading.get_ident()
-        with self._lock:
-            if not self._heard:
-                self._install(filters)
-            heard = self._heard[thread] = {}
+@contextmanager
+def listening(filters: list[Any]) -> Iterator[dict[Notice, None]]:
+    with _filters.kept(at_first=partial(_install, filters)):
         try:
-            yield heard
+            yield _heard.setdefault(threading.get_ident(), {})
         finally:
-            with self._lock:
-                del self._heard[thread]
-                if not self._heard:
-                    self._undo.close()
-
-    def _install(self, filters: list[Any]) -> None:
-        self._undo.enter_context(warnings.catch_warnings())
-        show = warnings.showwarning
-
-        def hear(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
-            heard = self._heard.get(threading.get_ident())
-            if heard is None:
-                show(message, category, filename, lineno, *rest)
-            else:
-                heard[str(message), category, filename, lineno, _module_of(filename)] = None
-
-        warnings.showwarning = hear  # type: ignore[assignment]
-        warnings.resetwarnings()
-        warnings.simplefilter("always")
-        warnings.filters[:0] = filters  # type: ignore[index]
+            del _heard[threading.get_ident()]
 
 
-listening = _Listener().listening
+def _install(filters: list[Any]) -> None:
+    show = warnings.showwarning
+
+    def hear(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+        heard = _heard.get(threading.get_ident())
+        if heard is None:
+            show(message, category, filename, lineno, *rest)
+        else:
+            heard[str(message), category, filename, lineno, _module_of(filename)] = None
+
+    warnings.showwarning = hear  # type: ignore[assignment]
+    warnings.resetwarnings()
+    warnings.simplefilter("always")
+    warnings.filters[:0] = filters  # type: ignore[index]
 
 
 @cache

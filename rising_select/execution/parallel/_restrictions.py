@@ -14,11 +14,8 @@ class Restrictions:
     def __init__(self, backend: Any) -> None:
         self._client, options = backend.client, backend.submit_kwargs
         self.task_options = {name: options[name] for name in _PASSED_ON if name in options}
-        self._given = {
-            name: options[name]
-            for name in ("workers", "resources")
-            if options.get(name) is not None
-        }
+        given = (name for name in ("workers", "resources") if options.get(name) is not None)
+        self._given = ", ".join(f"{name}={options[name]!r}" for name in given)
         named = options.get("workers")
         self._named = [named] if isinstance(named, str | int) else list(named or ())
         self._named += [address for each in self._named for address in _as_address(each)]
@@ -27,9 +24,6 @@ class Restrictions:
 
     def __bool__(self) -> bool:
         return bool(self._named or self._resources)
-
-    def __str__(self) -> str:
-        return ", ".join(f"{name}={value!r}" for name, value in self._given.items())
 
     def threads(self) -> dict[str, int]:
         """By address, how many units each allowed worker can run at once."""
@@ -54,7 +48,7 @@ class Restrictions:
         return sum(threads.values())
 
     def unmet(self, seconds: float) -> TimeoutError:
-        which, remedy = (f" that meets {self}", "Correct that, add") if self else ("", "Add")
+        which, remedy = (f" that meets {self._given}", "Correct that, add") if self else ("", "Add")
         return TimeoutError(
             f"The Dask cluster has had no worker{which} for {seconds:g} s. {remedy} workers, or "
             "wait longer with parallel_config(backend='dask', wait_for_workers_timeout=...)."

@@ -18,7 +18,7 @@ from rising_select.learners._base import Fold, Profile, Sizing
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._divergence import check_not_diverged
 from rising_select.learners.boosters._settings import LIGHTGBM
-from rising_select.learners.boosters._tools import Binned, Params, few_rows, given, thread_limit
+from rising_select.learners.boosters._tools import Binned, Params, fit_shell, given, thread_limit
 
 _SIZES = (
     *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
@@ -215,17 +215,9 @@ class LightGBMLearner(BoostingLearner):
 
     @cached_property
     def _shell(self) -> Any:
-        """A fitted estimator to load the trees into."""
         from lightgbm.basic import LightGBMError
 
-        fold = self.fold
-        X, y = few_rows(fold, every_label=is_classifier(self.estimator))
-        if not callable(self.estimator.objective):  # which may count on getting every row
-            try:
-                return self._one_round().fit(X, y, **self._columns())
-            except (LightGBMError, ValueError):
-                pass  # Too few rows for this objective or bag, or an error that comes again below.
-        return self._one_round().fit(fold.X, fold.y, **fold.fit_params)
+        return fit_shell(self._one_round, self.fold, (LightGBMError, ValueError), **self._columns())
 
     def _columns(self) -> Params:
         return given(self.fold.fit_params, ("categorical_feature", "feature_name"))

@@ -1,7 +1,8 @@
 """Small things that the learners of several boosting libraries need."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import joblib
@@ -23,17 +24,20 @@ def given(params: Params, names: Iterable[str]) -> Params:
     return {name: params[name] for name in names if params.get(name) is not None}
 
 
-def few_rows(fold: Fold, *, every_label: bool) -> tuple[Any, Any]:
-    """Enough rows that a fit on them learns the columns and classes, and costs nothing."""
+def fit_shell(make: Callable[[], Any], fold: Fold, errors: Any, **params: Any) -> Any:
+    """A fitted estimator to load trees into, on enough rows to learn the columns and classes."""
 
-    def build() -> tuple[Any, Any]:
+    def few_rows() -> tuple[Any, Any]:
         y = np.asarray(fold.y)
         rows = np.arange(min(len(y), 200))
-        if every_label:
+        if fold.classes is not None:
             rows = np.union1d(rows, np.unique(y, return_index=True)[1] // (y.size // len(y)))
         return take(fold.X, rows), take(fold.y, rows)
 
-    return fold.shared(("few rows", every_label), build)
+    if not callable((model := make()).objective):  # which may count on getting every row
+        with suppress(errors):  # Too few rows for this objective, or an error that comes again.
+            return model.fit(*fold.shared(("few rows", fold.classes is None), few_rows), **params)
+    return make().fit(fold.X, fold.y, **fold.fit_params)
 
 
 def thread_limit() -> int:

@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import is_classifier
 from rising_select._utils._digest import exact_digest
 from rising_select.learners.boosters._base import BoostingLearner
 from rising_select.learners.boosters._settings import XGBOOST
-from rising_select.learners.boosters._tools import Params, few_rows, given
+from rising_select.learners.boosters._tools import Params, fit_shell, given
 
 _SAMPLING = ("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode")
 
@@ -44,7 +45,8 @@ class XGBoostLearner(BoostingLearner):
     def _start(self) -> None:
         import xgboost
 
-        self._shell = shell = self._fit_shell()
+        one_round = partial(self._sized, self.estimator, self.fold.fit_params, 1)
+        self._shell = shell = fit_shell(one_round, self.fold, xgboost.core.XGBoostError)
         params = shell.get_xgb_params() | {"eval_metric": None}
         n_classes = shell.n_classes_ if is_classifier(shell) else 0
         self._objective = None
@@ -91,20 +93,6 @@ class XGBoostLearner(BoostingLearner):
         model.get_booster().load_model(_first_rounds(self._booster, size))
         model.n_estimators = size
         return model
-
-    def _fit_shell(self) -> Any:
-        """A fitted estimator to load the trees into. It also checks labels and parameters."""
-        from xgboost.core import XGBoostError
-
-        fold = self.fold
-        X, y = few_rows(fold, every_label=is_classifier(self.estimator))
-        if not callable(self.estimator.objective):  # which may count on getting every row
-            try:
-                return self._sized(self.estimator, fold.fit_params, 1).fit(X, y)
-            except XGBoostError:
-                pass  # Too few rows for this objective, or an error that comes again below.
-        model = self._sized(self.estimator, fold.fit_params, 1)
-        return model.fit(fold.X, fold.y, **fold.fit_params)
 
     def _matrices(self) -> tuple[Any, Any]:
         import xgboost

@@ -4,7 +4,6 @@ import copy
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
@@ -39,15 +38,11 @@ class IterationLearner(ContinuingLearner):
             return False
         if isinstance(estimator, LogisticRegression) and estimator.solver == "liblinear":
             return False  # It ignores warm_start.
-        # Under these, `max_iter` is a total; stochastic solvers would restart their schedules.
-        histograms = (HistGradientBoostingClassifier, HistGradientBoostingRegressor)
+        # Stochastic solvers would restart their schedules.
         stochastic = inherits(estimator, "fit") and hasattr(estimator, "partial_fit")
         restarts = settings.get("n_init", 1) != 1  # warm_start would skip the other starts.
         return not (
-            isinstance(estimator, histograms)
-            or (stochastic and settings.get("solver") != "lbfgs")
-            or restarts
-            or is_pairwise(estimator)
+            (stochastic and settings.get("solver") != "lbfgs") or restarts or is_pairwise(estimator)
         )
 
     @classmethod

@@ -1,8 +1,7 @@
 """Iterative models that cannot be continued exactly: each unit is a plain fit, and a longer one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from rising_select._utils._clone import clone
 from rising_select._utils._inspect import inherits, is_count, is_sklearn, settings_of
 from rising_select._utils._isolation import guarded
-from rising_select.learners._base import Costs, Fold, Learner, Profile, Sizing, as_it_is
+from rising_select.learners._base import Costs, Fold, Learner, Profile, Sizing
 from rising_select.learners._slices import WARM_UP_SIZE, splits_epochs, tripling_ends
-from rising_select.learners.generic._samples import fit_rows
+from rising_select.learners.generic._samples import SingleFitLearner, fit_rows
 from rising_select.learners.scikit_learn._settings import is_safe
 
 EPOCH_SETTINGS = ("max_iter", "max_epochs", "n_epochs", "epochs", "n_iter")
@@ -27,7 +26,7 @@ def core_of(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-class RestartLearner(Learner):
+class RestartLearner(SingleFitLearner):
     """Fits a new clone at about three times the last size, until one stops by itself."""
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
@@ -65,9 +64,6 @@ class RestartLearner(Learner):
 
     def trained_size(self) -> dict[str, int]:
         return {self._size_setting(self._template)[0]: self._sizes[self._unit - 1]}
-
-    def keep_model(self) -> Callable[[], Any]:
-        return partial(as_it_is, self.estimator)  # It is never trained again.
 
     def estimate_costs(self) -> Costs:
         last, *coming = self._sizes[self._unit - 1 :]

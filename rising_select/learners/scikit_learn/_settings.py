@@ -4,8 +4,9 @@ from typing import Any
 
 from sklearn import ensemble, linear_model, mixture, multiclass, multioutput, neural_network
 
-from rising_select._utils._inspect import is_sklearn, is_skorch
-from rising_select.learners._safe import Safe, defaults_of, is_default
+from rising_select._utils._digest import is_default
+from rising_select._utils._inspect import defaults_of, is_sklearn, is_skorch
+from rising_select.learners._safe import Safe
 
 _RUN = " random_state verbose n_jobs warm_start"
 _STOPPING = " max_iter tol early_stopping validation_fraction n_iter_no_change"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
-from rising_select._utils._text import describe
+from rising_select._utils._text import by_cause, describe
 from rising_select._utils._warnings import warn
 from rising_select.estimators.online._scoring import Judge, Undefined
 from rising_select.estimators.online.learners._learner import StreamLearner
@@ -90,7 +90,5 @@ def refusal(failures: Failures, learners: list[StreamLearner], batch: int) -> Ex
 
 
 def _causes(failures: Failures, learners: list[StreamLearner]) -> str:
-    return "".join(
-        f"\n- {learners[arm].name!r}: {describe(failure.error)}"
-        for arm, failure in failures.items()
-    )
+    causes = ((repr(learners[arm].name), describe(each.error)) for arm, each in failures.items())
+    return "".join(by_cause(causes))

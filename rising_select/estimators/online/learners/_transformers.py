@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import _safe_indexing  # Despite its name, it is in the documented API.
 
 from rising_select._utils._clone import clone
-from rising_select._utils._compat import take_columns
 from rising_select._utils._inspect import tags_of
 from rising_select.estimators.online._batches import Batch
 
@@ -132,13 +132,13 @@ def _begin_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
     for name, _, selection in columns.transformers_:
         part = given.get(name, columns.remainder)
         if _selects_any(selection) and not _known_to_stream(part):
-            _train(clone(part), take_columns(X, selection), y, first=True)
+            _train(clone(part), _safe_indexing(X, selection, axis=1), y, first=True)
 
 
 def _update_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
     for _, part, selection in columns.transformers_:
         if not _is_placeholder(part) and _selects_any(selection):
-            _train(part, take_columns(X, selection), y, first=False)
+            _train(part, _safe_indexing(X, selection, axis=1), y, first=False)
 
 
 def _selects_any(selection: Any) -> bool:

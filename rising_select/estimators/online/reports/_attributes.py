@@ -35,9 +35,6 @@ class StreamResultsMixin(WinnerMixin):
     def _possible_winners(self) -> list[Any]:
         return [self._winner()] if self.__sklearn_is_fitted__() else self._entrants()
 
-    def _predictor(self) -> Any:
-        return self._winner()
-
     def _report(self) -> Report | None:
         return report(self._stream) if self.__sklearn_is_fitted__() else None
 
