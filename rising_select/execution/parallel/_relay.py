@@ -43,7 +43,7 @@ class Reply:
                 f"The fitted model cannot be sent back from its worker ({describe(problem)}). "
                 "Fit with n_jobs=1."
             )
-            return references.dumps(Reply(error=error))
+            return references.dumps(Reply(error=portable(error)))
 
 
 def raising_filters() -> list[Any]:

@@ -61,7 +61,12 @@ def pack_for_workers(workload: Workload, turns: TurnLimit | None = None) -> list
 def read_reply(result: Any, references: References) -> Reply:
     if result is None:
         raise WorkerLost
-    return result if isinstance(result, Reply) else references.loads(result)
+    if isinstance(result, Reply):
+        return result
+    reply = references.loads(result)
+    if reply.error is not None:  # `portable` has noted the worker's traceback.
+        reply.error.__cause__ = RuntimeError(f"In a worker:\n{reply.error.__notes__.pop()}")
+    return reply
 
 
 # The far end, in a process of loky's or Dask's.

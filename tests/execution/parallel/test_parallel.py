@@ -238,7 +238,7 @@ def test_warnings_reach_the_user_and_obey_the_filters():
     assert caught[0].filename.endswith("support.py")
     with pytest.raises(RuntimeWarning, match="a little steep") as raised:
         fit(candidates, budget=4, n_jobs=2, error_score="raise")
-    assert "in complain" in raised.value.__notes__[0]
+    assert "in complain" in str(raised.value.__cause__)
 
 
 def test_the_original_exception_comes_from_a_worker():
