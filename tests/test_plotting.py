@@ -1,7 +1,5 @@
-import pickle
 import sys
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,11 +212,7 @@ def test_each_family_is_shown_against_the_settings_that_it_has():
     assert "_ridge" in [text.get_text() for text in a.figure.legends[0].get_texts()]
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_mistakes_about_settings_are_explained(race, ax):
-    stored = pickle.loads((Path(__file__).parent / "stored/0.1.0/search.pickle").read_bytes())
-    with pytest.raises(ValueError, match="No setting varies"):
-        plot_settings(stored)
     with pytest.raises(ValueError, match=r"'depth'.*'curve', 'max_iter'"):
         plot_settings(race, settings=["depth"])
     with pytest.raises(ValueError, match="2 settings need as many axes, got 1"):

@@ -28,10 +28,8 @@ from rising_select.estimators.online._start import rules_of
 from rising_select.estimators.online._stream import Stream
 from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.execution.checkpoint._checkpoint import StoredRace
-from rising_select.execution.checkpoint._description import text_of
 from rising_select.race import Race
 from rising_select.schedulers._budgeted import _Index
-from rising_select.validation._splits import make_splits
 
 #: The portfolio's candidates, and the family of today's that each one's settings may suit.
 _FAMILIES = {
@@ -130,7 +128,8 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
     """Format 1 is format 2 without spaces. Its portfolio, splits and some units were others."""
     upgraded, today, plan = _v0_2_0.race(describer, stored), describer.header, describer.plan
     inputs, candidates = upgraded.header["inputs"], upgraded.header["candidates"]
-    ours = [CV] if inputs[CV] == _splits_then(describer) else []
+    # The portfolio had one holdout too, and no split was mended for a rare class or a query.
+    ours = [CV] if inputs[CV] == _v0_2_0.splits_then(describer, 1) else []
     if plan.lineup.is_built_in and all(map(_is_of_portfolio, candidates)):
         ours += ["tune_threshold", PORTFOLIO]
         for each in candidates:
@@ -155,15 +154,3 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
 def _is_of_portfolio(candidate: dict[str, Any]) -> bool:
     steps = candidate["settings"].get("steps", [""])[0]
     return candidate["name"] in _FAMILIES and steps.endswith("'model']")
-
-
-def _splits_then(describer: Describer) -> str | None:
-    """The portfolio had one holdout too, and no split was mended for a rare class or a query."""
-    workload, given = describer.plan.workload, describer.given
-    groups = {name: value for name, value in given.params.items() if name == "groups"}
-    options: dict[str, Any] = {"task": workload.task, "seed": workload.seed, "split_params": groups}
-    try:
-        splits = make_splits(describer.selector.cv, given.X, given.y, **options)
-    except ValueError:
-        return None
-    return text_of([np.asarray(rows, np.int64) for split in splits for rows in split])

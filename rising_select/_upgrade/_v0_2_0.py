@@ -7,8 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import brier_score_loss
 
 from rising_select._upgrade._names import Attributes
+from rising_select._utils._clone import is_catboost
 from rising_select._utils._digest import digest
 from rising_select._utils._inspect import ranker_library, settings_of
 from rising_select._utils._pipeline import trained_step
@@ -30,6 +32,7 @@ from rising_select.learners.boosters._restarts import RestartedBooster, family_o
 from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.training._candidate import Candidate
 from rising_select.training._trainer import Best
+from rising_select.validation._splits import make_splits
 from rising_select.validation._store import Predictions
 
 Stored = dict[str, Any]
@@ -113,7 +116,8 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
         forms = (getattr(each, name) for each in (describer.given, describer.plan.workload))
         if inputs[name] in map(_text_then, forms):
             inputs[name] = today["inputs"][name]
-    if inputs[CV] == text_of(describer.splits) or (is_portfolio and describer.selector.cv is None):
+    own_splits = (splits_then(describer, n_folds) for n_folds in range(1, 6) if is_portfolio)
+    if inputs[CV] == text_of(describer.splits) or inputs[CV] in own_splits:
         inputs[CV] = today["inputs"][CV]
     header = {name: old[name] for name in ("seed", "time_budget")} | {"format": FORMAT}
     header |= {"inputs": inputs, "candidates": listed, "spaces": list(spaces.values())}
@@ -139,7 +143,7 @@ def _listed(candidate: Stored, spaces: dict[str, Stored], describer: Describer) 
     described = _unknown(name)
     for now, planned in zip(describer.header["candidates"], describer.plan.starting, strict=True):
         if now["name"] == name:
-            described = now | {"recipe": None}
+            described = now | {"recipe": None} | _misscored(planned, describer)
             for key, value in planned.fit_params.items():
                 if settings.get(FIT_PARAMETER + key, [""])[0] == _text_then(value):
                     settings[FIT_PARAMETER + key] = now["settings"][FIT_PARAMETER + key]
@@ -175,8 +179,9 @@ def _proposed(key: str, space: Stored, point: list[float], describer: Describer)
     tuned = describer.plan.lineup.spaces[index]
     if not changed:
         entry = tuned.entry(tuned.space.settings(point), point)
-        as_today = describer.describe(entry, describer.plan.candidate(entry))
-        return {**as_today, "recipe": space["recipe"]}
+        candidate = describer.plan.candidate(entry)
+        as_today = describer.describe(entry, candidate)
+        return {**as_today, "recipe": space["recipe"]} | _misscored(candidate, describer)
     has_other_names = any(name.startswith("the parameters") for name in changed)
     if has_other_names or len(point) != tuned.space.width:
         return described
@@ -224,3 +229,31 @@ def _text_then(value: Any) -> str:
     else:
         members = [(name, [np.asarray(value.iloc[:, at])]) for at, name in enumerate(value.columns)]  # type: ignore[misc]
     return f"digest {digest(members)} of shape {value.shape}"
+
+
+def splits_then(describer: Describer, n_folds: int) -> str | None:
+    workload, given = describer.plan.workload, describer.given
+    groups = {name: value for name, value in given.params.items() if name == "groups"}
+    options: dict[str, Any] = {"task": workload.task, "seed": workload.seed, "split_params": groups}
+    try:
+        splits = make_splits(describer.selector.cv, given.X, given.y, n_folds=n_folds, **options)
+    except ValueError:
+        return None
+    return text_of([np.asarray(rows, np.int64) for split in splits for rows in split])
+
+
+def _misscored(candidate: Candidate, describer: Describer) -> Stored:
+    """What closes it, if it was scored on the probability of the wrong class."""
+    workload, last = describer.plan.workload, trained_step(candidate.estimator).last
+    steering, classes = workload.validation.steering, workload.validation.classes
+    if classes is None or (steering.methods == ("predict",) and not workload.tunes_threshold):
+        return {}
+    is_wrong = steering.metric is brier_score_loss and any(
+        len(fold.present) < 2 for fold in workload.validation.folds
+    )
+    if is_catboost(last):  # It orders its classes as its settings do, and digits as numbers.
+        weights, names = last.get_param("class_weights"), last.get_param("class_names")
+        own = list(names or (weights if isinstance(weights, dict) else classes))
+        is_wrong |= own != sorted(own)
+        is_wrong |= all(map(str.isdigit, map(str, own))) and own != sorted(own, key=int)
+    return {"units": "misscored"} if is_wrong else {}

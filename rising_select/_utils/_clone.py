@@ -55,13 +55,16 @@ def _holds_estimator(value: Any) -> bool:
 
 
 def _uses_fitted_parts(wrapper: Any) -> bool:
-    """scikit-learn's say so. Any other may, unless it would go on from what they have learnt."""
+    """scikit-learn's say so. Any other may, unless it fitted them or could train them further."""
     if is_sklearn(getattr(wrapper, "fit", None)) or isinstance(wrapper, Pipeline):
         cv = getattr(wrapper, "cv", None)
         return getattr(wrapper, "prefit", False) is True or (isinstance(cv, str) and cv == "prefit")
     settings = wrapper.get_params(deep=True)
     is_warm = any(name.endswith("warm_start") and value is True for name, value in settings.items())
-    return not is_warm and not hasattr(wrapper, "partial_fit")
+    can_go_on = is_warm or any(
+        hasattr(each, "partial_fit") for each in (wrapper, *settings.values())
+    )
+    return not can_go_on and not _is_fitted(wrapper)
 
 
 def _is_fitted(estimator: Any) -> bool:

@@ -12,6 +12,7 @@ import pickle
 import re
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
@@ -34,19 +35,24 @@ def digest(value: Any) -> str:
 
 def exact_digest(value: Any) -> str:
     """Equal only for values that behave alike. It holds in this process, while the value lives."""
-    state = hashlib.sha256()
-    pickler = _CodeByIdentity(SimpleNamespace(write=state.update), 5)
-    pickler.fast = True  # No memo, so that equal parts need not be one object.
-    try:
-        pickler.dump(value)
-    except Exception:  # It is then like no other.
-        return uuid.uuid4().hex
-    return state.hexdigest()[:16]
+    for is_flat in (True, False):  # Without a memo, equal parts need not be one object.
+        state = hashlib.sha256()
+        pickler = _ExactPickler(SimpleNamespace(write=state.update), 5)
+        pickler.fast = is_flat
+        with suppress(Exception):
+            pickler.dump(value)
+            return state.hexdigest()[:16]
+    return uuid.uuid4().hex  # It is like no other.
 
 
-class _CodeByIdentity(pickle.Pickler):
+class _ExactPickler(pickle.Pickler):
     def persistent_id(self, obj: Any) -> int | None:
         return id(obj) if isinstance(obj, type | FunctionType) else None
+
+    def reducer_override(self, obj: Any) -> Any:
+        if is_estimator(obj) and hasattr(obj, "__dict__"):  # Its own pickle may leave things out.
+            return type(obj), (), {**obj.get_params(deep=False), **vars(obj)}
+        return NotImplemented
 
 
 def settings_and_defaults(estimator: Any) -> dict[str, tuple[Any, bool]]:

@@ -63,8 +63,9 @@ def portable(error: Any, references: References | None = None) -> Any:
         references or References(),
     )
     for kind in (None, *type(error).__mro__):
+        text = str(error) if kind is type(error) else describe(error)
         with suppress(Exception):
-            sent = references.loads(references.dumps(kind(str(error)) if kind else error))
+            sent = references.loads(references.dumps(kind(text) if kind else error))
             sent.add_note(note)
             return sent
     raise error

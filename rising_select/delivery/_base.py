@@ -85,6 +85,19 @@ class Running:
         best = self.best(candidate)
         return Job(candidate, self.ledger.done[candidate], best.unit, best.score)
 
+    def worth_keeping(self, delivered: Delivered) -> Delivered:
+        """The earlier one, if that is better and holds a closed candidate's model."""
+        if self.earlier is None or self.can_make(self.earlier):
+            return delivered
+        return max(delivered, self.earlier, key=self._score_of)
+
+    def can_make(self, delivered: Delivered) -> bool:
+        members = delivered.mean.weights if delivered.mean else ()
+        return {delivered.winner.candidate, *members} <= self.candidates.keys()
+
+    def _score_of(self, delivered: Delivered) -> float:
+        return (delivered.mean or self.best(delivered.winner.candidate)).score
+
     @contextmanager
     def outliving(self, what: str, consequence: str) -> Iterator[None]:
         """Warn of an error in work that the fit can do without."""

@@ -77,7 +77,7 @@ class Ensemble(Delivery):
         if race.earlier is None or race.earlier.mean is None:
             return mean
         earlier = race.earlier.mean
-        is_lost = race.clock.timed or not earlier.weights.keys() <= race.candidates.keys()
+        is_lost = race.clock.timed or not race.can_make(race.earlier)
         is_as_asked = race.earlier.winner.way == self.name
         return earlier if is_lost and is_as_asked and earlier.score > mean.score else mean
 

@@ -178,11 +178,9 @@ class BaseRisingSelector(
             params = _queries.for_scorer(scorer, X, params)
         else:
             params = _routing.route_score(self, name, params)
-        if scorer is None and "sample_weight" in params:
+        if scorer is None and ("sample_weight" in params or getattr(y, "shape", ())[1:] == (1,)):
             scorer = _scorers.weighted_stand_in(winner)
         with own_outputs(self._is_portfolio):
-            if scorer is None:
-                return winner.score(*((X,) if y is None else (X, y)), **params)
             score = score_model(scorer, winner, X, y, params)
         return score[self._metric] if isinstance(score, dict) else score
 

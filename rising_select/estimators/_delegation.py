@@ -14,9 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._inspect import tags_of
 from rising_select.estimators._space import variants
-from rising_select.validation._rows import by_classes
-
-_BY_CLASS = ("predict_proba", "predict_log_proba", "decision_function")
 
 
 def if_offered(method: str) -> Any:
@@ -30,12 +27,8 @@ def own_outputs(is_portfolio: bool) -> AbstractContextManager[None]:
 
 def _forward(method: str) -> Any:
     def call(self: "WinnerMixin", X: Any, **params: Any) -> Any:
-        model = self._predictor()
         with own_outputs(self._is_portfolio):
-            response = getattr(model, method)(self._read(X), **params)
-        if self._sorted_classes is None or method not in _BY_CLASS:
-            return response
-        return by_classes(method, response, model.classes_, self._sorted_classes)
+            return getattr(self._predictor(), method)(self._read(X), **params)
 
     call.__name__ = call.__qualname__ = method
     call.__doc__ = f"Call `{method}` of `ensemble_` if there is one, and else of `best_estimator_`."
@@ -49,8 +42,6 @@ class WinnerMixin(BaseEstimator):
     #: What X said of its columns. A winner may keep no record of them, or lose it in a pickle.
     _columns: Mapping[str, Any] = {}
     _is_portfolio = False
-    #: Set if the winner has its own order, as CatBoost may. scikit-learn's scorers misread that.
-    _sorted_classes: Any = None
 
     def _entrants(self) -> list[Any]:
         """The unfitted candidates; none if they are not known, or not valid, before fit."""
@@ -71,7 +62,7 @@ class WinnerMixin(BaseEstimator):
         return [getattr(self, "ensemble_", self.best_estimator_)]
 
     def _predictor(self) -> Any:
-        return getattr(self, "ensemble_", self._winner())
+        return getattr(self, "_sorted", getattr(self, "ensemble_", self._winner()))
 
     def _read(self, X: Any) -> Any:
         """X as the predictor is to get it."""
@@ -121,7 +112,7 @@ class WinnerMixin(BaseEstimator):
     @property
     def classes_(self) -> Any:
         """The winner's class labels, sorted."""
-        return self._predictor().classes_ if self._sorted_classes is None else self._sorted_classes
+        return self._predictor().classes_
 
     @property
     def n_features_in_(self) -> int:

@@ -18,7 +18,7 @@ from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
 from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
-from rising_select.estimators.online._scoring import call_weighted
+from rising_select.estimators.online._scoring import score_batch
 from rising_select.estimators.online._start import start
 from rising_select.estimators.online._stream import Stream
 from rising_select.estimators.online.learners._failures import warn_of
@@ -189,9 +189,7 @@ class OnlineRisingSelector(
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Score the serving model by `scoring`, or by its own `score` (R² for a regressor)."""
         winner, batch = self._winner(), _batches.check_batch(X, y, sample_weight)
-        if (scorer := self._stream.judge.scorer) is None:
-            return call_weighted(winner.score, batch)
-        return call_weighted(scorer, batch, winner)
+        return score_batch(self._stream.judge.scorer, winner, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         # A run of callbacks belongs to this process. After loading, a new one starts.

@@ -195,5 +195,5 @@ class Fit:
                 outcome = replace(outcome, refusal=error)
         delivered = self._plan.delivery.finish(winner, reason)
         if delivered is not None and reason != "interrupted":
-            self.checkpoint.keep_delivered(delivered)
+            self.checkpoint.keep_delivered(self.race.worth_keeping(delivered))
         return replace(outcome, winner=winner, delivered=delivered)

@@ -13,7 +13,7 @@ from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import take
 from rising_select.learners._base import Fold, Learner
 from rising_select.training._targets import TargetStep
-from rising_select.validation._rows import ForeignLabels, Rows, by_classes
+from rising_select.validation._rows import ForeignLabels, Rows, by_classes, in_sorted_order
 from rising_select.validation._scorer import Scorer, is_own_score
 from rising_select.validation._threshold import CUT_METHODS, cut_at, with_threshold
 from rising_select.validation._validation import Validation
@@ -107,7 +107,7 @@ class Predictor:
                 return scorer.score(self.rows, predicted)
         targets, params = self._arguments(scorer)
         whole = with_threshold(self.whole(self._model), self.threshold)
-        return scorer.given(whole, self.raw_rows(), *targets, **params)
+        return scorer.given(in_sorted_order(whole), self.raw_rows(), *targets, **params)
 
 
 def _scores_as_usual(estimator: Any, fold: Fold, task: str | None) -> bool:

@@ -9,11 +9,12 @@
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.frozen import FrozenEstimator
 
 from rising_select._utils._rows import encode, find_classes, take, take_params
 
@@ -85,3 +86,22 @@ def by_classes(method: str, response: Any, own: Any, classes: np.ndarray | None)
     padded[:, columns] = values
     is_one_margin = method == "decision_function" and len(classes) == 2
     return padded[:, 1] if is_one_margin else padded
+
+
+def in_sorted_order(model: Any) -> Any:
+    """The model, or a view of one with its own order of classes, which scorers would misread."""
+    own = getattr(model, "classes_", None)
+    return (
+        SortedClasses(model)
+        if isinstance(own, np.ndarray) and (own[1:] < own[:-1]).any()
+        else model
+    )
+
+
+class SortedClasses(FrozenEstimator):
+    def __getattr__(self, name: str) -> Any:
+        found = super().__getattr__(name)
+        if name not in ("predict_proba", "predict_log_proba", "decision_function"):
+            return np.sort(found) if name == "classes_" else found
+        orders = self.estimator.classes_, self.classes_
+        return wraps(found)(lambda *X, **params: by_classes(name, found(*X, **params), *orders))

@@ -15,7 +15,7 @@ from rising_select._utils._rows import count_columns, count_rows, encode
 from rising_select.validation._label_metrics import counts_labels, score_labels
 from rising_select.validation._metrics import BY_CODE, BY_VALUE, as_floats
 from rising_select.validation._ndcg import mean_ndcg, ndcg
-from rising_select.validation._rows import Rows, by_classes
+from rising_select.validation._rows import Rows, by_classes, in_sorted_order
 
 #: They compare the rows of a class with the others, so they need two classes.
 RANKING_METRICS = (metrics.roc_auc_score, metrics.average_precision_score)
@@ -96,8 +96,12 @@ class Scorer:
         y = rows.labels if classes is not None and np.ndim(rows.y) == 2 else rows.y
         options = {**(self.parts.options if self.parts else {}), **params}
         has_columns = method != "predict" and classes is not None and "labels" not in options
-        if not has_columns or np.array_equal(rows.present, classes):
-            return scorer(_model_of(rows, {method: values}), None, y, **params)
+        # These two may look for the label 1 in vain, even with all classes there.
+        guesses = self.metric is metrics.brier_score_loss or (
+            self.metric is metrics.average_precision_score and np.size(classes) > 2
+        )
+        if not has_columns or (np.array_equal(rows.present, classes) and not guesses):
+            return scorer(_model_of(rows, {method: values}), None, _widened(y), **params)
         if self.metric in RANKING_METRICS and len(rows.present) < 2:
             return CHANCE
         labels = np.union1d(classes, rows.present)
@@ -118,19 +122,24 @@ class Scorer:
 
 
 def score_model(given: Any, model: Any, X: Any, y: Any, params: dict[str, Any]) -> Any:
-    """A fitted model's score, as a race would have worked it out."""
-    scorer, own = Scorer("score", given), getattr(model, "classes_", None)
-    method = scorer.method_of(model) or "predict"
+    """A fitted model's score, as a race would have worked it out. None is its own `score`."""
+    if given is None:
+        return model.score(*((X,) if y is None else (X, y)), **params)
+    scorer, model = Scorer("score", given), in_sorted_order(model)
+    method, classes = scorer.method_of(model) or "predict", getattr(model, "classes_", None)
     if y is None:
         return given(model, X, **params)
-    if method == "predict" or not isinstance(own, np.ndarray) or count_columns(y) > 1:
-        return given(model, X, y, **params)
-    by_scorer, classes = {scorer.name: params}, np.sort(own)
-    rows = Rows(y=y, n_rows=count_rows(X), params=by_scorer, task="classifier", classes=classes)
-    if scorer.metric in RANKING_METRICS and len(rows.present) < 2:
-        return given(model, X, y, **params)  # It says that the metric is undefined.
-    response = getattr(model, method)(X)
-    return scorer.score(rows, {method: by_classes(method, response, own, classes)})
+    if method != "predict" and isinstance(classes, np.ndarray) and count_columns(y) == 1:
+        by_scorer = {scorer.name: params}
+        rows = Rows(y=y, n_rows=count_rows(X), params=by_scorer, task="classifier", classes=classes)
+        if scorer.metric not in RANKING_METRICS or len(rows.present) > 1:  # or it is undefined
+            return scorer.score(rows, {method: np.asarray(getattr(model, method)(X))})
+    return given(model, X, _widened(y) if scorer.parts else y, **params)
+
+
+def _widened(y: Any) -> Any:
+    """Differences of small or unsigned integers would wrap around."""
+    return y.astype(np.int64) if getattr(getattr(y, "dtype", None), "kind", "") in ("i", "u") else y
 
 
 def _model_of(rows: Rows, predicted: ByMethod, classes: Any = None) -> "KnownModel":

@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer
 from rising_select import Race
 from rising_select._upgrade._names import MOVED
 from rising_select.callbacks import UnitEvent
+from rising_select.plotting import plot_settings
 from tests.stored import make
 from tests.stored.make import LABELS, ROWS, TABLE, X, Y
 
@@ -150,3 +151,9 @@ def test_every_alias_leads_to_a_class():
         for name in names:
             found = pickle.loads(f"crising_select.{old}\n{name.split()[0]}\n.".encode())
             assert found.__name__ == name.split()[-1]
+
+
+@pytest.mark.parametrize("release", RELEASES[:1])
+def test_a_plot_of_settings_that_never_vary_is_refused(load):
+    with pytest.raises(ValueError, match="No setting varies"):
+        plot_settings(load("search"))

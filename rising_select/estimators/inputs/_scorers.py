@@ -99,9 +99,9 @@ def takes_weights(function: Callable[..., Any]) -> bool:
 
 
 def weighted_stand_in(estimator: Any) -> Callable[..., Any] | None:
-    """CatBoost's `score` takes no weights. This is a scorer for the same metric that does."""
+    """CatBoost's `score` takes no weights and no column. This is the same metric, and does."""
     step = unwrap(estimator).last
-    if getattr(step.score, "__module__", None) != "catboost.core":
+    if getattr(getattr(step, "score", None), "__module__", None) != "catboost.core":
         return None
     return get_scorer("accuracy" if hasattr(step, "predict_proba") else "r2")
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 
-from rising_select._utils._compat import with_option
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._scorers import is_multimetric, resolve_scorers, takes_weights
 from rising_select.estimators.online._batches import Batch
+from rising_select.validation._scorer import score_model
 
 POOLED_ROWS = 32
 #: Rows that still have no score after this many are given up on.
@@ -48,9 +48,6 @@ class Judge:
         self.name = name_of(scoring, task)
         self.smooths = self.name == "accuracy" and isinstance(classes, np.ndarray)
         self.min_rows = POOLED_ROWS if named and not scoring.startswith(_ROW_BY_ROW) else 1
-        if self.name in ("neg_log_loss", "top_k_accuracy") and isinstance(classes, np.ndarray):
-            # They would infer the classes from each batch, and find too few.
-            self.scorer = with_option(self.scorer, labels=classes)
 
     def score(self, model: Any, batch: Batch, rivals: Iterable[Any]) -> float:
         """A finite score. Raises `Undefined` if the rows are to blame, which `rivals` show."""
@@ -116,14 +113,14 @@ class Judge:
             with warnings.catch_warnings():
                 # Metrics warn of absent classes, which is the normal state of a small batch.
                 warnings.filterwarnings("ignore", category=UserWarning)
-                return call_weighted(self.scorer, batch, model)
+                return score_batch(self.scorer, model, batch)
         if self.task == "regressor":
             return -_average(np.square(np.subtract(*_outcomes(model, batch))).mean(axis=1), batch)
         if _scores_accuracy(unwrap(model).last) and isinstance(batch.y, np.ndarray):
             # accuracy_score spends longer on checks than a linear model does on a small batch.
             predicted, y = _outcomes(model, batch)
             return _average((predicted == y).all(axis=1), batch)
-        return call_weighted(model.score, batch)
+        return score_batch(None, model, batch)
 
 
 class _NotFinite(ValueError):
@@ -164,12 +161,11 @@ def _strengths(model: Any, X: Any, classes: np.ndarray) -> np.ndarray | None:
     return strengths if is_sound else None
 
 
-def call_weighted(function: Any, batch: Batch, *first: Any) -> Any:
-    """Call a scorer or a `score` method, with the weights if it takes them."""
-    data = (batch.X,) if batch.y is None else (batch.X, batch.y)
-    if batch.sample_weight is not None and takes_weights(function):
-        return function(*first, *data, sample_weight=batch.sample_weight)
-    return function(*first, *data)
+def score_batch(scorer: Any, model: Any, batch: Batch) -> Any:
+    """By a scorer, or else the model's own `score`, with the weights if that takes them."""
+    is_weighted = batch.sample_weight is not None and takes_weights(scorer or model.score)
+    params = {"sample_weight": batch.sample_weight} if is_weighted else {}
+    return score_model(scorer, model, batch.X, batch.y, params)
 
 
 def _outcomes(model: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray]:

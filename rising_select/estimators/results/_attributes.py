@@ -13,6 +13,7 @@ from rising_select.estimators.inputs import _scorers
 from rising_select.estimators.results import _tables
 from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.validation._rising import is_rising
+from rising_select.validation._rows import in_sorted_order
 
 
 class ResultsMixin:
@@ -61,10 +62,12 @@ class ResultsMixin:
         several = _scorers.is_multimetric(self.scoring)
         self.scorer_: Any = workload.scorers if several else workload.scorers["score"]
         self._is_open, self._is_fully_refitted = outcome.roster.has_more(), False
-        for name in ("best_estimator_", "refit_time_", "ensemble_", "_sorted_classes"):
+        for name in ("best_estimator_", "refit_time_", "ensemble_", "_sorted"):
             self.__dict__.pop(name, None)  # an earlier fit's
         if outcome.delivered is not None:
-            self._keep_models(outcome.delivered, workload.validation.classes)
+            self._keep_models(
+                outcome.delivered, is_classifier=workload.validation.classes is not None
+            )
 
         model = entry.estimator if outcome.delivered is None else outcome.delivered.winner.estimator
         self._metric_name = _scorers.metric_name(workload, self.scoring, model)
@@ -73,7 +76,7 @@ class ResultsMixin:
         may_go_on = ledger.statuses[best] == "paused" and not self._is_fully_refitted
         self._still_improving = may_go_on and is_rising(curve, self._score_noise)
 
-    def _keep_models(self, delivered: Delivered, classes: np.ndarray | None) -> None:
+    def _keep_models(self, delivered: Delivered, *, is_classifier: bool) -> None:
         winner, mean, table = delivered.winner, delivered.mean, self.cv_results_
         self.best_estimator_ = predictor = delivered.best_estimator
         if winner.refit_seconds is not None:
@@ -85,11 +88,8 @@ class ResultsMixin:
             self.ensemble_ = predictor = mean.estimator
             self._ensemble_score, table["weight"] = mean.score, np.zeros(len(table["name"]))
             table["weight"][list(mean.weights)] = list(mean.weights.values())
-        own = getattr(predictor, "classes_", None)
-        if classes is None or not isinstance(own, np.ndarray):
-            return
-        if np.isin(own, classes).all() and (own[1:] < own[:-1]).any():
-            self._sorted_classes = np.sort(own)
+        if is_classifier and (view := in_sorted_order(predictor)) is not predictor:
+            self._sorted = view
 
     def _index_of(self, candidate: Any) -> int:
         """Of a candidate that can be trained again."""
@@ -108,7 +108,7 @@ class ResultsMixin:
             raise ValueError(f"Candidate {names[index]!r} has no scored unit: it is {status}.")
         if self._recipes.parts[index] is None:
             raise ValueError(
-                f"Candidate {names[index]!r} cannot be trained again as it was raced, since its "
-                "code or its units have changed. Fit the selector again."
+                f"Candidate {names[index]!r} cannot be trained again as it was raced: it is "
+                "closed, or an older release stored it otherwise. Fit the selector again."
             )
         return index

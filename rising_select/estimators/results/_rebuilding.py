@@ -1,5 +1,6 @@
 """What a fitted selector keeps in order to train any of its candidates again."""
 
+import pickle
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,19 +28,22 @@ class Recipes:
 
     @classmethod
     def of(cls, plan: Plan, roster: Roster) -> Self:
-        templates = {each.key: clone(each.given.estimator) for each in plan.lineup.spaces}
+        # As bytes, so that a pickled selector opens without the libraries of families that lost.
+        kept = pickle.dumps if plan.lineup.is_built_in else lambda estimator: estimator
+        templates = {each.key: kept(clone(each.given.estimator)) for each in plan.lineup.spaces}
         parts: list[Any] = []
         for entry, candidate, *_ in roster.entrants:
             if candidate is None:
                 parts.append(None)
-            elif entry.is_listed:
+            elif entry.space is None:
                 parts.append((candidate.estimator, {}))
             else:
-                parts.append((templates[str(entry.space)], entry.tuned))
+                parts.append((templates[entry.space], {} if entry.is_listed else entry.tuned))
         return cls(parts, plan.workload.seed, plan.workload.sizing)
 
     def estimator(self, index: int) -> Any:
         template, settings = self.parts[index]
+        template = pickle.loads(template) if isinstance(template, bytes) else template
         return seeded_clone(with_settings(template, settings) if settings else template, self.seed)
 
     def trainer(self, estimator: Any, X: Any, y: Any, fit_params: dict[str, Any]) -> Trainer:

@@ -155,6 +155,7 @@ def _verdicts(selector: Any) -> list[str]:
         results["max_units"],
         winner=(leader := leader_of(selector)),
         is_open=selector._is_open,
+        noise=selector._score_noise,
     )
     reason = verdict.reason
     if verdict.answer == "would not help" and "weight" in results and "paused" in results["status"]:

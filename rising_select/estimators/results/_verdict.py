@@ -39,6 +39,7 @@ def budget_verdict(
     *,
     winner: int,
     is_open: bool,
+    noise: float | None = None,
 ) -> Verdict:
     """`history` has each unit's "candidate" and "score". `is_open`: whether more could join."""
     curves: list[list[float]] = [[] for _ in statuses]
@@ -61,7 +62,8 @@ def budget_verdict(
         return Verdict("would not help", _why_not(status, len(curve), is_capped=is_capped))
     if winner in hopeful:
         falls = [-score for score in curve[curve.index(max(curve)) :]]
-        state = "is getting worse" if len(falls) > 2 and is_rising(falls) else "has levelled off"
+        is_falling = len(falls) > 2 and is_rising(falls, noise)
+        state = "is getting worse" if is_falling else "has levelled off"
         return _unknown(f"the winner {state}, but has units left and may rise again")
     others = f"{count(len(hopeful), 'other candidate')} could still overtake the winner"
     answer, reason = _unknown(others if hopeful else "a setting not yet tried could be better")

@@ -191,7 +191,7 @@ async def _ask(client: Any, actor: Any, parcel: _Parcel, future: Future[Any]) ->
             with client.as_current():  # An actor would look for the default client.
                 answer = actor.serve(parcel)
             result = (await answer).content
-        except (OSError, RuntimeError) as error:  # The far end's own errors come as results.
+        except (OSError, RuntimeError, ValueError) as error:  # The far end's come as results.
             future.set_exception(WorkerLost(str(error)))
         except Exception as error:
             future.set_exception(error)

@@ -136,8 +136,9 @@ def _block_parser(spelling: Numbers, names: list[Any]) -> Function:
     floats = dict.fromkeys(names, float) if len(names) <= _MOST_NAMED else float
     return compose_left(
         itemgetter(names),
-        methodcaller("to_numpy", na_value=np.nan),
+        methodcaller("to_numpy"),  # Before pandas 3.1, its `na_value` fails on whole numbers.
         partial(pd.DataFrame, columns=names),
+        methodcaller("mask", pd.isna),
         *spelling.cleaners(),
         methodcaller("astype", floats),
         FINITE,
