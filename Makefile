@@ -4,8 +4,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2
-# Every floor of pyproject.toml, and versions of two test libraries that go with them.
-OLDEST = $(shell $(BIN)/python .ci/floors.py) optuna-integration==4.0.0 pyarrow==17.0.0
+# Every floor of pyproject.toml, and what goes with them.
+OLDEST = $(shell $(BIN)/python .ci/floors.py) optuna-integration==4.0.0 pyarrow==17.0.0 pytz tzdata
 # These hold objects of newer versions, which older ones cannot read.
 TOO_NEW := stored/test_pickles.py
 

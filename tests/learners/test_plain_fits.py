@@ -108,3 +108,23 @@ def test_a_model_that_would_go_on_learning_is_reset_and_the_remedy_is_named():
     base = SGDClassifier(loss="log_loss", warm_start=True).fit(X, Y)
     with pytest.raises(ValueError, match="FrozenEstimator"):
         RisingModelSelector([OnTop(base)], scoring="neg_log_loss").fit(X, Y)
+
+
+class FitsOnce(ClassifierMixin, BaseEstimator):
+    def __init__(self, base):
+        self.base = base
+
+    def fit(self, X, y):
+        if not hasattr(self.base, "classes_"):
+            self.base.fit(X, y)
+        self.classes_ = self.base.classes_
+        return self
+
+    def predict(self, X):
+        return self.base.predict(X)
+
+
+def test_what_a_wrapper_fitted_itself_never_leaks_into_the_race():
+    noise = np.random.default_rng(0).integers(2, size=len(X))
+    tried = FitsOnce(ExtraTreesClassifier(5)).fit(X, noise)
+    assert RisingModelSelector([tried], random_state=0).fit(X, noise).best_score_ < 0.8

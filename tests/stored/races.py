@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import optuna
 import pandas as pd
+from catboost import CatBoostClassifier
 from scipy.stats import loguniform
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import SGDClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 
 import rising_select
@@ -47,6 +49,13 @@ def unsafe(**options):
     return RisingModelSelector(candidates, scheduler="round-robin", random_state=0, **options)
 
 
+def reordered(**options):
+    """Earlier releases scored it on the probability of the wrong class."""
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    candidates = [CatBoostClassifier(4, class_names=["yes", "no"], **quiet), GaussianNB()]
+    return RisingModelSelector(candidates, scoring="roc_auc", random_state=0, **options)
+
+
 def search(**options):
     space = {"alpha": loguniform(1e-4, 1)}
     return RisingSearchCV(SGDClassifier(max_iter=20, tol=None), space, random_state=0, **options)
@@ -72,13 +81,14 @@ def main(folder):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     fitted = {
         make.__name__: make(budget=UNITS, checkpoint=folder / make.__name__).fit(ROWS, LABELS)
-        for make in (own, unsafe, search)
+        for make in (own, unsafe, reordered, search)
     }
     kept = {"checkpoint": folder / "portfolio"}
     if rising_select.__version__ == "0.1.0":
         fitted["portfolio"] = portfolio(budget=UNITS, **kept).fit(TABLE, LABELS)
     else:
         fitted["portfolio"] = portfolio(budget=3 * UNITS, **kept).fit(DATED, LABELS)
+        fitted["folded"] = portfolio(budget=2, cv=2, checkpoint=folder / "folded").fit(ROWS, LABELS)
         warm = portfolio(budget=UNITS, warm_start=True, ensemble=True)
         fitted["warm"] = warm.fit(TABLE, LABELS)
     for name, selector in fitted.items():

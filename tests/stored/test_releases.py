@@ -230,6 +230,7 @@ def test_a_warm_selector_keeps_its_ensemble_and_goes_on(folder, has_changed, mon
         ("own", {"cv": 3}, r"\(cv\) differs"),
         ("own", {"estimators": None}, "portfolio differs"),
         ("own", {"net__alpha": 1}, "'net' differs in alpha"),
+        ("portfolio", {"cv": 2}, r"\(cv\) differs"),
         ("portfolio", {"scoring": "roc_auc"}, "scoring differs"),
     ],
 )
@@ -257,3 +258,45 @@ def test_a_study_keeps_its_trials_and_goes_on(folder):
     optimize(study, races.objective, budget=20, max_steps=5)
     assert study.trials[: len(before)] == before
     assert len(study.trials) > len(before) > 1
+
+
+@second
+def test_a_portfolio_with_folds_of_the_users_is_refused_without_them(folder):
+    with pytest.raises(ValueError, match=r"\(cv\) differs"):
+        resume(folder, "folded", 1, cv=None)
+
+
+@both
+def test_a_candidate_that_was_scored_wrongly_is_closed_and_scored_again(folder):
+    with pytest.warns(UserWarning, match="'catboostclassifier'"):
+        old, new = resume(folder, "reordered", UNITS)
+    assert new.cv_results_["status"][0] == "closed"
+    assert old.cv_results_["mean_test_score"][0] < 0.5 < new.cv_results_["mean_test_score"][-1]
+
+
+@pytest.mark.filterwarnings("ignore:The stored race has")
+def test_a_closed_winner_outlasts_a_fit_that_asks_for_another_kind_of_model(tmp_path, monkeypatch):
+    def fit(**options):
+        return races.portfolio(budget=UNITS, checkpoint=tmp_path, **options).fit(ROWS, LABELS)
+
+    first, usual = fit(), _families.families
+    family = first.best_name_.rpartition("-")[0]
+    lacking = lambda *args: [each for each in usual(*args) if each.name != family]  # noqa: E731
+    monkeypatch.setattr("rising_select.estimators.portfolio._portfolio.families", lacking)
+    assert fit(refit=False).best_name_ != first.best_name_
+    np.testing.assert_array_equal(fit().predict_proba(ROWS), first.predict_proba(ROWS))
+
+
+def test_a_pickle_needs_no_library_of_a_family_that_lost():
+    selector = races.portfolio(budget=UNITS, refit=lambda results: 3).fit(ROWS, LABELS)
+    assert "catboost-0" in selector.cv_results_["name"][[0, 1, 2, 4, 5]]
+    modules = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            modules.add(module.partition(".")[0])
+            return super().find_class(module, name)
+
+    loaded = Noting(io.BytesIO(pickle.dumps(selector.set_params(refit=True)))).load()
+    assert "catboost" not in modules
+    assert loaded.fit_candidate("catboost-0", ROWS, LABELS).score(ROWS, LABELS) > 0.7

@@ -45,6 +45,11 @@ def test_a_deeply_nested_setting_changes_the_digest():
     assert len({digest(nested(1)), digest(nested(2)), digest(loop)}) == 3
 
 
+class Forgetful(StandardScaler):
+    def __getstate__(self):
+        return {}
+
+
 @pytest.mark.parametrize(
     "pair",
     [
@@ -52,6 +57,7 @@ def test_a_deeply_nested_setting_changes_the_digest():
         [FunctionTransformer(scaled_by([factor])) for factor in (2, 3)],
         [StandardScaler(), StandardScaler().set_output(transform="pandas")],
         [np.ma.masked_array([1, 2], mask) for mask in ([0, 1], [1, 0])],
+        [Forgetful(with_mean=each) for each in (False, True)],
         [type("Twin", (StandardScaler,), {})() for _ in range(2)],
     ],
 )

@@ -8,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
-from rising_select import RisingModelSelector
+from rising_select import OnlineRisingSelector, RisingModelSelector
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.DataConversionWarning",
@@ -178,3 +179,33 @@ def test_a_class_that_only_the_validation_rows_have():
     expected = pytest.approx(-metrics.log_loss(y[HELD], chances))
     assert selector._ensemble_score == expected
     assert selector.score(X[HELD], y[HELD]) == expected
+
+
+def test_a_function_of_the_users_gets_the_classes_in_order():
+    def second_class(model, X, y):
+        return metrics.roc_auc_score(y, model.predict_proba(X)[:, 1])
+
+    y = CODES > 0
+    selector = race([Shuffled()], y, scoring=second_class)
+    assert selector.best_score_ == selector.score(X[HELD], y[HELD]) > 0.7
+
+
+def test_catboosts_own_score_on_a_column():
+    y = (CODES > 0).astype(int)[:, None]
+    selector = race([CatBoostClassifier(5, verbose=0, allow_writing_files=False)], y)
+    assert selector.score(X[HELD], y[HELD]) == selector.best_score_
+
+
+def test_unsigned_labels_do_not_wrap_around():
+    y = CODES.astype(np.uint8)
+    selector = race([DummyClassifier(strategy="constant", constant=1)], y, scoring="neg_max_error")
+    assert selector.best_score_ == selector.score(X[HELD], y[HELD]) == -1
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [1, 2], ["ok", "fraud"]])
+def test_brier_on_a_streams_batch_of_one_class(labels):
+    is_rare = np.arange(180) < 30
+    rows, y = X + 9 * is_rare[:, None], np.array(labels)[is_rare.astype(int)]
+    selector = OnlineRisingSelector([GaussianNB()], scoring="neg_brier_score", batch_size=60)
+    assert selector.fit(rows, y).history_["score"] == pytest.approx([0, 0], abs=1e-3)
+    assert selector.score(rows[HELD], y[HELD]) == pytest.approx(0, abs=1e-3)
