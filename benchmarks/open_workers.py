@@ -119,9 +119,6 @@ class SimulatedPool(ParallelPool):
     def _present(self):
         return self._workers
 
-    def _discard(self, worker):
-        raise AssertionError("A simulated worker is never lost.")
-
     def close(self):
         self._workers = []
 

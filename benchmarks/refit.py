@@ -21,9 +21,9 @@ from sklearn.preprocessing import StandardScaler, scale
 from benchmarks.tables import Table, load_tables
 from rising_select.learners.scikit_learn._mlp import MLPLearner
 from rising_select.training._candidate import Candidate
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
 from rising_select.training._refit import retrain
-from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 
 NETWORKS: list[dict[str, Any]] = [

@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import stepping
 from rising_select.training._candidate import Candidate
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 
 N_COLUMNS = 20

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from rising_select.execution import _clock, _worker
-from rising_select.training import _fold_trainer, _folds, _prepared, _trainer
+from rising_select.training import _candidate_trainer, _fold_trainer, _folds, _prepared
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def clock(monkeypatch):
     """Time passes only where a candidate calls `clock.spend`, so no test waits or wavers."""
     now = SimpleNamespace(seconds=time.monotonic())
     fake = SimpleNamespace(monotonic=lambda: now.seconds, perf_counter=lambda: now.seconds)
-    for module in (_clock, _worker, _fold_trainer, _folds, _prepared, _trainer):
+    for module in (_clock, _worker, _fold_trainer, _folds, _prepared, _candidate_trainer):
         monkeypatch.setattr(module, "time", fake)
     began = now.seconds
 

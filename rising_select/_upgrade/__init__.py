@@ -9,7 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from rising_select._upgrade._names import IN_MODELS, MOVED
+from rising_select._upgrade._names import MOVED
 
 #: The module of each release, oldest first, by the checkpoint format that it wrote.
 _RELEASES = {1: "_v0_1_0", 2: "_v0_2_0"}
@@ -48,11 +48,6 @@ def model_versions(stored: dict[str, str]) -> dict[str, str]:
     """0.2.0 labelled its models with a digest of its source."""
     is_first_format = stored.get("rising-select", "").startswith("0.2.0+")
     return stored | {"rising-select": "model format 1"} if is_first_format else stored
-
-
-def present_name(module: str, name: str) -> tuple[str, str]:
-    """Of a class in a stored model."""
-    return IN_MODELS.get((module, name), (module, name))
 
 
 def install() -> None:

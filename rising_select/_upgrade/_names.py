@@ -46,8 +46,5 @@ MOVED: dict[str, tuple[str, ...]] = {
     ),
     "training._ndcg": ("validation._ndcg", "ndcg"),
     "training._noise": (_HERE, "Answer as Fields"),
-}
-#: The same in stored models, which our own unpickler reads.
-IN_MODELS = {
-    ("rising_select.training._trainer", "Snapshot"): ("rising_select._upgrade._v0_2_0", "Snapshot")
+    "training._trainer": ("_upgrade._v0_2_0", "Snapshot"),
 }

@@ -12,14 +12,7 @@ from rising_select._upgrade import _v0_2_0
 from rising_select._upgrade._names import Attributes
 from rising_select._utils._inspect import defaults_of
 from rising_select.estimators._base import BaseRisingSelector
-from rising_select.estimators._describing import (
-    CV,
-    FIT_PARAMS,
-    PORTFOLIO,
-    SCORE_PARAMS,
-    Describer,
-    portfolio_fit_params,
-)
+from rising_select.estimators._describing import CV, PORTFOLIO, SCORE_PARAMS, Describer
 from rising_select.estimators._online import OnlineRisingSelector
 from rising_select.estimators.online._contest import Contest, Turn
 from rising_select.estimators.online._late import Waiting
@@ -136,7 +129,6 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
             family = _FAMILIES[each["name"]]
             each |= _v0_2_0.of_portfolio(describer, family, each["settings"], "of 0.1.0")
             each["is_listed"] = False
-        inputs[FIT_PARAMS] = portfolio_fit_params(candidates)
     if describer.given.queries:  # Rankers raced as any estimator did.
         ours += ["scoring", SCORE_PARAMS]
         for each, now in zip(candidates, today["candidates"], strict=False):

@@ -15,14 +15,7 @@ from rising_select._utils._digest import digest
 from rising_select._utils._inspect import ranker_library, settings_of
 from rising_select._utils._pipeline import trained_step
 from rising_select.delivery._base import Delivered, Mean, Model
-from rising_select.estimators._describing import (
-    CV,
-    FIT_PARAMETER,
-    FIT_PARAMS,
-    PORTFOLIO,
-    Describer,
-    portfolio_fit_params,
-)
+from rising_select.estimators._describing import CV, FIT_PARAMETER, PORTFOLIO, Describer
 from rising_select.execution.checkpoint._checkpoint import StoredRace
 from rising_select.execution.checkpoint._description import FORMAT, recipe_of, text_of, value_of
 from rising_select.execution.checkpoint._files import Files
@@ -31,7 +24,7 @@ from rising_select.learners._registry import first_learner
 from rising_select.learners.boosters._restarts import RestartedBooster, family_of
 from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.training._candidate import Candidate
-from rising_select.training._trainer import Best
+from rising_select.training._candidate_trainer import Best
 from rising_select.validation._splits import make_splits
 from rising_select.validation._store import Predictions
 
@@ -111,7 +104,6 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
     is_portfolio = any(each["recipe"] for each in spaces.values())
     inputs = today["inputs"] | old["inputs"]
     inputs |= {"tune_threshold": repr("tune_threshold" in old), PORTFOLIO: repr(is_portfolio)}
-    inputs[FIT_PARAMS] = portfolio_fit_params(listed)
     for name in ("X", "y", "X_val", "y_val"):  # The portfolio's were hashed as it had read them.
         forms = (getattr(each, name) for each in (describer.given, describer.plan.workload))
         if inputs[name] in map(_text_then, forms):

@@ -5,6 +5,7 @@ a list or a dict, as `cat_features` is.
 """
 
 import copy
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -25,7 +26,7 @@ def clone(estimator: Any) -> Any:
     try:
         fresh = sklearn.base.clone(estimator)
     except RuntimeError:
-        if not _holds_catboost(estimator):
+        if not _holds(estimator, is_catboost):
             raise
         fresh = _rebuild(estimator)
     return _with_fitted_parts(fresh, estimator, are_kept=False)
@@ -42,16 +43,10 @@ def _with_fitted_parts(fresh: Any, original: Any, *, are_kept: bool) -> Any:
         return copy.deepcopy(original)
     settings = vars(original)
     for name, value in vars(fresh).items():
-        if _holds_estimator(value) and name in settings:
+        if name in settings and _holds(value, is_estimator):
             kept = _uses_fitted_parts(original)
             vars(fresh)[name] = _with_fitted_parts(value, settings[name], are_kept=kept)
     return fresh
-
-
-def _holds_estimator(value: Any) -> bool:
-    if type(value) in (list, tuple):
-        return any(map(_holds_estimator, value))
-    return is_estimator(value)
 
 
 def _uses_fitted_parts(wrapper: Any) -> bool:
@@ -91,16 +86,16 @@ def is_catboost(value: Any) -> bool:
     return any(cls.__module__ == "catboost.core" for cls in type(value).__mro__)
 
 
-def _holds_catboost(value: Any) -> bool:
+def _holds(value: Any, is_sought: Callable[[Any], bool]) -> bool:
     if is_estimator(value):
-        return is_catboost(value) or _holds_catboost(value.get_params(deep=False))
+        return is_sought(value) or _holds(value.get_params(deep=False), is_sought)
     if isinstance(value, dict):
         value = list(value.values())
-    return isinstance(value, list | tuple) and any(map(_holds_catboost, value))
+    return isinstance(value, list | tuple) and any(_holds(each, is_sought) for each in value)
 
 
 def _rebuild(value: Any) -> Any:
-    if not _holds_catboost(value):
+    if not _holds(value, is_catboost):
         return sklearn.base.clone(value, safe=False)
     if isinstance(value, dict):
         return {key: _rebuild(item) for key, item in value.items()}

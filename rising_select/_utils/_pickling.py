@@ -13,7 +13,6 @@ from typing import Any
 import cloudpickle
 from sklearn.frozen import FrozenEstimator
 
-from rising_select import _upgrade
 from rising_select._utils._rows import count_rows
 from rising_select._utils._text import describe
 
@@ -89,9 +88,6 @@ class Unpickler(pickle.Unpickler):
 
     def persistent_load(self, name: str) -> Any:
         return self._by_name[name]
-
-    def find_class(self, module: str, name: str) -> Any:
-        return super().find_class(*_upgrade.present_name(module, name))
 
 
 class _Finder(cloudpickle.Pickler):

@@ -62,7 +62,7 @@ class Monitor:
             if hasattr(callback, "on_start") and callback.on_start(self._progress()):
                 self._request_stop(callback)
             if hasattr(callback, "on_end"):
-                self._endings.callback(self._end_callback, callback)
+                self._endings.callback(lambda each: each.on_end(self._progress()), callback)
 
     def unit(self, event: UnitEvent) -> None:
         details = event.name, event.unit, event.score, event.seconds
@@ -97,9 +97,6 @@ class Monitor:
         for callback in self._callbacks:
             if hasattr(callback, hook) and getattr(callback, hook)(event, progress):
                 self._request_stop(callback)
-
-    def _end_callback(self, callback: Any) -> None:
-        callback.on_end(self._progress())
 
     def _request_stop(self, callback: Any) -> None:
         if not self.stop_requested:

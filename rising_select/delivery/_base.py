@@ -11,7 +11,7 @@ from rising_select._utils._warnings import warn
 from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._loop import Loop, StopReason, Voice
+from rising_select.execution._loop import StopReason, Voice
 from rising_select.execution._pool import WorkerPool
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Keep, Workload
@@ -59,21 +59,14 @@ class Running:
     """A race as its way of delivering sees it."""
 
     workload: Workload
-    loop: Loop
+    ledger: Ledger
+    clock: Clock
     candidates: Mapping[int, Candidate]
     family_of: Callable[[int], object]
     #: What the last fit of a resumed race returned.
     earlier: Delivered | None
     #: It opens once the stored units have been observed.
     pool: WorkerPool = field(init=False)
-
-    @property
-    def ledger(self) -> Ledger:
-        return self.loop.ledger
-
-    @property
-    def clock(self) -> Clock:
-        return self.loop.clock
 
     def best(self, candidate: int) -> UnitEvent:
         event = self.ledger.best[candidate]
@@ -89,14 +82,12 @@ class Running:
         """The earlier one, if that is better and holds a closed candidate's model."""
         if self.earlier is None or self.can_make(self.earlier):
             return delivered
-        return max(delivered, self.earlier, key=self._score_of)
+        both = delivered, self.earlier
+        return max(both, key=lambda each: (each.mean or self.best(each.winner.candidate)).score)
 
     def can_make(self, delivered: Delivered) -> bool:
         members = delivered.mean.weights if delivered.mean else ()
         return {delivered.winner.candidate, *members} <= self.candidates.keys()
-
-    def _score_of(self, delivered: Delivered) -> float:
-        return (delivered.mean or self.best(delivered.winner.candidate)).score
 
     @contextmanager
     def outliving(self, what: str, consequence: str) -> Iterator[None]:

@@ -11,6 +11,7 @@ from rising_select.estimators._plan import Plan
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry
 from rising_select.execution.checkpoint._description import (
+    FIT_PARAMETER,
     FORMAT,
     Description,
     Header,
@@ -24,20 +25,7 @@ from rising_select.execution.checkpoint._description import (
 from rising_select.training._candidate import Candidate
 
 CV, SCORE_PARAMS = "the validation split (cv)", "the scorer's parameters (such as sample_weight)"
-
-PORTFOLIO, FIT_PARAMS = "the use of the built-in portfolio", "the portfolio's fit parameters"
-FIT_PARAMETER = "the fit parameter "
-
-
-def portfolio_fit_params(candidates: list[Any]) -> str:
-    """Its candidates may come and go, but they are all given the same."""
-    texts = {
-        text
-        for each in candidates
-        for name, (text, _) in each["settings"].items()
-        if each["recipe"] is not None and name.startswith(FIT_PARAMETER)
-    }
-    return ", ".join(sorted(texts)) or "None"
+PORTFOLIO = "the use of the built-in portfolio"
 
 
 class Describer:
@@ -77,8 +65,7 @@ class Describer:
             "format": FORMAT,
             "seed": workload.seed,
             "time_budget": workload.time_budget,
-            "inputs": {name: text_of(value) for name, value in inputs.items()}
-            | {FIT_PARAMS: portfolio_fit_params(candidates)},
+            "inputs": {name: text_of(value) for name, value in inputs.items()},
             "candidates": candidates,
             "spaces": list(self.spaces.values()),
         }

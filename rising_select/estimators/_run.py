@@ -85,10 +85,10 @@ class Fit:
         budget = self._budget(resumed)
         self._begin(budget)
         if not self._plan.is_timed and not resumed.has_changed:
-            if self.race.loop.reenact(resumed.history):
+            if self.loop.reenact(resumed.history):
                 return
             self._begin(budget)
-        self.race.loop.retell(resumed.history)
+        self.loop.retell(resumed.history)
 
     def _budget(self, resumed: Resumed) -> int | None:
         """Closed candidates' units count, unless there would then be no model."""
@@ -127,10 +127,11 @@ class Fit:
         keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
         starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
         clock = Clock(ledger, plan.started, starts)
-        loop = Loop(ledger, roster, clock, self.monitor, asks_open(plan.n_jobs), plan.delivery)
+        self.loop = Loop(ledger, roster, clock, self.monitor, asks_open(plan.n_jobs), plan.delivery)
         self.race = Running(
             workload=workload,
-            loop=loop,
+            ledger=ledger,
+            clock=clock,
             candidates=roster.candidates,
             family_of=roster.family_of,
             earlier=self._resumed.delivered,
@@ -162,7 +163,7 @@ class Fit:
         return outcome
 
     def _race_and_deliver(self) -> Outcome:
-        loop, ledger, pool = self.race.loop, self.race.ledger, self.race.pool
+        loop, ledger, pool = self.loop, self.race.ledger, self.race.pool
         try:
             loop.announce()
             self._plan.delivery.resume()
@@ -175,8 +176,8 @@ class Fit:
                 )
             return self._outcome(reason)
         except KeyboardInterrupt:
-            loop.ledger = ledger.mended()
-            self.checkpoint.flush(loop.ledger, pool)
+            ledger.mend()
+            self.checkpoint.flush(ledger, pool)
             return self._outcome("interrupted")
 
     def _outcome(self, reason: StopReason) -> Outcome:

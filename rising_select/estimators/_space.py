@@ -16,6 +16,7 @@ _MOST_FOLDS = 5
 _USUAL_SECONDS = 20
 
 
+@dataclass(repr=False, eq=False)
 class SearchSpace(BaseEstimator):
     """An entry of a selector's `estimators` that is tuned during the race.
 
@@ -41,9 +42,8 @@ class SearchSpace(BaseEstimator):
     'trees-1'
     """
 
-    def __init__(self, estimator: Any, param_distributions: Any) -> None:
-        self.estimator = estimator
-        self.param_distributions = param_distributions
+    estimator: Any
+    param_distributions: Any
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,12 +61,11 @@ class Origin:
         )
 
 
+@dataclass(repr=False, eq=False)
 class PortfolioSpace(SearchSpace):
     """A space from `make_portfolio`. It races as it does in the built-in portfolio."""
 
-    def __init__(self, estimator: Any, param_distributions: Any, origin: Origin) -> None:
-        super().__init__(estimator, param_distributions)
-        self.origin = origin
+    origin: Origin
 
 
 def with_settings(estimator: Any, settings: dict[str, Any]) -> Any:

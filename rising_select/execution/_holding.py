@@ -5,8 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import IO
 
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 
 #: Waiting candidates may hold this many bytes on a worker, or this many times its data.
 MOST_BYTES = 2**29
@@ -31,7 +31,7 @@ class Holding:
         self._floor = 0.0
         self._met: set[int] = set()
         self._lost: set[int] = set()
-        self._disk = _Ring()
+        self.disk = _Ring()
 
     def get(self, candidate: int) -> Trainer | None:
         return self._trainers.get(candidate)
@@ -43,9 +43,6 @@ class Holding:
         self._users[trainer.candidate.preprocessing] += 1
         self.drop(trainer.candidate.index)
         self._trainers[trainer.candidate.index] = trainer
-
-    def take_from_disk(self, candidate: int) -> bytes | None:
-        return self._disk.pop(candidate)
 
     def drop(self, candidate: int) -> None:
         self._total -= self._bytes.pop(candidate, 0)
@@ -61,7 +58,7 @@ class Holding:
             self.drop(other)
         self._folds.free(self._users, for_good=True)
         if candidate is None:
-            self._disk.close()
+            self.disk.close()
 
     def make_room(self, trained: Trainer, keep: set[int]) -> None:
         """Count a trainer that has grown, and let go of others, but not those in `keep`."""
@@ -80,7 +77,7 @@ class Holding:
         # Most that wait are never asked for again. One that was would be replayed over and over.
         is_dear = trainer.seconds() > self._bytes[candidate] / _BYTES_PER_SECOND
         if (is_dear or candidate in self._lost) and (blob := trainer.dump()) is not None:
-            self._disk.put(candidate, blob)
+            self.disk.put(candidate, blob)
         self._lost.add(candidate)
         self.drop(candidate)
 

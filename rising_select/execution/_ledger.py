@@ -142,8 +142,8 @@ class Ledger:
             race.retire(candidate)
         return event
 
-    def mended(self) -> "Ledger":
-        """The books worked out again from the history, since Ctrl-C may cut any step short."""
+    def mend(self) -> None:
+        """Work the books out again from the history, since Ctrl-C may cut any step short."""
         fresh = Ledger(
             self.max_units[: len(self.names)],
             budget=None,
@@ -158,8 +158,7 @@ class Ledger:
         for event in self.history:
             fresh.ask(event.candidate)
             fresh.tell(event, event.elapsed)
-        fresh.store, fresh.incumbent = self.store, self.incumbent
-        return fresh
+        vars(self).update(vars(fresh), store=self.store, incumbent=self.incumbent)
 
     def retire(self, candidate: int, status: str) -> None:
         """End a candidate, and take back its open ask."""

@@ -15,8 +15,8 @@ from rising_select._utils._warnings import warn
 from rising_select.execution._holding import Holding
 from rising_select.execution._job import Job, Saved
 from rising_select.training._candidate import Candidate
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 from rising_select.validation._store import Predictions
 
@@ -127,7 +127,7 @@ class Worker:
 
     def _reload(self, job: Job) -> Trainer | None:
         """The trainer that this worker set aside, unless it has to be replayed after all."""
-        if (blob := self._trainers.take_from_disk(job.candidate)) is None:
+        if (blob := self._trainers.disk.pop(job.candidate)) is None:
             return None
         with suppress(Exception):
             trainer = Trainer.load(self._folds, self._candidates[job.candidate], blob)

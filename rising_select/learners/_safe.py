@@ -1,6 +1,5 @@
 """Which settings a family can be continued under. Any other takes a path of plain fits."""
 
-from collections.abc import Iterable
 from typing import Any
 
 
@@ -17,6 +16,3 @@ class Safe:
         if name in self.names:
             return True
         return isinstance(value, str | int | float | None) and value in self.values.get(name, ())
-
-    def allows_all(self, settings: Iterable[tuple[str, Any]]) -> bool:
-        return all(self.allows(name, value) for name, value in settings)

@@ -13,8 +13,8 @@ from rising_select._utils._inspect import task_of, works_in_place
 from rising_select._utils._rows import take
 from rising_select.learners._base import Fold, Learner
 from rising_select.training._targets import TargetStep
-from rising_select.validation._rows import ForeignLabels, Rows, by_classes, in_sorted_order
-from rising_select.validation._scorer import Scorer, is_own_score
+from rising_select.validation._rows import ForeignLabels, Rows, by_classes
+from rising_select.validation._scorer import Scorer, is_own_score, score_model
 from rising_select.validation._threshold import CUT_METHODS, cut_at, with_threshold
 from rising_select.validation._validation import Validation
 
@@ -81,18 +81,13 @@ class Predictor:
         X = self.learner.fold.X_val
         return take(X, None) if works_in_place(self.learner.estimator) else X
 
-    def _arguments(self, scorer: Scorer) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        rows = self.rows
-        return () if rows.y is None else (rows.y,), rows.params.get(scorer.name, {})
-
     def _own_score(self, usual: Scorer) -> Any:
-        targets, params = self._arguments(usual)
+        learner, params = self.learner, self.rows.params.get(usual.name, {})
         if params.keys() - {"sample_weight"}:
-            return self.whole(self._model).score(self.raw_rows(), *targets, **params)
-        learner, task = self.learner, self.rows.task
-        if self._target_steps or _scores_as_usual(learner.estimator, learner.fold, task):
+            return score_model(None, self.whole(self._model), self.raw_rows(), self.rows.y, params)
+        if self._target_steps or _scores_as_usual(learner.estimator, learner.fold, self.rows.task):
             return self._score(usual)
-        return self._model.score(self._X_val(), *targets, **params)
+        return score_model(None, self._model, self._X_val(), self.rows.y, params)
 
     def _score(self, scorer: Scorer) -> Any:
         """By its predictions, or else as scikit-learn would: on the whole model and raw rows."""
@@ -105,9 +100,9 @@ class Predictor:
             else:
                 self.methods[scorer.name] = method
                 return scorer.score(self.rows, predicted)
-        targets, params = self._arguments(scorer)
+        params = self.rows.params.get(scorer.name, {})
         whole = with_threshold(self.whole(self._model), self.threshold)
-        return scorer.given(in_sorted_order(whole), self.raw_rows(), *targets, **params)
+        return score_model(scorer.given, whole, self.raw_rows(), self.rows.y, params)
 
 
 def _scores_as_usual(estimator: Any, fold: Fold, task: str | None) -> bool:

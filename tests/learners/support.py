@@ -6,8 +6,8 @@ from sklearn.metrics import get_scorer
 
 from rising_select._utils._inspect import task_of
 from rising_select.training._candidate import Candidate
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 
 N_ROWS = 200

@@ -21,8 +21,8 @@ from sklearn.svm import SVC
 
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._registry import BUILT_IN, learner_for
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 from tests.learners.support import VALIDATION, classes, moved, numbers, train, trainer, trainers
 
 SEED = {"random_state": 0}

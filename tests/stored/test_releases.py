@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier
 
 from rising_select import optimize
+from rising_select._utils._clone import clone
 from rising_select.estimators.portfolio import _families
-from rising_select.training._trainer import Trainer
+from rising_select.training._candidate_trainer import Trainer
 from tests.stored import races
 from tests.stored.races import LABELS, ROWS, UNITS
 
@@ -267,6 +267,7 @@ def test_a_portfolio_with_folds_of_the_users_is_refused_without_them(folder):
 
 
 @both
+@pytest.mark.filterwarnings("ignore:The checkpoint's models are from")
 def test_a_candidate_that_was_scored_wrongly_is_closed_and_scored_again(folder):
     with pytest.warns(UserWarning, match="'catboostclassifier'"):
         old, new = resume(folder, "reordered", UNITS)

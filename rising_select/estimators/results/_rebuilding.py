@@ -11,8 +11,8 @@ from rising_select.estimators._space import with_settings
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.learners._base import Sizing
 from rising_select.training._candidate import Candidate
+from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._trainer import Trainer
 from rising_select.training._workload import Workload
 
 

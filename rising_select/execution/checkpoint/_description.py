@@ -13,9 +13,11 @@ from rising_select._utils._digest import digest, settings_and_defaults
 from rising_select._utils._inspect import is_estimator
 from rising_select.samplers._space import Point, branches_of
 from rising_select.training._candidate import Candidate
-from rising_select.training._trainer import STATE_VERSION
+from rising_select.training._candidate_trainer import STATE_VERSION
 
 FORMAT = 3
+#: The start of such a key among a candidate's settings.
+FIT_PARAMETER = "the fit parameter "
 #: docs/checkpoints.md lists its keys.
 Header = dict[str, Any]
 #: By parameter: its value as text, and whether that is its default.
@@ -110,8 +112,13 @@ def library_versions(candidates: list[Candidate]) -> dict[str, str]:
         "Python": "{}.{}".format(*sys.version_info),
         "rising-select": f"model format {STATE_VERSION}",
     }
-    packages = {"numpy", "sklearn", *_packages(candidates)} - {"__main__", "rising_select"}
-    for name in sorted(packages):
+    packages = {"numpy", "sklearn"}
+    for candidate in candidates:
+        parts = filter(
+            is_estimator, [candidate.estimator, *candidate.estimator.get_params().values()]
+        )
+        packages.update(type(part).__module__.partition(".")[0] for part in parts)
+    for name in sorted(packages - {"__main__", "rising_select"}):
         if version := getattr(sys.modules.get(name), "__version__", None):
             versions["scikit-learn" if name == "sklearn" else name] = str(version)
     return versions
@@ -127,6 +134,8 @@ def _differences(stored: Header, given: Header) -> Iterator[str]:
     for name, was in stored["inputs"].items():
         if was != (now := given["inputs"][name]):
             yield f"{name} differs (stored {was}, now {now})"
+    if (was := _portfolio_fit_params(stored)) != (now := _portfolio_fit_params(given)):
+        yield f"the portfolio's fit parameters differ (stored {was}, now {now})"
     sides = [
         [each for each in (*side["candidates"], *side["spaces"]) if each["recipe"] is None]
         for side in (stored, given)
@@ -144,14 +153,11 @@ def _differences(stored: Header, given: Header) -> Iterator[str]:
                 yield f"candidate {old['name']!r} differs in {name} (stored {was}, now {now})"
 
 
-def _packages(candidates: list[Candidate]) -> set[str]:
-    """The top-level packages that the candidates' classes come from."""
-    return {
-        type(part).__module__.partition(".")[0]
-        for candidate in candidates
-        for part in (candidate.estimator, *candidate.estimator.get_params().values())
-        if is_estimator(part)
-    }
+def _portfolio_fit_params(header: Header) -> list[str]:
+    """Its candidates may come and go, but they are all given the same."""
+    settings = (each["settings"] for each in header["candidates"] if each["recipe"] is not None)
+    texts = {own[name][0] for own in settings for name in own if name.startswith(FIT_PARAMETER)}
+    return sorted(texts)
 
 
 def _few(names: list[str], others: list[str]) -> str:

@@ -79,9 +79,8 @@ class ParallelPool(WorkerPool):
     def _present(self) -> list[RemoteWorker]:
         """The workers now. A lost one is replaced here, if it can be."""
 
-    @abstractmethod
     def _discard(self, worker: RemoteWorker) -> None:
-        """Give up a lost worker."""
+        """Give up a lost worker, where one can be lost."""
 
     def _turn_limit(self, *, watches_python: bool) -> TurnLimit | None:
         """For workers that share a process."""
@@ -158,15 +157,14 @@ class ParallelPool(WorkerPool):
             replay = 0.0
         if in_time(at_home, math.inf if math.isinf(self._brief) else replay):
             return at_home()[0]
-        if not in_time(idle, self._brief) and self._is_training():
+        if not in_time(idle, self._brief) and any(
+            task and task.job for task in self._tasks.values()
+        ):
             if self.stands_in:
                 return None
             self._free_a_worker()
         self._wait(lambda: bool(idle()))
         return (at_home() or idle())[0]
-
-    def _is_training(self) -> bool:
-        return any(task is not None and task.job is not None for task in self._tasks.values())
 
     def _deliver_here(self, how: Fetch, job: Job) -> Any:
         with closing(Worker(self._workload)) as worker:

@@ -45,9 +45,6 @@ class ThreadPool(ParallelPool):
     def _present(self) -> list[RemoteWorker]:
         return self._workers
 
-    def _discard(self, worker: RemoteWorker) -> None:
-        raise AssertionError("A thread is never lost.")
-
     def close(self) -> None:
         with self._undo:
             if self._turns is not None:

@@ -102,7 +102,7 @@ class BoostingLearner(Learner):
     @classmethod
     def is_safe(cls, estimator: Any, params: Params) -> bool:
         """Whether, with these parameters, a smaller model is known to be a prefix of a larger."""
-        return cls.safe.allows_all(given(params, params).items())
+        return all(cls.safe.allows(*setting) for setting in given(params, params).items())
 
     @classmethod
     @abstractmethod

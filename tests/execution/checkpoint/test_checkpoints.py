@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from rising_select import RisingModelSelector, RisingSearchCV
 from rising_select.execution import _worker
 from rising_select.execution.checkpoint import _files, _folder
-from rising_select.training import _trainer
+from rising_select.training import _candidate_trainer
 from tests.execution.checkpoint import sample
 from tests.execution.support import (
     ROWS,
@@ -198,7 +198,7 @@ def test_a_slow_disk_costs_little_time_and_little_work(
     def look(event, progress):
         at_risk.append(0.125 * (progress.n_units - stored_units(folder)[1].total()))
 
-    for module in (_folder, _worker, _trainer):
+    for module in (_folder, _worker, _candidate_trainer):
         monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(os, "fsync", lambda _: spend(sync_seconds))
     monkeypatch.setattr(
@@ -412,5 +412,5 @@ def test_the_portfolio_is_refused_other_weights(folder):
         return selector.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:], sample_weight=weights)
 
     run(np.ones(150))
-    with pytest.raises(ValueError, match="fit parameters differs"):
+    with pytest.raises(ValueError, match="fit parameters differ"):
         run(np.arange(150.0))
