@@ -32,8 +32,11 @@ METRIC_SCORER = type(metrics.get_scorer("accuracy"))
 
 def scorer_parts(scorer: Any) -> ScorerParts | None:
     """Of one of scikit-learn's scorer objects, found by their types and its repr, not by name."""
-    if type(scorer) is not METRIC_SCORER:
-        return None
+    return _read_scorer(scorer) if type(scorer) is METRIC_SCORER else None
+
+
+@functools.lru_cache(maxsize=16)
+def _read_scorer(scorer: Any) -> ScorerParts:
     named = re.search(r"response_method=('\w+'|[(\[].*?[)\]])", shown := repr(scorer))
     methods = tuple(re.findall(r"\w+", named[1])) if named else ()
     sign = -1 if "greater_is_better=False" in shown else 1

@@ -1,6 +1,7 @@
 """Counting, taking and ordering the rows of any container that scikit-learn accepts."""
 
 import copy
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from itertools import repeat
@@ -29,7 +30,7 @@ def count_columns(X: Any) -> int:
     """The number of values in a row; 1 for texts and other opaque rows."""
     shape = getattr(X, "shape", None)
     if shape is not None:
-        return int(np.prod(shape[1:]))
+        return math.prod(shape[1:])
     first = X[0] if isinstance(X, list | tuple) and X else None
     return count_rows(first) or 1
 
@@ -114,7 +115,7 @@ def encode(labels: Any, classes: np.ndarray) -> np.ndarray:
     if labels.dtype == object or classes.dtype == object:
         positions = {label: position for position, label in enumerate(classes.tolist())}
         return np.fromiter(map(positions.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
-    codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    codes = classes[:-1].searchsorted(labels)
     return np.where(classes[codes] == labels, codes, -1)
 
 

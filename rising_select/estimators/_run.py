@@ -77,7 +77,16 @@ class Fit:
             charge = Charge(plan.workload, race.candidates, checkpoint.load, race.clock.left())
             most = math.inf if self.roster.has_more() else len(race.candidates)
             race.pool = stack.enter_context(closing(open_pool(plan.n_jobs, charge, most)))
-            return self._race_to_its_end()
+            ended = "error"
+            stack.callback(lambda: self.monitor.end(ended))
+            try:
+                outcome = self._race_and_deliver()
+            except BaseException:
+                with suppress(Exception):
+                    checkpoint.flush(race.ledger, race.pool)
+                raise
+            ended = outcome.stop_reason
+            return outcome
 
     def _replay(self) -> None:
         """Set up the race after its stored units: exactly as it was if that can be."""
@@ -148,19 +157,6 @@ class Fit:
             found = best and checkpoint.load_predictions(index)
             if best and found and (found.unit, found.score) == (best.unit, best.score):
                 ledger.store.put(index, found)
-
-    def _race_to_its_end(self) -> Outcome:
-        ended = "error"
-        try:
-            outcome = self._race_and_deliver()
-            ended = outcome.stop_reason
-        except BaseException:
-            with suppress(Exception):
-                self.checkpoint.flush(self.race.ledger, self.race.pool)
-            raise
-        finally:
-            self.monitor.end(ended)
-        return outcome
 
     def _race_and_deliver(self) -> Outcome:
         loop, ledger, pool = self.loop, self.race.ledger, self.race.pool

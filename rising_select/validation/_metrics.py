@@ -17,17 +17,22 @@ Metric = Callable[[np.ndarray, np.ndarray, Any], Any]
 
 def as_floats(*arrays: Any) -> list[Any]:
     """In the widest floating type among them, as scikit-learn does. Whole numbers overflow."""
-    floating = [each.dtype for each in arrays if each is not None and each.dtype.kind == "f"]
-    dtype = np.result_type(*floating) if floating else np.float64
+    floating = {each.dtype for each in arrays if each is not None and each.dtype.kind == "f"}
+    dtype = max(floating, default=np.float64)
     return [None if each is None else each.astype(dtype, copy=False) for each in arrays]
 
 
+def _mean(values: np.ndarray, weights: Any) -> Any:
+    is_plain = weights is None and values.dtype in (bool, float)
+    return values.sum() / len(values) if is_plain else np.average(values, weights=weights)
+
+
 def _accuracy(codes: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:
-    return np.average(codes == predicted, weights=weights)
+    return _mean(codes == predicted, weights)
 
 
 def _squared_error(y: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:
-    return np.average((y - predicted) ** 2, weights=weights)
+    return _mean((y - predicted) ** 2, weights)
 
 
 def _root_squared_error(y: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:
@@ -35,12 +40,12 @@ def _root_squared_error(y: np.ndarray, predicted: np.ndarray, weights: Any) -> A
 
 
 def _absolute_error(y: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:
-    return np.average(np.abs(predicted - y), weights=weights)
+    return _mean(np.abs(predicted - y), weights)
 
 
 def _r2(y: np.ndarray, predicted: np.ndarray, weights: Any) -> Any:
     scale = 1.0 if weights is None else weights
-    spread = np.sum(scale * (y - np.average(y, weights=weights)) ** 2)
+    spread = np.sum(scale * (y - _mean(y, weights)) ** 2)
     return 1 - np.sum(scale * (y - predicted) ** 2) / spread
 
 
@@ -50,7 +55,7 @@ def _log_loss(codes: np.ndarray, proba: np.ndarray, weights: Any) -> Any:
     else:
         chance = proba[np.arange(len(codes)), codes]
     eps = np.finfo(proba.dtype).eps
-    return np.average(-xlogy(1, np.clip(chance, eps, 1 - eps)), weights=weights)
+    return _mean(-xlogy(1, np.clip(chance, eps, 1 - eps)), weights)
 
 
 def _roc_auc(codes: np.ndarray, response: np.ndarray, weights: Any) -> Any:

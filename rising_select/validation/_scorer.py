@@ -71,7 +71,9 @@ class Scorer:
             return math.nan
         if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
             return math.nan
-        if len(values) != rows.n_rows or not np.isfinite(values).all():
+        if len(values) != rows.n_rows or (
+            values.dtype.kind == "f" and not np.isfinite(values).all()
+        ):
             return math.nan
         weights = params.get("sample_weight")
         weights = None if weights is None else np.asarray(weights)
