@@ -174,7 +174,8 @@ class FoldTrainer:
         if (stated := self.learner.estimate_costs().memory) is not None:
             return stated + _OVERHEAD_BYTES
         # Measuring walks the whole model, so it is done rarely. In between, models may grow.
-        if n_units >= 1.5 * self._measured_at:
+        growth = 4 if self._pickle_bytes < _OVERHEAD_BYTES else 1.5
+        if n_units >= growth * self._measured_at:
             with overridden(self.learner, fold=None):
                 self._pickle_bytes, self._measured_at = count_bytes(self.learner), n_units
         return self._pickle_bytes * n_units // self._measured_at + _OVERHEAD_BYTES
