@@ -9,8 +9,14 @@ from rising_select.callbacks._base import Callback, Progress, UnitEvent
 class _StopRule(Callback):
     """It goes by the progress alone, so a resumed race may stop at its start."""
 
-    def on_unit(self, event: UnitEvent, progress: Progress) -> bool | None:
-        return self.on_start(progress)
+    def on_start(self, progress: Progress) -> bool:
+        return self._is_met(progress)
+
+    def on_unit(self, event: UnitEvent, progress: Progress) -> bool:
+        return self._is_met(progress)
+
+    def _is_met(self, progress: Progress) -> bool:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class StopAtScore(_StopRule):
         if not is_number(self.target):
             raise ValueError(f"target must be a finite number, got {self.target!r}.")
 
-    def on_start(self, progress: Progress) -> bool:
+    def _is_met(self, progress: Progress) -> bool:
         best = progress.best_score
         return best is not None and _gain(self.target, best, progress) >= 0
 
@@ -57,7 +63,7 @@ class StopWhenNoImprovement(_StopRule):
         if not is_number(self.min_delta) or self.min_delta < 0:
             raise ValueError(f"min_delta must be a number of at least 0, got {self.min_delta!r}.")
 
-    def on_start(self, progress: Progress) -> bool:
+    def _is_met(self, progress: Progress) -> bool:
         earlier = progress._best_scores[max(progress.n_units - self.patience, 0)]
         if earlier is None or progress.best_score is None:
             return False

@@ -154,3 +154,14 @@ def test_logging_has_the_outline_at_info_and_each_unit_at_debug(caplog):
     assert "broken failed" in outline
     assert "leader slow, score 0.9" in outline
     assert sum(record.levelno == logging.DEBUG for record in own) == fitted.n_units_
+
+
+def test_a_rule_whose_start_is_overridden_still_stops():
+    starts = []
+
+    class Noting(StopAtScore):
+        def on_start(self, progress):
+            starts.append(progress.n_units)
+
+    assert fit(selector({"a": [0.5, 0.6, 0.7]}, callbacks=[Noting(0.0)])).stop_reason_ == "callback"
+    assert starts == [0]
