@@ -71,9 +71,8 @@ class Scorer:
             return math.nan
         if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
             return math.nan
-        if len(values) != rows.n_rows or (
-            values.dtype.kind == "f" and not np.isfinite(values).all()
-        ):
+        is_finite = values.dtype.kind != "f" or np.isfinite(values).all()
+        if len(values) != rows.n_rows or not is_finite:
             return math.nan
         weights = params.get("sample_weight")
         weights = None if weights is None else np.asarray(weights)
@@ -103,7 +102,9 @@ class Scorer:
             self.metric is metrics.average_precision_score and np.size(classes) > 2
         )
         if not has_columns or (np.array_equal(rows.present, classes) and not guesses):
-            return scorer(_model_of(rows, {method: values}), None, _widened(y), **params)
+            return scorer(
+                _model_of(rows, {method: values}), None, _widened(y, self.metric), **params
+            )
         if self.metric in RANKING_METRICS and len(rows.present) < 2:
             return CHANCE
         labels = np.union1d(classes, rows.present)
@@ -136,12 +137,14 @@ def score_model(given: Any, model: Any, X: Any, y: Any, params: dict[str, Any]) 
         rows = Rows(y=y, n_rows=count_rows(X), params=by_scorer, task="classifier", classes=classes)
         if scorer.metric not in RANKING_METRICS or len(rows.present) > 1:  # or it is undefined
             return scorer.score(rows, {method: np.asarray(getattr(model, method)(X))})
-    return given(model, X, _widened(y) if scorer.parts else y, **params)
+    return given(model, X, _widened(y, scorer.metric), **params)
 
 
-def _widened(y: Any) -> Any:
-    """Differences of small or unsigned integers would wrap around."""
-    return y.astype(np.int64) if getattr(getattr(y, "dtype", None), "kind", "") in ("i", "u") else y
+def _widened(y: Any, metric: Any) -> Any:
+    """For errors in numbers, where differences of small or unsigned integers would wrap around."""
+    is_whole = getattr(getattr(y, "dtype", None), "kind", "") in ("i", "u")
+    subtracts = getattr(metric, "__module__", None) == metrics.r2_score.__module__
+    return y.astype(np.int64) if is_whole and subtracts else y
 
 
 def _model_of(rows: Rows, predicted: ByMethod, classes: Any = None) -> "KnownModel":

@@ -209,3 +209,10 @@ def test_brier_on_a_streams_batch_of_one_class(labels):
     selector = OnlineRisingSelector([GaussianNB()], scoring="neg_brier_score", batch_size=60)
     assert selector.fit(rows, y).history_["score"] == pytest.approx([0, 0], abs=1e-3)
     assert selector.score(rows[HELD], y[HELD]) == pytest.approx(0, abs=1e-3)
+
+
+def test_labels_beyond_the_signed_integers_stay_what_they_are():
+    y = np.array([5, 2**63 + 4096], np.uint64)[(CODES > 0).astype(int)]
+    selector = race([GaussianNB()], y, scoring="accuracy")
+    right = np.mean(selector.predict(X[HELD]) == y[HELD])
+    assert selector.best_score_ == selector.score(X[HELD], y[HELD]) == right > 0.6
