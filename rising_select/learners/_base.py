@@ -44,7 +44,7 @@ class Fold:
     seed: int
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: Whether this is the one fit that may write the files which the estimator's settings name.
-    may_write_files: bool = False
+    _may_write_files: bool = False
 
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something from the data once, such as its bins, for all who ask with `key`."""
@@ -68,7 +68,7 @@ class Profile:
     #: Whether it has `continue_on_all_rows`.
     continues: bool = False
     #: A model with `members` is timed on this many rows.
-    timed_rows: int = 1000
+    _timed_rows: int = 1000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -114,7 +114,7 @@ class Folds:
             seed=self.workload.seed,
             cache=prepared.cache,
             prepared=prepared,
-            may_write_files=self._is_only_refit(split),
+            _may_write_files=self._is_only_refit(split),
         )
 
     def raw_validation(self, candidate: Candidate, split: int) -> Any:

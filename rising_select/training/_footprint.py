@@ -33,7 +33,7 @@ class Footprint:
             model, n_bytes = learner.weigh_model()
             # Scoring an ensemble runs only its new members, which says little of all of them.
             if adds_members:
-                self._seconds = _time_predictions(model, learner.fold.X_val, profile.timed_rows)
+                self._seconds = _time_predictions(model, learner.fold.X_val, profile._timed_rows)
         except Exception:  # Scoring says what is wrong with the model, if anything is.
             n_bytes = self._seconds = math.nan  # type: ignore[assignment]
         if adds_members and size > self._measured_at:

@@ -56,7 +56,7 @@ class LightGBMLearner(BoostingLearner):
     @classmethod
     def declare(cls, estimator: Any, sizing: Sizing, fit_params: Params) -> Profile:
         # Its `predict` has next to no cost per call.
-        return replace(super().declare(estimator, sizing, fit_params), timed_rows=250)
+        return replace(super().declare(estimator, sizing, fit_params), _timed_rows=250)
 
     @classmethod
     def is_safe(cls, estimator: Any, params: Params) -> bool:

@@ -30,7 +30,7 @@ def fit_rows(estimator: Any, fold: Fold, rows: np.ndarray | None = None) -> Any:
         X, y, params = take(X, rows), take(y, rows), take_params(params, rows, count_rows(X))
     # SGD trains in the array that it is given as its start.
     params = params | {name: take(params[name], None) for name in params if name.endswith("_init")}
-    with files_apart(estimator, may_write=fold.may_write_files), ctrl_c_raised():
+    with files_apart(estimator, may_write=fold._may_write_files), ctrl_c_raised():
         estimator.fit(*((X,) if y is None else (X, y)), **for_any_size(params))
     return estimator
 
