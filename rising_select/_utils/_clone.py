@@ -56,10 +56,8 @@ def _uses_fitted_parts(wrapper: Any) -> bool:
         return getattr(wrapper, "prefit", False) is True or (isinstance(cv, str) and cv == "prefit")
     settings = wrapper.get_params(deep=True)
     is_warm = any(name.endswith("warm_start") and value is True for name, value in settings.items())
-    can_go_on = is_warm or any(
-        hasattr(each, "partial_fit") for each in (wrapper, *settings.values())
-    )
-    return not can_go_on and not _is_fitted(wrapper)
+    can_go_on = any(hasattr(each, "partial_fit") for each in (wrapper, *settings.values()))
+    return not (is_warm or can_go_on or _is_fitted(wrapper))
 
 
 def _is_fitted(estimator: Any) -> bool:

@@ -57,10 +57,8 @@ def portable(error: Any, references: References | None = None) -> Any:
     """An error with its traceback as a note. One that cannot be pickled keeps a base class."""
     if error is None:
         return None
-    note, references = (
-        "".join(traceback.format_exception(error)).rstrip(),
-        references or References(),
-    )
+    note = "".join(traceback.format_exception(error)).rstrip()
+    references = references or References()
     for kind in (None, *type(error).__mro__):
         text = str(error) if kind is type(error) else describe(error)
         with suppress(Exception):

@@ -34,11 +34,8 @@ class Plan:
         started: float,
     ) -> None:
         """The time budget counts from `started`. That of `options` only shapes the units."""
-        self.lineup, self.started, self.scheduler = (
-            lineup,
-            started,
-            resolve_scheduler(selector.scheduler),
-        )
+        self.lineup, self.started = lineup, started
+        self.scheduler = resolve_scheduler(selector.scheduler)
         self.budget, self.n_jobs = options["budget"], options["n_jobs"]
         self.is_timed = selector.time_budget is not None
         self.time_budget = float(selector.time_budget) if self.is_timed else None

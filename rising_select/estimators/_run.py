@@ -103,9 +103,8 @@ class Fit:
         """Closed candidates' units count, unless there would then be no model."""
         budget, history = self._plan.budget, resumed.history
         if budget is None:
-            return (
-                None if self._plan.is_timed else self._plan.usual_budget() + resumed.n_closed_units
-            )
+            usual = self._plan.usual_budget() + resumed.n_closed_units
+            return None if self._plan.is_timed else usual
         if budget <= len(history) and resumed.n_closed_units and not resumed.has_model:
             return len(history) + resumed.n_closed_units
         if budget < len(history):
@@ -118,9 +117,8 @@ class Fit:
 
     def _begin(self, budget: int | None) -> None:
         plan, workload = self._plan, self._plan.workload
-        self.roster = roster = Roster(
-            plan, self._resumed, self.describer if self.checkpoint.keeps else None
-        )
+        describer = self.describer if self.checkpoint.keeps else None
+        self.roster = roster = Roster(plan, self._resumed, describer)
         ledger = Ledger(
             [each.max_units for each in roster.entrants],
             budget=budget,

@@ -37,10 +37,10 @@ def score_labels(
         totals = [np.bincount(each, weights, n) for each in (true, predicted)]
     counts = np.array([np.diag(table), *totals])
     seen = np.flatnonzero(np.bincount(np.concatenate([true, predicted])))
-    return float(score_counts(parts, classes[seen], counts[:, seen]))
+    with np.errstate(all="ignore"):
+        return float(score_counts(parts, classes[seen], counts[:, seen]))
 
 
-@np.errstate(all="ignore")
 def score_counts(parts: ScorerParts, classes: np.ndarray, counts: np.ndarray) -> Any:
     """`counts` has the right, the true and the predicted rows of each class, for any many cuts."""
     metric, average = parts.metric, parts.options.get("average", "binary")

@@ -91,11 +91,8 @@ def by_classes(method: str, response: Any, own: Any, classes: np.ndarray | None)
 def in_sorted_order(model: Any) -> Any:
     """The model, or a view of one with its own order of classes, which scorers would misread."""
     own = getattr(model, "classes_", None)
-    return (
-        SortedClasses(model)
-        if isinstance(own, np.ndarray) and (own[1:] < own[:-1]).any()
-        else model
-    )
+    is_unsorted = isinstance(own, np.ndarray) and (own[1:] < own[:-1]).any()
+    return SortedClasses(model) if is_unsorted else model
 
 
 class SortedClasses(FrozenEstimator):

@@ -29,8 +29,8 @@ def best_threshold(validation: Validation, scores: np.ndarray) -> float:
     parts, classes = validation.steering.parts, validation.classes
     if parts is None or not counts_labels(parts, classes):
         return _by_trial(validation, scores, cuts)
-    values = score_counts(parts, classes, _counts(validation, order, below))
-    values = np.nan_to_num(values)
+    with np.errstate(all="ignore"):
+        values = np.nan_to_num(score_counts(parts, classes, _counts(validation, order, below)))
     best = np.flatnonzero(values == values.max())
     return float(cuts[best[len(best) // 2]])
 

@@ -114,10 +114,8 @@ def library_versions(candidates: list[Candidate]) -> dict[str, str]:
     }
     packages = {"numpy", "sklearn"}
     for candidate in candidates:
-        parts = filter(
-            is_estimator, [candidate.estimator, *candidate.estimator.get_params().values()]
-        )
-        packages.update(type(part).__module__.partition(".")[0] for part in parts)
+        parts = [candidate.estimator, *candidate.estimator.get_params().values()]
+        packages.update(type(p).__module__.partition(".")[0] for p in parts if is_estimator(p))
     for name in sorted(packages - {"__main__", "rising_select"}):
         if version := getattr(sys.modules.get(name), "__version__", None):
             versions["scikit-learn" if name == "sklearn" else name] = str(version)

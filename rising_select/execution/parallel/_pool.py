@@ -157,9 +157,8 @@ class ParallelPool(WorkerPool):
             replay = 0.0
         if in_time(at_home, math.inf if math.isinf(self._brief) else replay):
             return at_home()[0]
-        if not in_time(idle, self._brief) and any(
-            task and task.job for task in self._tasks.values()
-        ):
+        is_all_busy = not in_time(idle, self._brief)
+        if is_all_busy and any(task and task.job for task in self._tasks.values()):
             if self.stands_in:
                 return None
             self._free_a_worker()
