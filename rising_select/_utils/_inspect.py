@@ -1,7 +1,7 @@
 """Questions about an estimator that are safe to ask of any object, with any settings."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -144,7 +144,7 @@ def is_river(value: Any) -> bool:
 def river_steps(model: Any) -> list[Any]:
     """The steps of a pipeline, or the model alone."""
     steps = getattr(model, "steps", None)
-    if not isinstance(steps, dict):
+    if not isinstance(steps, Mapping):
         return [model]
     return [inner for step in steps.values() for inner in river_steps(step)]
 

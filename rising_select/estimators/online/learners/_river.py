@@ -20,13 +20,10 @@ def adapted(candidate: Any) -> Any:
         return candidate
     from river import base
 
-    if isinstance(candidate, base.Classifier):
+    last = river_steps(candidate)[-1]
+    if isinstance(last, base.Classifier):
         return RiverClassifier(candidate)
-    return (
-        RiverRegressor(candidate)
-        if isinstance(candidate, base.Regressor)
-        else RiverModel(candidate)
-    )
+    return RiverRegressor(candidate) if isinstance(last, base.Regressor) else RiverModel(candidate)
 
 
 def plain(model: Any) -> Any:
