@@ -23,7 +23,7 @@ from benchmarks.tables import load_tables
 from rising_select import RisingModelSelector
 from rising_select._utils._checks import draw_seed
 from rising_select._utils._clone import clone
-from rising_select.validation._splits import make_splits
+from rising_select.validation.splits._plain import make_splits
 
 N_UNITS = 50
 TARGET = 1.2

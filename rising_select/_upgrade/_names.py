@@ -13,6 +13,7 @@ class Fields(tuple[object, ...]):
 
 
 _HERE, _PUBLISHED = "_upgrade._names", "schedulers.published"
+_READING = "estimators.portfolio.reading"
 #: Old module: (present module, old names). A name may be "Old as Present". A module that still
 #: exists can be here only if `import rising_select` loads it.
 MOVED: dict[str, tuple[str, ...]] = {
@@ -38,6 +39,11 @@ MOVED: dict[str, tuple[str, ...]] = {
     "schedulers._ucbe": (f"{_PUBLISHED}._ucbe", "RisingUCBE", "_Policy"),
     "schedulers._window": (f"{_PUBLISHED}._window", "Rewards"),
     # 0.2.0
+    f"{_READING}._columns": (_HERE, "Column as Attributes"),
+    f"{_READING}._dates": (_HERE, "Dates as Attributes", "Durations as Attributes"),
+    f"{_READING}._labels": (_HERE, "Labels as Attributes"),
+    f"{_READING}._numbers": (_HERE, "Numbers as Attributes"),
+    f"{_READING}._table": ("_upgrade._v0_2_0_tables", "Table"),
     "execution.checkpoint._base": (_HERE, "Delivery as Attributes"),
     "execution.checkpoint._memory": (_HERE, "StoppedRace as Attributes"),
     "learners.boosters._rankers": (

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import brier_score_loss
 
 from rising_select._upgrade._names import Attributes
@@ -25,8 +26,8 @@ from rising_select.learners.boosters._restarts import RestartedBooster, family_o
 from rising_select.learners.generic._restarts import ContinuingLearner
 from rising_select.training._candidate import Candidate
 from rising_select.training._candidate_trainer import Best
-from rising_select.validation._splits import make_splits
 from rising_select.validation._store import Predictions
+from rising_select.validation.splits._plain import make_splits
 
 Stored = dict[str, Any]
 
@@ -106,14 +107,38 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
     inputs |= {"tune_threshold": repr("tune_threshold" in old), PORTFOLIO: repr(is_portfolio)}
     for name in ("X", "y", "X_val", "y_val"):  # The portfolio's were hashed as it had read them.
         forms = (getattr(each, name) for each in (describer.given, describer.plan.workload))
-        if inputs[name] in map(_text_then, forms):
+        if inputs[name] in map(_text_then, forms) or (
+            is_portfolio and _may_have_read(inputs[name], getattr(describer.given, name))
+        ):
             inputs[name] = today["inputs"][name]
-    own_splits = (splits_then(describer, n_folds) for n_folds in range(1, 6) if is_portfolio)
+    own_splits = (splits_then(describer, n) for n in range(1, 6 if is_portfolio else 2))
     if inputs[CV] == text_of(describer.splits) or inputs[CV] in own_splits:
         inputs[CV] = today["inputs"][CV]
     header = {name: old[name] for name in ("seed", "time_budget")} | {"format": FORMAT}
     header |= {"inputs": inputs, "candidates": listed, "spaces": list(spaces.values())}
     return StoredRace(header, joined, stored.history)  # type: ignore[arg-type]
+
+
+def _may_have_read(stored: str, given: Any) -> bool:
+    """Only its reader could give the digest of a table that it converted, so the shape must do.
+
+    No score is compared across that: all of its portfolio's candidates are closed.
+    """
+    from rising_select.tables._frames import as_frame  # It imports pandas.
+
+    if given is None or sparse.issparse(given):
+        return False
+    if not hasattr(given, "columns") and np.ndim(given) != 2:
+        return False
+    frame = as_frame(given)
+    columns = (column.dropna().iloc[:1000] for _, column in frame.items())
+    return stored.endswith(f" of shape {frame.shape}") and any(map(_may_be_converted, columns))
+
+
+def _may_be_converted(column: Any) -> bool:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return bool(column.between(19e6, 21e6).all())
+    return bool(column.astype(str).str.contains(r"(?i)\d|^\s*(?:true|false|yes|no|y|n)\s*$").any())
 
 
 def _key(space: Stored) -> str:
@@ -151,7 +176,7 @@ def of_portfolio(describer: Describer, family: str, settings: Stored, recipe: st
         name for each in describer.plan.lineup.spaces if each.key == family for name in each.names
     ]
     params = {
-        name.removeprefix("model__").removeprefix("regressor__"): text
+        name: text
         for name, (text, is_default) in settings.items()
         if name.startswith("model__") and not is_default and value_of(text, None) is not None
     }

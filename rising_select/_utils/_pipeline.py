@@ -1,12 +1,18 @@
 """The one walk from an estimator, through its Pipelines, to the step that is trained."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from rising_select._utils._inspect import is_stock
+
+
+class SplitsRows:
+    """For our steps that split their training rows. Their `fit` takes `groups` and `times`."""
+
+    __metadata_request__fit: ClassVar = {"groups": True, "times": True}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -18,6 +18,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 
 from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_choice, check_options, draw_seed
+from rising_select._utils._inspect import task_of
 from rising_select._utils._warnings import filters_kept, warn
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._sklearn import SklearnCallbackSupport
@@ -25,10 +26,10 @@ from rising_select.estimators._delegation import WinnerMixin, own_outputs
 from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
 from rising_select.estimators._run import Fit
+from rising_select.estimators._splitting import ties_of
 from rising_select.estimators.inputs import _queries, _routing, _scorers, _task
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.inputs._lineup import Lineup
-from rising_select.estimators.inputs._order import warn_of_date_order
 from rising_select.estimators.results import _diagnosis, _report
 from rising_select.estimators.results._attributes import ResultsMixin
 from rising_select.estimators.results._layout import Report
@@ -79,8 +80,11 @@ class BaseRisingSelector(
 ):
     """Races the candidates that a subclass enters."""
 
-    #: How the portfolio read its table.
+    #: How the portfolio read its table and its labels.
     _table: Any = None
+    _target: Any = None
+    #: For `summary()`: what became of the rows and the labels, and how they were split.
+    _data_notes: Sequence[str] = ()
     #: The class that a metric took as positive.
     _positive_label: Any = None
 
@@ -129,14 +133,15 @@ class BaseRisingSelector(
         queries, params = _queries.take_queries(self._entrants(), X, X_val, params)
         if queries:
             sample_weight_val = _queries.by_row(sample_weight_val, queries.scored)
-        given = replace(check_data(X, y, params, X_val, y_val, sample_weight_val), queries=queries)
+        is_raw = self._takes_raw_rows()
+        given = check_data(X, y, params, X_val, y_val, sample_weight_val, is_raw=is_raw)
+        given = replace(given, queries=queries)
         if stored:
             # A time budget shapes the units, and a resumed race must keep its own.
             options["time_budget"] = stored["time_budget"]
             if not isinstance(self.random_state, Integral):
                 seed = stored["seed"]  # None and generators draw another one each time
         lineup, data = self._enter(given, seed, stored)
-        warn_of_date_order(self.cv, data)
         plan = Plan(self, lineup, data, seed, options, started)
         choose = partial(self._choose, plan) if callable(self.refit) else None
         try:
@@ -149,7 +154,10 @@ class BaseRisingSelector(
 
         if (winner := outcome.winner) is not None:
             self._keep_results(outcome, winner, plan)
-            self._columns, self._table = data.columns, lineup.origin and lineup.origin.table
+            self._columns, origin = data.columns, lineup.origin
+            self._table, self._target = (origin.table, origin.target) if origin else (None, None)
+            notes = [plan.splitting.described(data.n_rows), *data.notes]
+            self._data_notes = [*notes, *filter(None, [self._target and self._target.note])]
             self._is_portfolio = lineup.reads_alike
             self._positive_label = plan.positive_label
         if outcome.stop_reason == "interrupted":
@@ -170,8 +178,10 @@ class BaseRisingSelector(
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
         """Score the selector's predictions by the metric that steered the race."""
         winner = self._predictor()
-        y = self._read_target(y, winner)
-        X = self._read(X) if _scorers.sees_only_predictions(self.scoring) else X
+        if self._is_portfolio and y is not None:
+            data = self._read_again(check_data(X, y, params, is_raw=True), winner)
+            data = data.as_read() if _scorers.sees_only_predictions(self.scoring) else data
+            X, y, params = data.X, data.y, data.params
         name = self._metric if isinstance(self.scorer_, dict) else "score"
         scorer = self.scorer_[name] if isinstance(self.scorer_, dict) else self.scorer_
         if params and any(map(_queries.is_ranker, self._entrants())):
@@ -201,18 +211,28 @@ class BaseRisingSelector(
         # A regressor that raced beside rankers is spared their queries.
         beside = [] if params.keys().isdisjoint(QUERY_ARGUMENTS) else self._entrants()
         queries, params = _queries.take_queries([estimator, *beside], X, None, params)
-        data = check_data(X, self._read_target(y, estimator), params)
+        data = check_data(X, y, params, is_raw=self._is_portfolio)
+        if self._is_portfolio:
+            data = self._read_again(data, estimator).as_read()
         routed = _routing.route_fit(self, [(results["name"][index], estimator)], {}, data)
         routed = queries.added_to(routed, [estimator], {}) if queries else routed
+        fit_params = routed.fit[0]
+        if self._table is not None:
+            ties = ties_of(data, task_of(estimator), routed.split.get("groups"))
+            fit_params = fit_params | ties.fit_params(estimator)
         with filters_kept(), own_outputs(self._is_portfolio), global_state_kept([estimator]):
-            trainer = self._recipes.trainer(estimator, data.X, data.y, routed.fit[0])
+            trainer = self._recipes.trainer(estimator, data.X, data.y, fit_params)
             model = trainer.refit(results["best_unit"][index])
         threshold = results["threshold"][index] if "threshold" in results else math.nan
         return with_threshold(model, None if math.isnan(threshold) else float(threshold))
 
-    def _read_target(self, y: Any, model: Any) -> Any:
-        """y as this candidate is to get it."""
-        return y
+    def _takes_raw_rows(self) -> bool:
+        """Whether `_enter` reads the rows, and checks their labels."""
+        return False
+
+    def _read_again(self, data: Data, model: Any) -> Data:
+        """Other rows, as the portfolio read those of `fit`."""
+        raise NotImplementedError
 
     def _report(self) -> Report | None:
         return _report.report(self) if hasattr(self, "cv_results_") else None

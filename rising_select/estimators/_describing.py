@@ -109,14 +109,17 @@ class Describer:
 
     def _cv(self) -> Any:
         """A splitter is known by its rows, and our own splits by what was asked for."""
-        cv, groups = self.selector.cv, self.plan.workload.groups
+        cv, groups = self.selector.cv, self.plan.groups
         if cv is not None and not isinstance(cv, Real):
             return self.splits
         return cv if groups is None else (cv, f"groups {digest(groups)}")
 
     def _described_fit_params(self, candidate: Candidate) -> Settings:
-        described = {}
+        """Those that the user gave."""
+        described, ours = {}, self.plan.splitting.ties.fit_params(candidate.estimator)
         for name, value in candidate.fit_params.items():
+            if name in ours:
+                continue
             if id(value) not in self._fit_params:
                 self._fit_params[id(value)] = value, text_of(value)
             described[FIT_PARAMETER + name] = self._fit_params[id(value)][1], value is None

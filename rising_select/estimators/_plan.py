@@ -1,11 +1,13 @@
 """From a selector's arguments and its checked data to all that its race runs on."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rising_select._utils._pickling import References
 from rising_select.delivery._choice import check_can_average, choose_delivery
+from rising_select.estimators._splitting import Splitting, Ties, group_numbers, split_rows, ties_of
 from rising_select.estimators.inputs import _labels, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
@@ -14,9 +16,8 @@ from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.training._candidate import Candidate, with_shared_steps
 from rising_select.training._workload import Workload
-from rising_select.validation import _rare
 from rising_select.validation._ndcg import ndcg
-from rising_select.validation._splits import Split, make_splits
+from rising_select.validation.splits import _rare
 
 UNITS_PER_CANDIDATE = 10
 
@@ -64,7 +65,10 @@ class Plan:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
         estimators = [seeded_clone(estimator, seed) for _, estimator in named]
         spaces = [each.given.param_distributions for each in lineup.spaces]
-        splits = self._split(selector.cv, data, task, seed, steering, options)
+        self.splitting = self._split(selector.cv, data, task, seed, steering, options)
+        splits, ties = self.splitting.splits, self.splitting.ties
+        #: Those that the user gave.
+        self.groups = self._groups(data)
         self.delivery = choose_delivery(selector, task, len(splits), tunes_threshold=cuts)
         self.workload = workload = Workload(
             X=data.X,
@@ -73,7 +77,7 @@ class Plan:
             X_val=data.X_val,
             y_val=data.y_val,
             task=task,
-            groups=self._groups(data),
+            groups=ties.groups if splits else self.groups,
             scorers=scorers,
             score_params=routed.score,
             metric=metric,
@@ -88,8 +92,8 @@ class Plan:
             references=References([*estimators, *spaces, scorers], data.params),
         )
         sized = [
-            Candidate.plan(workload, index, name, estimators[index], routed.fit[index])
-            for index, (name, _) in enumerate(named)
+            Candidate.plan(workload, index, name, each, routed.fit[index] | ties.fit_params(each))
+            for index, ((name, _), each) in enumerate(zip(named, estimators, strict=True))
         ]
         self.starting = with_shared_steps(sized[: len(lineup.entries)])
         #: One of each kind that the spaces can give. They do not race.
@@ -98,7 +102,9 @@ class Plan:
     def candidate(self, entry: Entry) -> Candidate:
         """It gets its index as it joins."""
         estimator = seeded_clone(entry.estimator, self.workload.seed)
-        fit_params = self._routed.fit_params_of(estimator)
+        fit_params = self._routed.fit_params_of(estimator) | self.splitting.ties.fit_params(
+            estimator
+        )
         return Candidate.plan(self.workload, -1, entry.name, estimator, fit_params)
 
     def usual_budget(self) -> int:
@@ -111,30 +117,22 @@ class Plan:
     def _groups(self, data: Data) -> np.ndarray | None:
         if data.X_val is not None:
             return data.queries and data.queries.scored
-        groups = self._routed.split.get("groups")
-        if groups is None or np.ndim(groups) != 1:
-            return None
-        codes: dict[Any, int] = {}  # They need not be sortable.
-        return np.array(
-            [codes.setdefault(each, len(codes)) for each in np.asarray(groups).tolist()]
-        )
+        return group_numbers(self._routed.split.get("groups"))
 
     def _split(
         self, cv: Any, data: Data, task: str | None, seed: int, scorer: Any, options: dict[str, Any]
-    ) -> list[Split]:
+    ) -> Splitting:
+        origin, params = self.lineup.origin, self._routed.split
         if data.X_val is not None:
             _rare.check_validation_classes(data.y_val, scorer)
-            return []
-        origin, params = self.lineup.origin, self._routed.split
+            return Splitting(
+                [], ties_of(data, task, params.get("groups")) if origin else Ties(), ""
+            )
         n_folds = origin.n_folds(options["time_budget"]) if origin else 1
-        splits = make_splits(
-            cv, data.X, data.y, task=task, seed=seed, split_params=params, n_folds=n_folds
-        )
-        if data.queries:
-            splits = data.queries.kept_whole(splits)
+        splitting = split_rows(cv, data, task=task, seed=seed, params=params, n_folds=n_folds)
+        splits = data.queries.kept_whole(splitting.splits) if data.queries else splitting.splits
         if scorer is ndcg:
-            return _rare.with_relevant_rows(splits, data.y)
-        if task != "classifier":
-            return splits
-        is_own = (cv is None or isinstance(cv, float)) and params.get("groups") is None
-        return _rare.scorable(splits, data.y, scorer, may_move=is_own)
+            splits = _rare.with_relevant_rows(splits, data.y)
+        elif task == "classifier":
+            splits = _rare.scorable(splits, data.y, scorer, may_move=splitting.is_random)
+        return replace(splitting, splits=splits)

@@ -7,6 +7,7 @@ from sklearn.utils import ClassifierTags, Tags
 
 from rising_select._utils._inspect import task_of
 from rising_select.estimators._base import BaseRisingSelector
+from rising_select.estimators._space import Origin, PortfolioSpace
 from rising_select.estimators.inputs._candidates import NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Lineup
@@ -132,34 +133,36 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
                     "column_kinds to make_portfolio."
                 )
             lineup = Lineup.of(self._named())
-            table = lineup.origin.table if lineup.origin and lineup.reads_alike else None
-            return lineup, data if table is None else self._to_race(data, data.read_by(table.read))
-        # This imports pandas and skrub, which own candidates may not need.
-        from rising_select.estimators.portfolio._portfolio import build_portfolio
+            if lineup.origin is None or not self._takes_raw_rows():
+                return lineup, data
+            data = self._read_again(data, lineup.entries[0].estimator, lineup.origin)
+        else:
+            # This imports pandas and skrub, which own candidates may not need.
+            from rising_select.estimators.portfolio._portfolio import build_portfolio
 
-        spaces, read = build_portfolio(data, self._declared_task(), self.column_kinds)
-        lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
-        return lineup, self._to_race(data, read)
+            spaces, data = build_portfolio(data, self._declared_task(), self.column_kinds)
+            lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
+        # The user's own candidates and scorers get X as it was given.
+        takes_read = lineup.reads_alike and sees_only_predictions(self.scoring)
+        return lineup, data.as_read() if takes_read else data
 
-    def _to_race(self, given: Data, read: Data) -> Data:
-        """Columns that are converted once save time, but a user's scorer may look at X as given."""
-        if sees_only_predictions(self.scoring):
-            return read
-        return replace(read, X=given.X, X_val=given.X_val, converted=read.X)
+    def _takes_raw_rows(self) -> bool:
+        named = self._named_if_valid()
+        return self.estimators is None or any(isinstance(e, PortfolioSpace) for _, e in named)
+
+    def _read_again(self, data: Data, model: Any, origin: Origin | None = None) -> Data:
+        from rising_select.estimators.portfolio._reading import read_again
+
+        layout, target = (origin.table, origin.target) if origin else (self._table, self._target)
+        return read_again(data, layout, target, task_of(model))
 
     def _declared_task(self) -> str | None:
         by_metric = task_of_scoring(self.scoring) if self.estimators is None else None
         return declared_task(self.task) or by_metric
 
     def _read(self, X: Any) -> Any:
-        return self._table.read(X) if self._is_portfolio and self._table else X
-
-    def _read_target(self, y: Any, model: Any) -> Any:
-        if not self._is_portfolio or y is None:
-            return y
-        from rising_select.estimators.portfolio._target import read_target
-
-        return read_target(y, task_of(model))[1]
+        """An ensemble's members would each read it."""
+        return self._table.read_once(X) if self._is_portfolio and self._table else X
 
     def _offers(self, method: str) -> bool:
         if method == "predict_proba" and self.estimators is None and not self._possible_winners():

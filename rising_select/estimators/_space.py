@@ -46,13 +46,15 @@ class SearchSpace(BaseEstimator):
     param_distributions: Any
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Origin:
     """What a race needs to know of the data that a space of the portfolio was made for."""
 
-    #: How its columns were read; None for an array of numbers.
+    #: The `Layout` of its columns.
     table: Any
     folds_per_second: float
+    #: How its labels were read.
+    target: Any = None
 
     def n_folds(self, time_budget: float | None) -> int:
         """One holdout of a small table is too noisy to choose by."""

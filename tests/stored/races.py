@@ -30,6 +30,28 @@ DATED = TABLE.assign(
     day=RNG.permutation(pd.date_range("2020", periods=150, tz="UTC")),
 )
 UNITS = 16
+AMOUNTS = [f"${value:,.2f}" for value in 3000 + 500 * ROWS.sum(axis=1)]
+
+
+def later_tables():
+    """As a table was saved for `fit`, and then in other spellings."""
+    days = pd.Timestamp("2041-06-01") + pd.to_timedelta((3e5 * ROWS[:, 2]).round(), "min")
+    waits = pd.to_timedelta((600 + 100 * ROWS[:, 1]).round(), "min")
+    saved = pd.DataFrame(
+        {
+            "id": range(150),
+            "price": [f"{value:.2f} €".replace(".", ",") for value in 9 + ROWS[:, 0]],
+            "weight": [f"{value:.1f} kg" for value in 9 + ROWS[:, 1]],
+            "views": [f"{value:.1f}{'KM'[at % 2]}" for at, value in enumerate(9 + ROWS[:, 1])],
+            "day": days.strftime("%d/%m/%y %H:%M EST"),
+            "wait": (pd.Timestamp(0) + waits).strftime("%H:%M"),
+            "city": ["Oslo", "Zoë", None] * 50,
+            "shop": pd.Categorical(np.arange(150) % 4),
+            "paid": ["yes", "no"] * 75,
+        }
+    )
+    clean = saved.assign(price=(9 + ROWS[:, 0]).round(2), day=days, wait=waits, paid=True)
+    return [saved, clean.drop(columns="id"), saved.iloc[:1, ::-1], saved.assign(price="8.5")]
 
 
 def own(**options):
@@ -91,6 +113,10 @@ def main(folder):
         fitted["folded"] = portfolio(budget=2, cv=2, checkpoint=folder / "folded").fit(ROWS, LABELS)
         warm = portfolio(budget=UNITS, warm_start=True, ensemble=True)
         fitted["warm"] = warm.fit(TABLE, LABELS)
+        spelt = RisingModelSelector(budget=8, cv=0.2, random_state=0)
+        spelt.fit(later_tables()[0], AMOUNTS)
+        sample = spelt, [spelt.predict(each) for each in later_tables()]
+        (folder / "spelt.pickle").write_bytes(pickle.dumps(sample))
     for name, selector in fitted.items():
         X = pd.DataFrame(DATED) if selector.n_features_in_ > 4 else TABLE
         X = ROWS if selector.n_features_in_ == 3 else X

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -147,18 +146,48 @@ def test_the_first_portfolio_is_closed_and_todays_races(folder, more_units):
     np.testing.assert_array_equal(
         results["mean_test_score"][:count], old.cv_results_["mean_test_score"]
     )
-    assert results["params"][2]["num_leaves"] == 127
+    assert results["params"][2]["model__num_leaves"] == 127
     # With no unit left there would be no model, so the closed units are made up for.
     assert new.n_units_ == UNITS + (more_units or UNITS)
     assert new.score(races.TABLE, LABELS) > -0.6
 
 
 @second
-def test_the_second_portfolio_goes_on_unchanged(folder):
-    old, new = resume(folder, "portfolio", 4)
-    assert "closed" not in new.cv_results_["status"]
-    before = old.cv_results_["params"]
-    assert repr(new.cv_results_["params"][: len(before)]) == repr(before)
+def test_the_second_portfolio_is_closed_and_its_settings_race_again(folder):
+    with pytest.warns(UserWarning, match="now train in another way"):
+        old, new = resume(folder, "portfolio", 3 * UNITS)
+    count, results = len(old.cv_results_["name"]), new.cv_results_
+    assert set(results["status"][:count]) == {"closed"}
+    assert "closed" not in results["status"][count:]
+    won = {f"model__{name}": value for name, value in old.best_params_.items()}
+    assert results["params"][count].items() & won.items() >= {
+        (name, value) for name, value in won.items() if isinstance(value, float)
+    }
+
+
+@second
+def test_a_portfolio_is_refused_for_other_labels_or_rows(folder):
+    old, X, *_ = load(folder, "portfolio")
+    again = clone(old).set_params(checkpoint=folder / "portfolio")
+    with pytest.raises(ValueError, match="y differs"):
+        again.fit(X, LABELS[::-1])
+    with pytest.raises(ValueError, match="X differs"):
+        again.fit(X.drop(columns="x0"), LABELS)
+
+
+@second
+def test_a_selector_reads_each_spelling_as_it_did(folder):
+    selector, expected = load(folder, "spelt")
+    for X, values in zip(races.later_tables(), expected, strict=True):
+        np.testing.assert_array_equal(selector.predict(X), values)
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(selector)).predict(X), values)
+    X = races.later_tables()[0]
+    np.testing.assert_array_equal(selector.best_estimator_.predict(X), expected[0])
+    assert selector.score(X, races.AMOUNTS) > 0.9
+    assert selector.fit_candidate("linear-0", X, races.AMOUNTS).predict(X).shape == (len(X),)
+    assert "number with decimal comma: price (in €)" in selector.summary()
+    with pytest.raises(ValueError, match=r"'weight' has '500 g'"):
+        selector.predict(X.assign(weight="500 g"))
 
 
 def without_catboost(monkeypatch):
@@ -177,14 +206,13 @@ def with_another_network(monkeypatch):
     return "mlp"
 
 
-@second
-@pytest.mark.parametrize("is_upgraded", [False, True])
 @pytest.mark.parametrize("change", [without_catboost, with_another_network])
-def test_a_portfolio_that_has_changed_closes_only_that_family(
-    folder, change, is_upgraded, monkeypatch
-):
-    if is_upgraded:
-        resume(folder, "portfolio", 0)
+def test_a_portfolio_that_has_changed_closes_only_that_family(tmp_path, change, monkeypatch):
+    folder = tmp_path
+    stored = races.portfolio(budget=3 * UNITS, checkpoint=folder / "portfolio")
+    (folder / "portfolio.pickle").write_bytes(
+        pickle.dumps([stored.fit(races.DATED, LABELS), races.DATED])
+    )
     family = change(monkeypatch)
     for more_units in (20, 24):
         with pytest.warns(UserWarning, match=f"'{family}-0'"):
@@ -214,7 +242,7 @@ def test_a_warm_selector_keeps_its_ensemble_and_goes_on(folder, has_changed, mon
         family = selector.best_name_.rpartition("-")[0]
         lacking = lambda *args: [each for each in usual(*args) if each.name != family]  # noqa: E731
         monkeypatch.setattr("rising_select.estimators.portfolio._portfolio.families", lacking)
-    with pytest.warns(UserWarning, match="no longer exist") if has_changed else nullcontext():
+    with pytest.warns(UserWarning, match="no longer exist"):
         selector.set_params(budget=UNITS + 1).fit(X, LABELS)
     assert selector.history_["score"][:UNITS].tolist() == scores
     assert selector.best_score_ == pytest.approx(max(selector.history_["score"]))

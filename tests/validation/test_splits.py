@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from rising_select import RisingModelSelector
-from rising_select.validation._splits import make_splits
+from rising_select.validation.splits._plain import make_splits
 from tests.estimators.fakes import SEEN, Counter, numbered, rows_seen, scripted
 
 

@@ -1,6 +1,6 @@
 """Checking the data of one fit before anything trains on it."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
@@ -25,13 +25,17 @@ class Data:
     X_val: Any = None
     y_val: Any = None
     sample_weight_val: Any = None
-    #: X with its dates and numbers converted, if X is not.
+    #: X and X_val as the portfolio has read them.
     converted: Any = None
+    converted_val: Any = None
+    #: For each row that the user gave, if the portfolio has left some out; and why it has.
+    is_kept: np.ndarray | None = None
+    notes: Sequence[str] = ()
     #: In a race among rankers, the `Queries` of the rows.
     queries: Any = None
 
-    def read_by(self, read: Callable[[Any], Any]) -> "Data":
-        return replace(self, X=read(self.X), X_val=None if self.X_val is None else read(self.X_val))
+    def as_read(self) -> "Data":
+        return replace(self, X=self.converted, X_val=self.converted_val)
 
 
 def check_data(
@@ -41,10 +45,13 @@ def check_data(
     X_val: Any = None,
     y_val: Any = None,
     weights_val: Any = None,
+    *,
+    is_raw: bool = False,
 ) -> Data:
+    """With `is_raw`, labels and weights may have gaps, which the portfolio's reading sees to."""
     params = {key: value for key, value in params.items() if value is not None}
     by_row = {name: params[name] for name in ("sample_weight", "groups") if name in params}
-    rows, n_rows = _aligned(X=X, y=y, **by_row)
+    rows, n_rows = _aligned(is_raw, X=X, y=y, **by_row)
     X, y = rows.pop("X"), rows.pop("y")
     data = Data(X, y, params | rows, n_rows, _columns(X))
     if X_val is None:
@@ -56,7 +63,8 @@ def check_data(
     shape, shape_val = getattr(X, "shape", ())[1:], getattr(X_val, "shape", ())[1:]
     if shape and shape_val and shape != shape_val:
         raise ValueError(f"X has {shape[0]} columns, but X_val has {shape_val[0]}.")
-    return replace(data, **_aligned(X_val=X_val, y_val=y_val, sample_weight_val=weights_val)[0])
+    checked, _ = _aligned(is_raw, X_val=X_val, y_val=y_val, sample_weight_val=weights_val)
+    return replace(data, **checked)
 
 
 def _columns(X: Any) -> dict[str, Any]:
@@ -68,7 +76,7 @@ def _columns(X: Any) -> dict[str, Any]:
     return found
 
 
-def _aligned(**arrays: Any) -> tuple[dict[str, Any], int]:
+def _aligned(is_raw: bool, **arrays: Any) -> tuple[dict[str, Any], int]:
     """The arrays, checked against the first, and their number of rows."""
     first, n_rows = next(iter(arrays)), 0
     checked: dict[str, Any] = dict.fromkeys(arrays)
@@ -86,9 +94,9 @@ def _aligned(**arrays: Any) -> tuple[dict[str, Any], int]:
                 f"Found inconsistent numbers of samples: {first} has "
                 f"{n_rows} rows, but {name} has {count_rows(array)}."
             )
-        if name in ("y", "y_val"):
+        if name in ("y", "y_val") and not is_raw:
             _check_target(name, array)
-        if name.startswith("sample_weight"):
+        if name.startswith("sample_weight") and not is_raw:
             checked[name] = _weights(name, array)
     if not n_rows:
         raise ValueError(f"{first} has 0 samples.")

@@ -78,7 +78,8 @@ class Tuned:
 
     def _describe(self, estimator: Any, tuned: Settings) -> Settings:
         if self.origin:  # The portfolio's other steps would bury the model's settings.
-            return changed_params(unwrap(estimator, targets=True).last)
+            steps = unwrap(estimator, targets=True)
+            return {steps.setting_prefix + k: v for k, v in changed_params(steps.last).items()}
         return changed_params(estimator) | tuned
 
 
@@ -107,7 +108,7 @@ class Lineup:
         if None in origins or not origins or len(self.entries) > len(origins):
             return False
         opens = (getattr(each.estimator, "steps", [("",)])[0][0] == "read" for each in self.entries)
-        return all(opens) and all(each == origins[0] for each in origins)
+        return all(opens) and len({id(each and each.table) for each in origins}) == 1
 
     @classmethod
     def of(cls, named: Named) -> "Lineup":

@@ -1,52 +1,92 @@
 """Noticing rows that are in the order of time, which a random split would mix up."""
 
-from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals
 import numpy as np
-from sklearn.model_selection import BaseShuffleSplit, RepeatedKFold, RepeatedStratifiedKFold
 
-from rising_select._utils._warnings import warn
-from rising_select.estimators.inputs._data import Data
-
-#: Dates must change this often, and nearly always in one direction.
+#: At least this share of the changes of date go one way. A table of several shops starts anew.
+_ONE_WAY = 0.8
 _FEWEST_STEPS = 10
-_ONE_WAY = 0.95
+#: The least correlation of dates with their rows' positions, for a split by position.
+_IN_ORDER = 0.9
 
 
-def warn_of_date_order(cv: Any, data: Data) -> None:
-    if data.X_val is not None or "groups" in data.params or not _is_random(cv):
-        return
-    for name, dates in _date_columns(data.X if data.converted is None else data.converted):
-        steps = np.diff(dates).astype(np.int64)
-        forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        if max(forward, back) >= max(_ONE_WAY * (forward + back), _FEWEST_STEPS):
-            order = "" if forward > back else "sort the rows from old to new and "
-            warn(
-                f"The rows are in the order of the dates in {name!r}, but are split at random, so "
-                f"models are scored with knowledge of later rows. To predict the future, {order}"
-                "give cv=TimeSeriesSplit(). If time does not matter, shuffle the rows."
-            )
-            return
+class Timeline(NamedTuple):
+    column: Any
+    #: For each row. One without a date has that of the row before it.
+    times: np.ndarray
+    #: False for numbers that only a name such as "year" marks as times.
+    is_dated: bool
 
 
-def _is_random(cv: Any) -> bool:
-    if cv is None or isinstance(cv, BaseShuffleSplit | RepeatedKFold | RepeatedStratifiedKFold):
-        return True
-    is_share = isinstance(cv, Real) and not isinstance(cv, Integral)
-    return is_share or bool(getattr(cv, "shuffle", False))
-
-
-def _date_columns(X: Any) -> list[tuple[Any, np.ndarray]]:
-    try:
-        frame = narwhals.from_native(X, eager_only=True)
-    except (TypeError, ValueError):  # no table, or one with two columns of a name
+def timelines(X: Any) -> list[Timeline]:
+    """The columns of a table that tell the time."""
+    if not narwhals.dependencies.is_into_dataframe(X):
         return []
-    dated = [
-        name for name, kind in frame.schema.items() if kind in (narwhals.Datetime, narwhals.Date)
-    ]
-    return [
-        (name, frame.get_column(name).drop_nulls().to_numpy().astype("datetime64[ms]"))
-        for name in dated
-    ]
+    # These import pandas, which arrays do not need.
+    import pandas as pd
+
+    from rising_select.tables._kinds import dates_in
+    from rising_select.tables._leaks import is_named_as_time
+
+    frame = X if isinstance(X, pd.DataFrame) else _as_pandas(X)
+    found = []
+    for at, (name, dtype) in enumerate(frame.dtypes.items()):
+        is_named = isinstance(name, str) and is_named_as_time(name)
+        if dtype.kind in "bfc" and not is_named:
+            continue
+        column = frame.iloc[:, at]
+        dates = dates_in(column)
+        if dates is not None:
+            times = np.where(np.isnat(dates), np.nan, dates.view(np.int64))
+        elif is_named and dtype.kind in "iuf":
+            times = column.to_numpy(float, na_value=np.nan)
+        else:
+            continue
+        if 2 * np.isfinite(times).sum() > len(times):
+            found.append(
+                Timeline(name, pd.Series(times).ffill().bfill().to_numpy(), dates is not None)
+            )
+    return found
+
+
+def _as_pandas(X: Any) -> Any:
+    """Column by column, which needs no pyarrow."""
+    import pandas as pd
+
+    frame = narwhals.from_native(X, eager_only=True)
+    return pd.DataFrame({name: frame.get_column(name).to_numpy() for name in frame.columns})
+
+
+def followed(lines: list[Timeline]) -> Timeline | None:
+    """The one that the rows are most nearly in the order of, forwards or backwards."""
+    best, most = None, 0.0
+    for line in lines:
+        steps = np.diff(line.times)
+        forward, back = int((steps > 0).sum()), int((steps < 0).sum())
+        share = max(forward, back) / max(forward + back, 1)
+        # Chance gives a few steps one way, but never a few long runs of equal dates.
+        is_in_runs = share == 1 and forward + back >= 4 and len(steps) > 5 * (forward + back)
+        is_ordered = share >= _ONE_WAY and abs(forward - back) >= _FEWEST_STEPS
+        if not line.is_dated and (share < 1 or back):  # Months and hours come round again.
+            continue
+        if (is_ordered or is_in_runs) and share + line.is_dated > most:
+            best, most = line, share + line.is_dated
+    return best
+
+
+def check_in_order(cv: Any, lines: list[Timeline]) -> None:
+    """For a splitter that takes the rows' positions for their times."""
+    dated = [line for line in lines if line.is_dated and np.ptp(line.times)]
+    for line in dated:
+        ranks = np.sort(line.times).searchsorted(line.times)
+        is_sorted = (np.diff(ranks) >= 0).all()
+        if is_sorted or np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] >= _IN_ORDER:
+            return
+    if dated and followed([line for line in lines if not line.is_dated]) is None:
+        raise ValueError(
+            f"cv is a {type(cv).__name__}, but the rows are not in the order of the dates in "
+            f"{dated[0].column!r}, so models would train on the future. Sort the rows from old to "
+            "new. If they are in order by another clock, give cv=list(cv.split(X))."
+        )

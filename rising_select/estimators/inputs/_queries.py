@@ -14,7 +14,7 @@ from rising_select.estimators.inputs._routing import Routed, routing_enabled
 from rising_select.estimators.inputs._scorers import Scorers
 from rising_select.learners.boosters._restarts import QUERY_NAMES
 from rising_select.validation._ndcg import NAMES, query_of_each_row
-from rising_select.validation._splits import Split
+from rising_select.validation.splits._plain import Split
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from rising_select._utils._inspect import is_pairwise, task_of
 from rising_select.estimators.inputs._candidates import Named
 
 #: The values of the `task` argument.
 DECLARED = {"auto": None, "classification": "classifier", "regression": "regressor"}
-MOST_WHOLE_NUMBER_CLASSES = 30
 
 
 def declared_task(task: Any) -> str | None:
@@ -19,19 +16,6 @@ def declared_task(task: Any) -> str | None:
 
 def is_categorical(y: Any) -> bool:
     return str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
-
-
-def task_of_labels(y: Any) -> str:
-    """Labels and a few whole numbers are classes. Other numbers are quantities."""
-    if is_categorical(y):
-        return "classifier"
-    y = np.asarray(y)
-    if y.dtype.kind not in "iuf":
-        quantities = y.dtype == object and all(type(value) in (int, float) for value in y.flat)
-        return task_of_labels(y.astype(float)) if quantities else "classifier"
-    distinct = np.unique(y)
-    few = len(distinct) <= max(2, min(MOST_WHOLE_NUMBER_CLASSES, len(y) // 2))
-    return "classifier" if few and (distinct == distinct.round()).all() else "regressor"
 
 
 def task_of_candidates(named: Named) -> str | None:

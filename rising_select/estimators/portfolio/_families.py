@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import loguniform, uniform
 from sklearn import ensemble, feature_selection, linear_model, neural_network, svm
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from rising_select.estimators.portfolio._features import ArrayFeatures, Steps
+from rising_select.estimators.portfolio._features import NumberFeatures, Steps
 from rising_select.estimators.portfolio._shape import Shape
+from rising_select.models._calibrated import CalibratedClassifier
 
 Space = dict[str, Any]
 #: A booster grows a tree for each class in each round. Beyond so many, it gets nowhere in time.
@@ -30,7 +31,7 @@ class Family(NamedTuple):
     space: Space
 
 
-def families(shape: Shape, features: ArrayFeatures) -> list[Family]:
+def families(shape: Shape, features: NumberFeatures) -> list[Family]:
     """Those most likely to win quickly first."""
     trees, scaled = features.for_trees(), features.for_network()
     plain = [Family("linear", features.for_linear(), *_linear(shape))]
@@ -49,7 +50,10 @@ def families(shape: Shape, features: ArrayFeatures) -> list[Family]:
     ):
         rest.append(Family("kernel", scaled, *_kernel(shape)))
     n_first = 0 if shape.is_sparse else 1 if shape.is_wide else 3 if shape.n_trees == 1 else 2
-    return [*boosters[:n_first], *plain, *boosters[n_first:], *rest]
+    found = [*boosters[:n_first], *plain, *boosters[n_first:], *rest]
+    if not shape.has_odd_scale:
+        return found
+    return [Family(*each[:2], *_on_scaled_targets(each.model, each.space, shape)) for each in found]
 
 
 def _selection(shape: Shape) -> Steps:
@@ -61,7 +65,7 @@ def _selection(shape: Shape) -> Steps:
     ]
 
 
-def _boosters(shape: Shape, features: ArrayFeatures, trees: Steps) -> Iterator[Family]:
+def _boosters(shape: Shape, features: NumberFeatures, trees: Steps) -> Iterator[Family]:
     if lightgbm := _installed("lightgbm"):
         yield Family("lightgbm", trees, *_lightgbm(lightgbm, shape))
         views = {"indicators": features.with_indicators, "pairs": features.with_pairs}
@@ -225,14 +229,17 @@ def _network(shape: Shape) -> tuple[Any, Space]:
 def _kernel(shape: Shape) -> tuple[Any, Space]:
     if not shape.classifies:
         return _on_scaled_targets(svm.SVR(C=2.0), {"C": loguniform(0.3, 30)}, shape)
-    model = CalibratedClassifierCV(svm.SVC(C=2.0), cv=3, ensemble=False)
+    model = CalibratedClassifier(svm.SVC(C=2.0))
     return model, {"estimator__C": loguniform(0.3, 30)}
 
 
 def _on_scaled_targets(model: Any, space: Space, shape: Shape) -> tuple[Any, Space]:
-    if shape.classifies:
+    if shape.classifies or isinstance(model, TransformedTargetRegressor):
         return model, space
-    scaled = TransformedTargetRegressor(model, transformer=StandardScaler(), check_inverse=False)
+    scaler = StandardScaler()
+    if shape.has_odd_scale:  # Predictions in 32 bits could not take the offset back.
+        scaler = make_pipeline(scaler, FunctionTransformer(None, np.float64, check_inverse=False))
+    scaled = TransformedTargetRegressor(model, transformer=scaler, check_inverse=False)
     return scaled, {f"regressor__{name}": values for name, values in space.items()}
 
 

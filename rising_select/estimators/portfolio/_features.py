@@ -2,14 +2,15 @@
 
 import re
 from functools import partial
-from operator import methodcaller
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import skrub
-from scipy import sparse
+from scipy.stats import entropy
 from sklearn.compose import ColumnTransformer, make_column_selector
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import (
@@ -20,14 +21,15 @@ from sklearn.preprocessing import (
     QuantileTransformer,
     SplineTransformer,
     StandardScaler,
-    TargetEncoder,
 )
-from toolz import compose_left
 
-from rising_select.estimators.portfolio._pairs import columns_to_pair, pair_encoder
 from rising_select.estimators.portfolio._shape import Shape
-from rising_select.estimators.portfolio.reading._columns import WORD, Column
-from rising_select.estimators.portfolio.reading._table import Table, always
+from rising_select.tables._category_encoder import ADDED, CategoryEncoder
+from rising_select.tables._column import Column
+from rising_select.tables._kinds import WORD
+from rising_select.tables._layout import Layout
+from rising_select.tables._range_scaler import RangeScaler
+from rising_select.tables._reader import TableReader
 
 Steps = list[tuple[str, Any]]
 Parts = list[tuple[str, Any, Any]]
@@ -42,17 +44,22 @@ _ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
 #: Each class adds a feature for each pair.
 _MOST_CLASSES_FOR_PAIRS = 3
+_MOST_PAIRED = 5
+#: A number with fewer distinct values may be a code.
+_CODE_VALUES = 40
+#: A column whose values have fewer rows each makes pairs that seldom recur.
+_ROWS_PER_VALUE = 30
+_SAMPLE = 20_000
 
 
-class ArrayFeatures:
-    """For a dense array of numbers."""
+class NumberFeatures:
+    """For numbers alone. A ColumnTransformer would be slow on thousands of them."""
 
-    def __init__(self, shape: Shape) -> None:
-        self._shape = shape
+    def __init__(self, shape: Shape, layout: Layout) -> None:
+        self._shape, self._layout = shape, layout
 
     def for_trees(self) -> Steps:
-        finite = partial(np.nan_to_num, nan=np.nan, posinf=np.nan, neginf=np.nan)
-        return [("read", _function(partial(np.asarray, dtype=float), finite))]
+        return [self._reader(), ("numbers", RangeScaler())]
 
     def with_indicators(self) -> Steps | None:
         """A second view for boosters, with a column for each category and frequent word."""
@@ -68,52 +75,46 @@ class ArrayFeatures:
     def for_network(self) -> Steps:
         return [*self.for_trees(), ("encode", _scaled(self._shape)), ("compact", _float32())]
 
+    def _reader(self) -> tuple[str, TableReader]:
+        return "read", TableReader(layout=self._layout)
 
-class SparseFeatures(ArrayFeatures):
+
+class SparseFeatures(NumberFeatures):
     def for_trees(self) -> Steps:
-        impute = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
-        return [
-            ("read", _function(partial(sparse.csr_matrix, dtype=np.float32))),
-            ("impute", impute),
-        ]
+        return [self._reader()]
 
     def for_network(self) -> Steps:
-        return [*self.for_trees(), ("encode", MaxAbsScaler())]
+        return [self._reader(), ("encode", MaxAbsScaler())]
 
 
-class NumberTableFeatures(ArrayFeatures):
-    """Without a ColumnTransformer, which is slow on thousands of columns."""
-
-    def __init__(self, shape: Shape, table: Table) -> None:
-        super().__init__(shape)
+class TableFeatures(NumberFeatures):
+    def __init__(self, shape: Shape, layout: Layout, table: pd.DataFrame) -> None:
+        super().__init__(shape, layout)
         self._table = table
+        strings = layout.of_kind("category", "text")
+        recurring = [each for each in strings if each.recurs]
+        self._categories = self._names(recurring)
+        self._many = self._names([each for each in recurring if each.n_distinct > _MANY_VALUES])
+        self._texts = self._names(layout.of_kind("text"))
+
+    def _names(self, columns: list[Column]) -> list[str]:
+        return [self._layout.name_out(each.name) for each in columns]
 
     def for_trees(self) -> Steps:
-        return [("read", self._table.step()), ("array", _function(np.asarray))]
-
-
-class TableFeatures(ArrayFeatures):
-    def __init__(self, shape: Shape, table: Table, X: Any) -> None:
-        super().__init__(shape)
-        self._table, self._X = table, X
-        strings = table.used("category", "text")
-        self._categories = [str(each.name) for each in strings if each.recurs]
-        self._many = [str(c.name) for c in strings if c.recurs and c.n_distinct > _MANY_VALUES]
-        self._texts = [str(each.name) for each in table.used("text")]
-
-    def for_trees(self) -> Steps:
-        parts = [
-            ("rank", self._ranks(), self._categories),
-            ("is", _indicators(8, dense=True), self._categories),
-        ]
-        if self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES:
-            parts += [(f"frequency{i}", _frequency(n), [n]) for i, n in enumerate(self._many)]
+        """A category's mean labels order its values, which trees can then split many at a time."""
+        parts = [("is", _indicators(8, dense=True), self._categories)]
+        if not self._shape.encodes_by_label:
+            codes = OrdinalEncoder(
+                handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+            )
+            parts.append(("rank", codes, self._categories))
+        counted = self._many if self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES else []
         if (
             self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES
             or 2 * len(self._texts) >= self._shape.n_columns
         ):
             parts += self._text_parts(_components)
-        return self._steps("passthrough", parts, dense=True)
+        return self._steps(None, parts, self._categories, counted, dense=True)
 
     def with_indicators(self) -> Steps | None:
         if not self._categories and not self._texts:
@@ -123,19 +124,13 @@ class TableFeatures(ArrayFeatures):
             ("is", _indicators(None, dense=False, rarest=4), self._categories),
             *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
         ]
-        return self._steps("passthrough", parts, dense=False)
+        return self._steps(None, parts, dense=False)
 
     def with_pairs(self) -> Steps | None:
-        target_type = self._shape.target_type
-        if target_type is None or self._shape.n_trees > _MOST_CLASSES_FOR_PAIRS:
+        if not self._shape.encodes_by_label or self._shape.n_trees > _MOST_CLASSES_FOR_PAIRS:
             return None
-        if len(names := columns_to_pair(self._table, self._X)) < 2:
-            return None
-        parts = [
-            ("rank", self._ranks(), self._categories),
-            ("pair", pair_encoder(names, target_type), names),
-        ]
-        return self._steps("passthrough", parts, dense=True)
+        pairs = list(combinations(self._most_telling(), 2))
+        return self._steps(None, [], [*self._categories, *pairs], dense=True) if pairs else None
 
     def for_linear(self) -> Steps:
         words = partial(TfidfVectorizer, token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)
@@ -148,32 +143,48 @@ class TableFeatures(ArrayFeatures):
 
     def for_network(self) -> Steps:
         parts = [("is", _indicators(32, dense=True), self._categories)]
-        if self._shape.target_type:
-            parts.append(("rank", make_pipeline(self._ranks(), StandardScaler()), self._many))
         parts += self._text_parts(_components)
-        return [*self._steps(_scaled(self._shape), parts, dense=True), ("compact", _float32())]
+        steps = self._steps(_scaled(self._shape), parts, self._many, dense=True)
+        return [*steps, ("compact", _float32())]
 
-    def _ranks(self) -> Any:
-        """Columns that order a category's values, which trees can split many at a time."""
-        if self._shape.target_type:
-            return TargetEncoder(target_type=self._shape.target_type)
-        return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    def _most_telling(self) -> list[str]:
+        """The categories and codes to pair, such as month and day."""
+        sample, worth = self._table.iloc[:: len(self._table) // _SAMPLE + 1], {}
+        for name, values in sample.items():
+            if name in self._categories or values.dtype.kind == "f":
+                sizes = values.value_counts(dropna=False).to_numpy(float)
+                if name in self._categories or len(sizes) < _CODE_VALUES:
+                    worth[name] = len(sizes) * _ROWS_PER_VALUE < len(sample), entropy(sizes)
+        return sorted(worth, key=worth.__getitem__, reverse=True)[:_MOST_PAIRED]
 
     def _text_parts(self, encoder: Any) -> Parts:
         """The name of a part begins those of its features, and may not hold "__"."""
         plain = [re.sub("_+", "_", name).strip("_") for name in self._texts]
-        columns = enumerate(self._table.used("text"))
-        return [(f"text{i} {plain[i]}", encoder(each), str(each.name)) for i, each in columns]
+        columns = enumerate(self._layout.of_kind("text"))
+        return [(f"text{i} {plain[i]}", encoder(each), self._texts[i]) for i, each in columns]
 
-    def _steps(self, numbers: Any, parts: Parts, *, dense: bool) -> Steps:
-        steps = [("read", self._table.step())]
+    def _steps(
+        self, scaler: Any, parts: Parts, by_label: Any = (), by_count: Any = (), *, dense: bool
+    ) -> Steps:
+        steps: Steps = [self._reader()]
         for noun, encoder in [
             ("date", skrub.DatetimeEncoder(add_weekday=True, add_day_of_year=True)),
             ("duration", skrub.DurationToFloat()),
         ]:
-            if names := [str(each.name) for each in self._table.used(noun)]:
+            if names := self._names(self._layout.of_kind(noun)):
                 steps.append((f"{noun}s", skrub.ApplyToCols(encoder, cols=names)))
-        parts = [("number", numbers, make_column_selector(dtype_include="number")), *parts]
+        by_label = by_label if self._shape.encodes_by_label else ()
+        if by_label or by_count:
+            encoder = CategoryEncoder(by_label, by_count, classifies=self._shape.classifies)
+            steps.append(("categories", encoder))
+            added = RangeScaler() if scaler is None else StandardScaler()
+            parts = [
+                ("category", added, make_column_selector(f"(?s){ADDED}", dtype_include="number")),
+                *parts,
+            ]
+        numbers = RangeScaler() if scaler is None else make_pipeline(RangeScaler(), scaler)
+        own = make_column_selector(f"(?s)^(?!.*{ADDED})", dtype_include="number")
+        parts = [("number", numbers, own), *parts]
         parts = [part for part in parts if part[2]]
         return [*steps, ("encode", ColumnTransformer(parts, sparse_threshold=0 if dense else 1))]
 
@@ -181,7 +192,7 @@ class TableFeatures(ArrayFeatures):
 def _scaled(shape: Shape) -> Any:
     if shape.is_large:
         impute = SimpleImputer(keep_empty_features=True, add_indicator=True)
-        return make_pipeline(impute, StandardScaler(), _function(methodcaller("clip", -5, 5)))
+        return make_pipeline(impute, StandardScaler(), _function(np.clip, a_min=-5, a_max=5))
     impute = SimpleImputer(strategy="median", keep_empty_features=True, add_indicator=True)
     plain = make_pipeline(impute, skrub.SquashingScaler())
     if (n_knots := min(_KNOTS // shape.n_columns, _MOST_KNOTS_EACH, shape.n_rows // 50)) < 3:
@@ -204,21 +215,6 @@ def _indicators(most: int | None, *, dense: bool, rarest: int = 2) -> OneHotEnco
     )
 
 
-def _frequency(name: str) -> Any:
-    """Rises with how often a value occurs, through its inverse document frequency."""
-    common = compose_left(
-        methodcaller("sum", axis=1),
-        np.asarray,
-        partial(np.subtract, 1e3),
-        methodcaller("__mod__", 1e3),  # so that an unseen value, whose sum is 0, is rarest
-    )
-    return make_pipeline(
-        OneHotEncoder(handle_unknown="ignore"),
-        TfidfTransformer(norm=None),
-        FunctionTransformer(common, feature_names_out=always([name])),
-    )
-
-
 def _components(text: Column) -> Any:
     return skrub.StringEncoder(
         min(_TEXT_COMPONENTS, max(text.n_words // 2, 1)),
@@ -228,8 +224,8 @@ def _components(text: Column) -> Any:
 
 
 def _float32() -> FunctionTransformer:
-    return _function(partial(np.asarray, dtype=np.float32))
+    return _function(np.asarray, dtype=np.float32)
 
 
-def _function(*functions: Any) -> FunctionTransformer:
-    return FunctionTransformer(compose_left(*functions), feature_names_out="one-to-one")
+def _function(function: Any, **options: Any) -> FunctionTransformer:
+    return FunctionTransformer(function, kw_args=options, feature_names_out="one-to-one")

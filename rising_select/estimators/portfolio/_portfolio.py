@@ -1,10 +1,8 @@
 """The spaces that race when the user gives no candidates."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -16,14 +14,12 @@ from rising_select.estimators.inputs._routing import fit_takes_weights, routing_
 from rising_select.estimators.inputs._task import DECLARED
 from rising_select.estimators.portfolio._families import families
 from rising_select.estimators.portfolio._features import (
-    ArrayFeatures,
-    NumberTableFeatures,
+    NumberFeatures,
     SparseFeatures,
     TableFeatures,
 )
+from rising_select.estimators.portfolio._reading import read_new
 from rising_select.estimators.portfolio._shape import Shape
-from rising_select.estimators.portfolio._target import read_target
-from rising_select.estimators.portfolio.reading._table import Table
 
 
 def make_portfolio(
@@ -58,30 +54,22 @@ def make_portfolio(
     True
     """
     declared = DECLARED[check_choice("task", task, DECLARED)]
-    return build_portfolio(check_data(X, y, {}), declared, column_kinds)[0]
+    return build_portfolio(check_data(X, y, {}, is_raw=True), declared, column_kinds)[0]
 
 
 def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str, Any], Data]:
-    """The spaces, and the data with its numbers and dates read once for all of them."""
-    task, y = read_target(data.y, task)
-    y_val = None if data.y_val is None else read_target(data.y_val, task, "y_val")[1]
-    data, labels, table = replace(data, y=y, y_val=y_val), np.asarray(y), None
-    shape = Shape(task, labels, 1, is_weighted="sample_weight" in data.params)
-    if sparse.issparse(data.X):
-        if kinds:
-            raise ValueError("column_kinds needs a table, but X is a sparse matrix.")
-        shape = replace(shape, n_columns=data.X.shape[1], is_sparse=True)
-        features: ArrayFeatures = SparseFeatures(shape)
-    elif not kinds and (width := _width_if_numeric(data.X)):
-        features = ArrayFeatures(shape := replace(shape, n_columns=width))
+    """The spaces, and the data as it was read for all of them."""
+    layout, target, data = read_new(data, task, kinds)
+    assert target.task is not None
+    is_weighted = "sample_weight" in data.params
+    shape = Shape(target.task, np.asarray(data.y), len(layout.used), layout.is_sparse, is_weighted)
+    if layout.is_sparse:
+        features: NumberFeatures = SparseFeatures(shape, layout)
+    elif layout.of_kind("date", "duration", "category", "text"):
+        features = TableFeatures(shape, layout, data.converted)
     else:
-        table, X = Table.of(data.X, labels, kinds)
-        data = replace(data, X=X, X_val=None if data.X_val is None else table.read(data.X_val))
-        shape = replace(shape, n_columns=len(table.used()))
-        if table.used() == table.used("number"):
-            features = NumberTableFeatures(shape, table)
-        else:
-            features = TableFeatures(shape, table, X)
+        features = NumberFeatures(shape, layout)
+    origin = Origin(layout, shape.folds_per_second, target)
     spaces = {}
     for family in families(shape, features):
         if _suits(family.model, shape):
@@ -91,22 +79,8 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
             space = {f"model__{name}": values for name, values in family.space.items()}
             if (select := dict(family.steps).get("select")) is not None:
                 space["select__percentile"] = [select.percentile * n for n in (0.25, 1, 4)]
-            spaces[family.name] = PortfolioSpace(
-                pipeline, space, Origin(table, shape.folds_per_second)
-            )
+            spaces[family.name] = PortfolioSpace(pipeline, space, origin)
     return spaces, data
-
-
-def _width_if_numeric(X: Any) -> int:
-    if hasattr(X, "columns") or (array := np.asarray(X)).ndim != 2:
-        return 0
-    if not array.shape[1]:
-        raise ValueError(
-            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
-        )
-    if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported. Give the real and imaginary parts.")
-    return array.shape[1] if array.dtype.kind in "biuf" else 0
 
 
 def _suits(model: Any, shape: Shape) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rising_select.estimators.inputs._routing import routing_enabled
+from rising_select.tables._range_scaler import shift_and_scale
 
 #: Folds take rows of a narrow table at about this pace, and leave time to tune.
 _ROWS_PER_SECOND = 700
@@ -65,16 +65,20 @@ class Shape:
         return self.n_rows * self.n_trees * max(width / _NARROW / (10 if self.is_sparse else 1), 1)
 
     @property
-    def target_type(self) -> str | None:
-        """How categories can be encoded by the target: it takes enough rows for inner folds."""
-        # With metadata routing on, scikit-learn 1.9's TargetEncoder fails unless it gets groups.
-        if self.is_multi_output or self.n_rows < 200 or routing_enabled():
-            return None
-        if not self.classifies:
-            return "continuous"
-        if self.class_sizes.min() < 15 or not 2 <= len(self.class_sizes) <= 12:
-            return None
-        return "binary" if self.n_trees == 1 else "multiclass"
+    def encodes_by_label(self) -> bool:
+        """It takes enough rows for inner folds, and adds a column for each class."""
+        if self.is_multi_output or self.n_rows < 200:
+            return False
+        return not self.classifies or (self.class_sizes.min() >= 15 and self.n_trees <= 12)
+
+    @cached_property
+    def has_odd_scale(self) -> bool:
+        """Whether the labels are too small, too large or too far from 0 for 32-bit floats."""
+        if self.classifies:
+            return False
+        sample = self.y[:: self.n_rows // 1000 + 1].astype(float)
+        centre, scale = shift_and_scale(sample.reshape(len(sample), -1))
+        return bool(centre.any() or (scale != 1).any())
 
     @property
     def folds_per_second(self) -> float:

@@ -30,10 +30,10 @@ def how_it_predicts(selector: Any) -> list[str]:
 
 def how_it_read(selector: Any) -> list[str]:
     """How the portfolio read its table: a line for each kind."""
-    if selector._table is None:
+    if selector._table is None or not selector._table.is_worth_listing:
         return []
     by_kind: dict[str, list[str]] = {}
-    for column in selector._table.columns:
+    for column in map(selector._table.column, range(len(selector._table.names))):
         remark = f" ({one_line(column.remark, 20)})" if column.remark else ""
         by_kind.setdefault(column.kind, []).append(one_line(column.name, 60) + remark)
     lines = ["How the columns were read (column_kinds changes it):"]

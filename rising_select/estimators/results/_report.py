@@ -81,6 +81,7 @@ def _headline(selector: Any) -> list[str]:
         f"{_heading(selector, 'score')} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
         f"{count(len(mean_scores(selector)), 'candidate')}, and ended because {reason}.",
+        *selector._data_notes,
         *how_it_predicts(selector),
     ]
 
@@ -108,7 +109,7 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
     columns["why it stopped"] = [_why_stopped(selector, i) for i in shown]
     # A search's names say little; a selector's were chosen by the user.
     if any(column.startswith("param_") for column in results):
-        columns["settings"] = [_settings(results["params"][i]) for i in shown]
+        columns["settings"] = [_settings(_of_model(selector, results["params"][i])) for i in shown]
     notes = []
     if rest := Counter(results["status"][i] for i in order if i not in shown):
         statuses = ", ".join(f"{number:,} {status}" for status, number in rest.most_common())
@@ -118,6 +119,13 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
 
 def _units(spent: int, most: float | None) -> str:
     return f"{spent}/{int(most)}" if most and math.isfinite(most) else str(spent)
+
+
+def _of_model(selector: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """All of the portfolio's settings begin alike."""
+    if not selector._is_portfolio:
+        return params
+    return {k.removeprefix("model__").removeprefix("regressor__"): v for k, v in params.items()}
 
 
 def _settings(params: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import subprocess
 import sys
 
@@ -11,12 +12,9 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
-from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
 from rising_select import RisingModelSelector, SearchSpace, make_portfolio
-from rising_select.estimators.inputs._task import task_of_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out")
 
@@ -87,7 +85,8 @@ def test_each_family_fits_plainly_and_names_its_features(table, classes):
         names = " ".join(steps.get_feature_names_out())
         assert len(steps.get_feature_names_out()) == width, name
         assert all(column in names for column in ("nullable", "__text", "written_weekday")), name
-        assert b"rising_select" not in pickle.dumps(steps), name
+        modules = set(re.findall(rb"rising_select\.(\w+)", pickle.dumps(space.estimator)))
+        assert modules <= {b"tables", b"models"}, name
 
 
 def test_a_table_saved_as_text_gives_the_same_race(table):
@@ -150,7 +149,7 @@ def test_the_handed_out_portfolio_is_the_one_that_races(table):
 
     edited = RisingModelSelector({"linear": portfolio["linear"]}, budget=1)
     edited = clone(edited).set_params(linear__estimator__model__C=7).fit(X, y)
-    assert edited.best_params_["C"] == edited.best_estimator_[-1].C == 7
+    assert edited.best_params_["model__C"] == edited.best_estimator_[-1].C == 7
     with pytest.raises(ValueError, match="give column_kinds to make_portfolio"):
         fit(X, y, estimators=portfolio, column_kinds={"text": "drop"})
 
@@ -223,7 +222,7 @@ def test_the_metric_decides_the_task(scoring, y, is_kind):
     [
         ("r2", ["a", "b"] * 20, "asks for a regression, but y holds labels"),
         ("accuracy", np.arange(40) / 3, "asks for classes, but y is continuous"),
-        (None, ["?", *map(str, np.arange(39) / 3)], "contains '\\?' among its numbers"),
+        (None, ["?", *map(str, np.arange(39) / 3)], "contains '\\?', which is NaN, in row 0"),
     ],
 )
 def test_labels_that_do_not_suit_are_named(scoring, y, message):
@@ -269,11 +268,6 @@ def test_codes_that_look_like_numbers_are_classes(y):
     assert set(fit(np.arange(80.0)[:, None], y, budget=1).classes_) == set(y)
 
 
-def test_many_codes_are_not_regressed_silently():
-    with pytest.warns(UserWarning, match="y is regressed, though"):
-        fit(np.arange(200.0)[:, None], np.arange(200) % 40, budget=1)
-
-
 def test_categories_are_encoded_under_metadata_routing(table):
     with config_context(enable_metadata_routing=True):
         selector = fit(table[["text"]], table["text"] == "red", sample_weight=np.ones(len(table)))
@@ -289,20 +283,6 @@ def test_the_global_output_setting_changes_nothing(table, output):
         other = fit(X, table["flag"], scoring="neg_log_loss")
         np.testing.assert_allclose(other.predict_proba(X), usual.predict_proba(X))
     np.testing.assert_allclose(other.history_["score"], usual.history_["score"])
-
-
-def test_rows_in_date_order_are_noticed():
-    days = pd.date_range("2020", periods=40).repeat(2)
-    X, y = pd.DataFrame({"x": np.arange(80) % 3, "day": days.strftime("%d/%m/%Y")}), CODES[:80]
-    with pytest.warns(UserWarning, match="order of the dates in 'day'.*TimeSeriesSplit"):
-        fit(X, y, budget=1)
-    with pytest.warns(UserWarning, match="from old to new"):
-        fit(X[::-1], y, budget=1, cv=None)
-    own = X.assign(day=pd.array([None, *days.date[1:]], dtype="date32[pyarrow]"))
-    with pytest.warns(UserWarning, match="order of the dates in 'day'"):
-        fit(own, y, estimators=[DummyClassifier()])
-    assert fit(X, y, budget=1, cv=TimeSeriesSplit(2)).n_splits_ == 2
-    assert fit(X.sample(frac=1, random_state=0), y, budget=1).n_splits_ == 1
 
 
 def test_an_own_scorer_sees_the_table_as_given():
@@ -326,21 +306,6 @@ def test_task_overrides_the_guess(data):
     selector = fit(*data, task="regression", budget=1)
     assert is_regressor(selector)
     assert not hasattr(selector, "predict_proba")
-
-
-@pytest.mark.parametrize(
-    ("y", "expected"),
-    [
-        (["a", "b", "c"], "classifier"),
-        ([True, False], "classifier"),
-        ([0.0, 1.0, 2.0] * 5, "classifier"),
-        ([0.5, 1.0] * 5, "regressor"),
-        (list(range(100)), "regressor"),
-        (np.array([0.5, 1, 2], dtype=object), "regressor"),
-    ],
-)
-def test_the_task_is_inferred(y, expected):
-    assert task_of_labels(np.asarray(y)) == expected
 
 
 def test_sparse_and_multi_output_data_get_the_models_that_take_them(data):

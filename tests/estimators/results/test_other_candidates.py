@@ -125,7 +125,8 @@ def test_a_proposed_candidate_has_its_settings_and_its_threshold():
 
 
 def test_a_candidate_of_the_portfolio_takes_the_raw_table():
-    table = pd.DataFrame({"kind": np.where(y, "a", "b"), "size": X[:, 0].astype(str)})
+    kinds = np.where(y, "a", np.resize(["b", "c"], len(y)))
+    table = pd.DataFrame({"kind": kinds, "size": X[:, 0].astype(str)})
     selector = RisingModelSelector(budget=10, cv=2, refit=False, random_state=0).fit(table, y)
     assert selector.fit_candidate("linear-0", table, y).score(table, y) == 1
 

@@ -1,4 +1,4 @@
-"""Which rows train and which validate."""
+"""Splits of independent rows, and those of the user's splitter."""
 
 import copy
 import math
@@ -14,7 +14,7 @@ from rising_select._utils._rows import count_rows, rank_in_class
 
 Split = tuple[np.ndarray, np.ndarray]
 HOLDOUT = 0.2
-_FEWEST_VALIDATION_ROWS = 5
+FEWEST_VALIDATION_ROWS = 5
 
 
 def make_splits(
@@ -33,20 +33,17 @@ def make_splits(
         raise ValueError(
             f"X has {n_rows} sample(s), too few to hold some out. Give more rows, or X_val."
         )
-    labels = _labels(y, n_rows) if classifier else None
+    labels = class_codes(y, n_rows) if classifier else None
     stratified = labels is not None and labels.shape[1] == 1
     grouped = split_params.get("groups") is not None
     may_fold = cv is None and n_folds > 1 and not grouped and (labels is None or stratified)
-    if may_fold and (folds := _folds(n_rows, n_folds, labels, np.random.default_rng(seed))):
+    if may_fold and (folds := shuffled_folds(n_rows, n_folds, labels, np.random.default_rng(seed))):
         return folds
     cv = HOLDOUT if cv is None else cv
     if isinstance(cv, Real) and not (isinstance(cv, Integral) and int(cv) >= 2):
-        if not 0 < float(cv) < 1:
-            raise ValueError(
-                f"cv must be a holdout share between 0 and 1, or 2 or more folds, got {cv!r}."
-            )
+        share = check_share(cv)
         if not grouped:
-            return [_holdout(n_rows, float(cv), labels, np.random.default_rng(seed))]
+            return [holdout(n_rows, share, labels, np.random.default_rng(seed))]
         cv = GroupShuffleSplit(1, test_size=cv)
     elif isinstance(cv, Integral) and grouped:
         cv = StratifiedGroupKFold(cv) if stratified else GroupKFold(cv)
@@ -58,7 +55,15 @@ def make_splits(
     return splits
 
 
-def _labels(y: Any, n_rows: int) -> np.ndarray | None:
+def check_share(cv: Any) -> float:
+    if not 0 < float(cv) < 1:
+        raise ValueError(
+            f"cv must be a holdout share between 0 and 1, or 2 or more folds, got {cv!r}."
+        )
+    return float(cv)
+
+
+def class_codes(y: Any, n_rows: int) -> np.ndarray | None:
     """Class codes with a column per output, or None if `y` does not hold classes."""
     if sparse.issparse(y) or "continuous" in type_of_target(y, "y", raise_unknown=True):
         return None
@@ -66,7 +71,7 @@ def _labels(y: Any, n_rows: int) -> np.ndarray | None:
     return np.column_stack([np.unique(column, return_inverse=True)[1] for column in columns])
 
 
-def _holdout(
+def holdout(
     n_rows: int, share: float, labels: np.ndarray | None, rng: np.random.Generator
 ) -> Split:
     """Like `train_test_split`, but a class of any size is allowed, and always trained on."""
@@ -90,7 +95,7 @@ def _holdout(
     return np.sort(order[:-n_val]), np.sort(order[-n_val:])
 
 
-def _folds(
+def shuffled_folds(
     n_rows: int, n_folds: int, labels: np.ndarray | None, rng: np.random.Generator
 ) -> list[Split]:
     """Shuffled, stratified folds of a fifth at most; none if they would be too small to score.
@@ -105,7 +110,7 @@ def _folds(
             return []
         rows = rows[np.argsort(labels[rows, 0], kind="stable")]
         rows = rows[sizes[labels[rows, 0]] > 1]
-    if len(rows) < _FEWEST_VALIDATION_ROWS * parts:
+    if len(rows) < FEWEST_VALIDATION_ROWS * parts:
         return []
     held = (np.sort(rows[fold::parts]) for fold in range(n_folds))
     return [(np.setdiff1d(np.arange(n_rows), each), each) for each in held]

@@ -8,7 +8,7 @@ from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of
 from rising_select._utils._rows import count_columns
 from rising_select._utils._warnings import warn
 from rising_select.validation._scorer import CHANCE, RANKING_METRICS
-from rising_select.validation._splits import Split
+from rising_select.validation.splits._plain import Split
 
 _REMEDY = "Give more rows of the rare class, or use scoring='neg_log_loss'."
 
