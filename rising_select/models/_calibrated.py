@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from rising_select._utils._pipeline import SplitsRows
 from rising_select.tables._inner_splits import inner_splits
@@ -32,6 +32,7 @@ class CalibratedClassifier(SplitsRows, MetaEstimatorMixin, ClassifierMixin, Base
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = None if sample_weight is None else np.asarray(sample_weight)
+        check_consistent_length(y, weights, groups, times)
 
         def fitted(estimator: Any, X: Any, rows: np.ndarray) -> Any:
             given = None if weights is None else weights[rows]

@@ -142,4 +142,7 @@ def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label])
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if 20 * min(n_up, n_down) > max(n_up, n_down):
         return False
-    return n_neighbours >= 0.95 * len(gaps) or any(label.is_sorted for label in labels)
+    # Sorted ages and percentages have no gaps either, but few values, and of uneven counts.
+    is_endless = len(distinct) > 101 or len(set(np.diff(np.flatnonzero(steps)))) == 1
+    is_dense = n_neighbours >= 0.95 * len(gaps)
+    return (is_dense and is_endless) or any(label.is_sorted for label in labels)

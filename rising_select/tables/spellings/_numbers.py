@@ -21,7 +21,7 @@ from rising_select.tables.spellings._measure import Measure
 SAMPLE = 2000
 _OTHER = {".": ",", ",": "."}
 _KINDS = "the kind 'number' or 'number with decimal comma' in column_kinds"
-_THREE_DECIMALS = re.compile(r"[.,]\d{3}(?!\d)")
+_THREE_DECIMALS = re.compile(r",\d{3}(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,10 @@ class Numbers(Quantity):
     def _check_sign(self, decimal: str, amounts: Amounts, values: list[Any]) -> None:
         """Cells with the other sign cast doubt on those with two meanings, and on a guess."""
         against = amounts.needs(_OTHER[decimal])
-        if against.sum() <= self.n_typos or not (self.is_guess or amounts.is_open.any()):
+        in_doubt = amounts.read_with(decimal)[amounts.is_open]
+        if against.sum() <= self.n_typos or not (self.is_guess or in_doubt.size):
+            return
+        if against.sum() == 1 and not self.is_guess and self.span.allows(in_doubt).all():
             return
         if _likelier_sign(amounts, values) != decimal:
             raise Unclear(
@@ -153,16 +156,16 @@ def _likelier_sign(amounts: Amounts, values: list[Any]) -> str | None:
 
     If those were decimals, every tenth would lack its last 0. Beside "950", all would need to.
     """
-    n_small, votes = int(_are_small(amounts).sum()), {}
-    for sign in ".,":
-        sure = np.flatnonzero(amounts.needs(sign))
-        # "0,125" and "1234,567" are no typos of "1,250".
-        n_long = sum(bool(_THREE_DECIMALS.search(values[at])) for at in sure[:SAMPLE])
-        votes[sign] = len(sure) + 30.0 * n_long * (sign == "," and not amounts.needs(".").any())
-    n_open = int(amounts.is_open.sum())
+    n_small, n_open = int(_are_small(amounts).sum()), int(amounts.is_open.sum())
     n_dotted = int((np.abs(amounts.point) < np.abs(amounts.comma)).sum())
-    for_point = votes["."] + (n_open - n_dotted) / (10 if n_small > votes[","] else 30)
-    for_comma = votes[","] + (n_dotted // 5 / 2 if n_small > votes["."] + 1 else 0)
+    n_point, with_comma = int(amounts.needs(".").sum()), np.flatnonzero(amounts.needs(","))
+    for_point, for_comma = float(n_point), float(len(with_comma))
+    if n_small > len(with_comma):
+        for_point += (n_open - n_dotted) / 10
+    elif not any(_THREE_DECIMALS.search(values[at]) for at in with_comma):  # as in "0,125"
+        for_point += (n_open - n_dotted) / 30
+    if n_small > n_point + 1 and n_dotted >= 5:
+        for_comma += n_dotted / 10
     if not (for_point or for_comma or n_open):
         return None
     return "," if for_comma > for_point else "."
