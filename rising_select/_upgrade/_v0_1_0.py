@@ -122,7 +122,8 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
     upgraded, today, plan = _v0_2_0.race(describer, stored), describer.header, describer.plan
     inputs, candidates = upgraded.header["inputs"], upgraded.header["candidates"]
     # The portfolio had one holdout too, and no split was mended for a rare class or a query.
-    ours = [CV] if inputs[CV] == _v0_2_0.splits_then(describer, 1) else []
+    tasks = _v0_2_0.TASKS if plan.lineup.is_built_in else [None]
+    ours = [CV] if inputs[CV] in (_v0_2_0.splits_then(describer, 1, task) for task in tasks) else []
     if plan.lineup.is_built_in and all(map(_is_of_portfolio, candidates)):
         ours += ["tune_threshold", PORTFOLIO]
         for each in candidates:

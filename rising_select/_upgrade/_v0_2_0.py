@@ -30,6 +30,7 @@ from rising_select.validation._store import Predictions
 from rising_select.validation.splits._plain import make_splits
 
 Stored = dict[str, Any]
+TASKS = "classifier", "regressor"
 
 
 class Snapshot:
@@ -111,7 +112,9 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
             is_portfolio and _may_have_read(inputs[name], getattr(describer.given, name))
         ):
             inputs[name] = today["inputs"][name]
-    own_splits = (splits_then(describer, n) for n in range(1, 6 if is_portfolio else 2))
+    own_splits: Any = [splits_then(describer, 1)]
+    if is_portfolio:  # It may have taken the labels for another task.
+        own_splits = (splits_then(describer, n, task) for task in TASKS for n in range(1, 6))
     if inputs[CV] == text_of(describer.splits) or inputs[CV] in own_splits:
         inputs[CV] = today["inputs"][CV]
     header = {name: old[name] for name in ("seed", "time_budget")} | {"format": FORMAT}
@@ -248,10 +251,11 @@ def _text_then(value: Any) -> str:
     return f"digest {digest(members)} of shape {value.shape}"
 
 
-def splits_then(describer: Describer, n_folds: int) -> str | None:
+def splits_then(describer: Describer, n_folds: int, task: str | None = None) -> str | None:
     workload, given = describer.plan.workload, describer.given
     groups = {name: value for name, value in given.params.items() if name == "groups"}
-    options: dict[str, Any] = {"task": workload.task, "seed": workload.seed, "split_params": groups}
+    options: dict[str, Any] = {"seed": workload.seed, "split_params": groups}
+    options["task"] = task or workload.task
     try:
         splits = make_splits(describer.selector.cv, given.X, given.y, n_folds=n_folds, **options)
     except ValueError:

@@ -188,7 +188,10 @@ class BaseRisingSelector(
             params = _queries.for_scorer(scorer, X, params)
         else:
             params = _routing.route_score(self, name, params)
-        if scorer is None and ("sample_weight" in params or getattr(y, "shape", ())[1:] == (1,)):
+        is_column = getattr(y, "shape", ())[1:] == (1,)
+        if scorer is None and (
+            "sample_weight" in params or is_column or _routing.routing_enabled()
+        ):
             scorer = _scorers.weighted_stand_in(winner)
         with own_outputs(self._is_portfolio):
             score = score_model(scorer, winner, X, y, params)

@@ -1,6 +1,6 @@
 """Choosing the split of a fit, so that new rows bear its scores out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,7 +15,16 @@ from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._routing import routing_enabled
 from rising_select.validation.splits._copies import copies_among
 from rising_select.validation.splits._plain import Split, check_share, make_splits
-from rising_select.validation.splits._tied import forward_splits, joined, splits_by_group
+from rising_select.validation.splits._tied import (
+    across_a_cut,
+    forward_splits,
+    joined,
+    splits_by_group,
+    without_copies,
+)
+
+#: Where only some groups validate, they do so on this share of the time.
+_AFTER_THE_CUT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,57 +69,61 @@ def split_rows(
     cv: Any, data: Data, *, task: str | None, seed: int, params: dict[str, Any], n_folds: int
 ) -> Splitting:
     """`n_folds` are made if there is no `cv`. `params` are for the splitter."""
-    table = data.X if data.converted is None else data.converted
-    given, classifies = group_numbers(params.get("groups")), task == "classifier"
-    copies = None if data.queries else copies_among(table, data.y, classifies=classifies)
+    given = group_numbers(params.get("groups"))
+    copies = None if data.queries else _copies(data, task)
     groups = joined(given, copies)
-    if given is not None and groups is not None and groups.max() == given.max():
-        groups, copies = given, None  # The user's groups hold them, or cannot.
-    options: dict[str, Any] = {"task": task, "seed": seed}
     if cv is not None and (isinstance(cv, Integral) or not isinstance(cv, Real)):
         if isinstance(cv, TimeSeriesSplit):
-            _order.check_in_order(cv, _order.timelines(table))
-        splits = make_splits(
-            _on_kept_rows(cv, data), data.X, data.y, split_params=params, **options
-        )
+            _order.check_in_order(cv, _timelines(data))
+        cv = _on_kept_rows(cv, data)
+        splits = make_splits(cv, data.X, data.y, task=task, seed=seed, split_params=params)
         is_forward = all(train.max() < held.min() for train, held in splits)
-        ties = Ties(groups, np.arange(data.n_rows) if is_forward and given is None else None)
-        return Splitting(splits, ties, "as cv says")
+        times = np.arange(data.n_rows) if is_forward else None
+        return Splitting(splits, Ties(groups, times), "as cv says")
 
-    share, reasons = None if cv is None else check_share(cv), []
-    if given is not None:
-        reasons.append("each group stays on one side")
+    share = None if cv is None else check_share(cv)
+    reasons = [] if given is None else ["each group stays on one side"]
     if copies is not None:
         n_copies = count(data.n_rows - int(copies.max()) - 1, "row")
         reasons.append(f"copies stay on one side, since {n_copies} repeat others")
-    line = None if data.queries else _order.followed(_order.timelines(table))
-    if line is not None:
-        column = one_line(repr(line.column), 60)
-        labels = data.y if classifies and count_columns(data.y) == 1 else None
-        if splits := forward_splits(line.times, groups, labels, share, n_folds):
-            reasons.insert(0, f"forwards in time, since the rows are in the order of {column}")
-            return Splitting(splits, Ties(groups, line.times), "; ".join(reasons))
-        reasons.append(f"the rows are in the order of {column}, but too few could follow a cut")
-    note = "; ".join(["at random", *reasons])
-    if groups is not None and (copies is not None or (cv is None and n_folds > 1)):
-        return Splitting(
-            splits_by_group(groups, data.y, share, n_folds, **options), Ties(groups), note
-        )
-    splits = make_splits(cv, data.X, data.y, split_params=params, n_folds=n_folds, **options)
-    return Splitting(splits, Ties(groups), note, is_random=params.get("groups") is None)
+    has_more_ties = groups is not None and (given is None or groups.max() < given.max())
+    if groups is not None and (has_more_ties or (cv is None and n_folds > 1)):
+        splits = splits_by_group(groups, data.y, share, n_folds, task=task, seed=seed)
+    else:
+        options: dict[str, Any] = {"task": task, "seed": seed, "n_folds": n_folds}
+        splits = make_splits(cv, data.X, data.y, split_params=params, **options)
+    way, times = "at random", None
+    if line := None if data.queries else _order.followed(_timelines(data)):
+        in_order = f"the rows are in the order of {one_line(repr(line.column), 60)}"
+        labels = data.y if task == "classifier" and count_columns(data.y) == 1 else None
+        forward = forward_splits(line.times, groups, labels, share, n_folds)
+        if not forward and given is not None:  # The groups last throughout.
+            cuts = forward_splits(line.times, None, labels, max(share or 0, _AFTER_THE_CUT), 1)
+            forward = cuts and across_a_cut(splits, cuts[0])
+        if forward:
+            splits, times, way = forward, line.times, f"forwards in time, since {in_order}"
+        else:
+            reasons.append(f"{in_order}, but no cut in time leaves enough of each class")
+    if copies is not None and not has_more_ties:
+        splits = without_copies(splits, copies)
+    is_random = groups is None and times is None and params.get("groups") is None
+    return Splitting(splits, Ties(groups, times), "; ".join([way, *reasons]), is_random)
 
 
 def ties_of(data: Data, task: str | None, groups: Any) -> Ties:
     """Where no split is made, as when a model trains on all rows."""
+    line = _order.followed(_timelines(data))
+    return Ties(joined(group_numbers(groups), _copies(data, task)), line and line.times)
+
+
+def _copies(data: Data, task: str | None) -> np.ndarray | None:
     table = data.X if data.converted is None else data.converted
-    copies = copies_among(table, data.y, classifies=task == "classifier")
-    ties, line = (
-        Ties(joined(group_numbers(groups), copies)),
-        _order.followed(_order.timelines(table)),
-    )
-    if line is not None and forward_splits(line.times, ties.groups, None, None, 1):
-        return replace(ties, times=line.times)
-    return ties
+    return copies_among(table, data.y, classifies=task == "classifier")
+
+
+def _timelines(data: Data) -> list[_order.Timeline]:
+    table = data.X if data.converted is None else data.converted
+    return _order.timelines(table) + _order.timelines(data.unread)
 
 
 def _on_kept_rows(cv: Any, data: Data) -> Any:

@@ -42,7 +42,7 @@ class CalibratedClassifier(SplitsRows, MetaEstimatorMixin, ClassifierMixin, Base
         self.estimator_ = fitted(self.estimator, X, rows)
         scores = np.full((len(y), self._scores(self.estimator_, X[:1]).shape[1]), np.nan)
         options = {"groups": groups, "times": times, "random_state": self.random_state}
-        n_folds = _FOLDS if times is None else 1
+        n_folds = _FOLDS if times is None else 2
         for train, held in inner_splits(len(y), n_folds, classes=codes, **options):
             if len(np.unique(codes[train])) == len(self.classes_):
                 scores[held] = self._scores(fitted(self.estimator, X, train), X[held])

@@ -149,11 +149,12 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
 
 def _by_other_rows(codes: np.ndarray, labels: np.ndarray, n_values: int, splits: Any) -> np.ndarray:
     encoded = np.empty(labels.shape)
+    first = np.concatenate([held for train, held in splits if not train.size] or [[0]])
     for train, held in splits:
         if train.size:
             encoded[held] = _means(codes[train], labels[train], n_values)[codes[held]]
         else:
-            encoded[held] = labels[held].mean(axis=0)
+            encoded[held] = labels[first].mean(axis=0)
     return encoded
 
 

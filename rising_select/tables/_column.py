@@ -85,8 +85,7 @@ class Column:
         if is_enough and now.isdisjoint(spelling.seen):
             cell = cells.values[is_filled.argmax()]
             cause = f"no value that it had in fit, such as {shown(spelling.seen[-1])}"
-            # A batch may well be of one new shop. Another coding replaces all values.
-            if len(now) > max(1, len(spelling.seen) / 2):
+            if spelling.is_recoded(now):
                 raise Unclear(
                     cell,
                     f"and {cause}. Code it as in fit. If they are new categories, fit with the "

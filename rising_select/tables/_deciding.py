@@ -12,12 +12,12 @@ from rising_select.tables._column import Column, Tell, named
 from rising_select.tables._frames import as_frame
 from rising_select.tables._kinds import KINDS, Read, read_column
 from rising_select.tables._layout import Layout, are_plain
-from rising_select.tables._leaks import Label, id_kind
+from rising_select.tables._leaks import COUNTER, IDENTIFIER, KEY, LABEL, Label, why_identifier
 from rising_select.tables.spellings._base import FEW_VALUES, Unclear, spans_of
 from rising_select.tables.spellings._numbers import Numbers
 
 _SAMPLE = 1000
-_LABEL = "the label"
+_WHY_IT_IS_DROPPED = {LABEL: "it is the label itself", COUNTER: "it seems to count the rows"}
 
 
 def decide(X: Any, y: Any, kinds: Any, tell: Tell) -> tuple[Layout, Any]:
@@ -39,7 +39,8 @@ def decide(X: Any, y: Any, kinds: Any, tell: Tell) -> tuple[Layout, Any]:
     spans[is_plain] = spans_of(sample)
     needs_look = ~is_plain
     needs_look[is_plain] = _may_be_special(sample, spans[is_plain], labels, rows)
-    needs_look[list(declared)] = True
+    label_names = {label.name for label in labels} - {None}
+    needs_look[[*declared, *(at for at, name in enumerate(names) if name in label_names)]] = True
 
     special, parsed, dropped = {}, {}, {}
     for at in np.flatnonzero(needs_look).tolist():
@@ -52,11 +53,9 @@ def decide(X: Any, y: Any, kinds: Any, tell: Tell) -> tuple[Layout, Any]:
         at, read = _last_resort(frame, special, dropped, tell)
         special[at], parsed[at] = read
     for column in special.values():
-        if column.why_dropped == _LABEL:
-            tell(
-                f"Column {column.name!r} is dropped, since it is the label itself. If it is known "
-                "before the label is, give it a kind in column_kinds."
-            )
+        if why := _WHY_IT_IS_DROPPED.get(column.why_dropped):
+            remedy = "To keep it, give it a kind in column_kinds"
+            tell(f"Column {column.name!r} is dropped, since {why}. {remedy}.")
     layout = Layout(names, special, spans)
     columns = {
         at: spelling.as_column(values)
@@ -103,7 +102,7 @@ def _may_be_special(
     may_be_id_or_day = (is_whole > 0) & ((n_distinct > FEW_VALUES) | (low > 19e6))
     may_have_lost_thousands = (low >= 1) & (high >= 100) & (high < 1000)
     may_be = (n_distinct == 1) | may_be_id_or_day | may_have_lost_thousands
-    for label in labels if len(sample) > FEW_VALUES else ():
+    for label in labels if len(sample) > 2 else ():
         may_be |= label.may_be_among(sample, rows)
     return may_be
 
@@ -120,19 +119,18 @@ def _looked_at(
     values = read.values
     if values is None:
         return read, None
-    is_missing = pd.isna(values)
-    if is_missing.all():
+    if pd.isna(values[:100]).all() and pd.isna(values).all():
         return Read(Column(name, None, "no values")), None
     if kind is not None:
         return read, None
-    if not is_missing.any() and (values[:100] == values[0]).all() and (values == values[0]).all():
+    if (values[:100] == values[0]).all() and (values == values[0]).all():
         return read, "one value"
     if any(label.is_in(name, values) for label in labels):
-        return read, _LABEL
-    kind = id_kind(read.column, values, labels)
-    if kind == "category":
-        return read_column(name, pd.Series(values), kind, None, tell), None
-    return read, kind and "an identifier"
+        return read, LABEL
+    why = why_identifier(read.column, values, labels)
+    if why == KEY:
+        return read_column(name, pd.Series(values), "category", None, tell), None
+    return read, why
 
 
 def _is_plain(column: Column) -> bool:
@@ -144,9 +142,9 @@ def _last_resort(
 ) -> tuple[int, Read]:
     """A model needs a column, if only to learn the labels' mean."""
     if dropped:
-        at = min(dropped, key=lambda at: special[at].why_dropped == _LABEL)
+        at = min(dropped, key=lambda at: special[at].why_dropped == LABEL)
         return at, dropped[at]
     for at, column in special.items():
-        if column.why_dropped == "an identifier":
+        if column.why_dropped == IDENTIFIER:
             return at, read_column(column.name, frame.iloc[:, at], "category", None, tell)
     raise ValueError(f"X, of shape {frame.shape}, has no column with any value to learn from.")

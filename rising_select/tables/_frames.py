@@ -11,6 +11,8 @@ from scipy import sparse
 
 from rising_select.tables.spellings._base import plain
 
+_OF_AN_ARRAY = "positions in an array"
+
 
 def as_frame(X: Any) -> pd.DataFrame:
     """An array's columns are named by their positions."""
@@ -26,6 +28,11 @@ def as_frame(X: Any) -> pd.DataFrame:
         name, count = next(iter(Counter(map(str, frame.columns)).most_common(1)), ("", 0))
         if count > 1:
             raise ValueError(f"X has several columns named {name!r}. Give each its own name.")
+    views = [dtype for dtype in set(frame.dtypes) if "_view" in dtype.name]
+    if views:  # pandas holds these types of Arrow's, and can do nothing with them.
+        frame = frame.copy(deep=False)
+        for at in np.flatnonzero([dtype in views for dtype in frame.dtypes]):
+            frame.isetitem(at, pd.Series(list(frame.iloc[:, at].array), frame.index, dtype=object))
     return frame
 
 
@@ -48,9 +55,10 @@ def _from_array(X: Any) -> pd.DataFrame:
             f"X must be a table with rows and columns, or a list of records, got shape "
             f"{rows.shape}. Reshape your data, or give estimators that take it."
         )
+    places = pd.RangeIndex(rows.shape[1], name=_OF_AN_ARRAY)
     if rows.dtype.kind in "OSU":
-        return pd.DataFrame(rows.astype(object), dtype=object).infer_objects()
-    return pd.DataFrame(rows, copy=False)
+        return pd.DataFrame(rows.astype(object), columns=places, dtype=object).infer_objects()
+    return pd.DataFrame(rows, columns=places, copy=False)
 
 
 def is_unnamed(names: Sequence[Any]) -> bool:
@@ -75,7 +83,7 @@ def positions_in(frame: pd.DataFrame, names: Sequence[Any], used: Sequence[int])
                 f"X has {len(now)} features, but TableReader is expecting {len(names)} features "
                 "as input. Columns without names are matched by their positions."
             )
-        if None in found:
+        if None in found or frame.columns.name == _OF_AN_ARRAY:
             return list(used)
     lacking = [names[at] for at, place in zip(used, found, strict=True) if place is None]
     if lacking:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rising_select.tables._column import Column, Tell
+from rising_select.tables._column import Column, Tell, named
+from rising_select.tables._leaks import IDENTIFIER
 from rising_select.tables.spellings._base import (
     FEW_VALUES,
     LONGEST,
     Cells,
     Quantity,
     Unclear,
-    shown,
 )
 from rising_select.tables.spellings._categories import Categories, Texts
 from rising_select.tables.spellings._dates import Dates
@@ -39,11 +39,13 @@ _WORDS_OF_TEXT = 1.8
 _SAMPLE, _LONGEST_SAMPLED = 100, 2000
 _MOST_STRAYS = 1000
 _LETTERS = re.compile(r"[\u3040-\u9fff]|\b[^\W\d_]{2,}\b")
-#: A short value with one decimal number, a time of day, or a year beside a day.
+#: A number that stands apart from what is around it, a time of day, or a year beside a day.
 _MAY_BE_SPELT = re.compile(
-    r"\D{0,12}\d[\d,]*[.,]\d+\D{0,12}|[^/]{0,24}(?<![:\w])\d\d?:\d\d(:\d\d)?[^:]{0,16}"
-    r"|\d\d?\W+\D{3,12}(19|20)\d\d"
+    r"(\D{0,12} |\W{1,3})?\d[\d,]*[.,]\d+(\W\D{0,12})?|\d+ \D{1,12}"
+    r"|[^/]{0,24}(?<![:\w])\d\d?:\d\d(:\d\d)?[^:]{0,16}|\d\d?\W+\D{3,12}(19|20)\d\d"
 )
+#: Such values have no more ways to begin and end, where names and addresses have many.
+_MOST_FORMS = 12
 
 
 class Read(NamedTuple):
@@ -86,25 +88,31 @@ def _as_it_seems(
     spelling, share = _likeliest(
         sample, [Dates(), *([] if are_codes else [Numbers()]), Durations()]
     )
-    if share >= _READABLE or (share >= 0.5 and not recurs):
+    odd = (
+        [each for each in sample if not spelling.share_of([each])]
+        if 0.5 <= share < _READABLE
+        else []
+    )
+    are_words = not any(re.search(r"\d", str(each)[:LONGEST]) for each in odd)
+    if share >= _READABLE or (odd and not recurs and are_words):
         try:
             return _as_quantities(name, spelling, column, filled, tell)
         except Unclear:
             if share >= _READABLE and not (is_few and isinstance(spelling, Numbers)):
                 raise
-    if share >= 0.5 and not is_few:
-        odd = next((each for each in sample if not spelling.share_of([each])), sample[0])
-        tell(
-            f"Column {name!r}: it is not read as {spelling.noun}s, because of values such as "
-            f"{shown(odd)}. To count those as missing, give it the kind {spelling.noun!r} in "
-            "column_kinds."
+    doubt = None
+    if not is_few and not are_codes and _may_be_spelt(sample):
+        why = "which is in no known spelling of numbers, dates or durations. Convert the column"
+        doubt = Unclear(
+            (odd or sample)[0], f"{why}, or give it a kind such as 'text' in column_kinds"
         )
-    elif not is_few and not are_codes and np.mean(list(map(_may_be_spelt, sample))) >= _READABLE:
-        unknown = "which is in no known spelling of numbers, dates or durations"
-        remedy = "Convert the column, or give it the kind 'category', 'text' or 'drop'"
         if not recurs:
-            raise Unclear(sample[0], f"{unknown}. {remedy} in column_kinds")
-        tell(f"Column {name!r} has {shown(sample[0])}, {unknown}. {remedy} in column_kinds.")
+            raise doubt
+    elif not is_few and odd:
+        remedy = f"To count those as missing, give it the kind {spelling.noun!r} in column_kinds"
+        doubt = Unclear(odd[0], f"so it is not read as {spelling.noun}s. {remedy}")
+    if doubt:
+        tell(str(named(name, doubt)))
     return _as_strings(name, cells, None, y)
 
 
@@ -144,8 +152,8 @@ def _as_strings(name: Any, cells: Cells, kind: str | None, y: np.ndarray | None)
         column = Column(name, texts, n_distinct=n_distinct, recurs=recurs, n_words=n_words)
         return Read(column, cells.by_row(np.where(is_filled, tidy, ""), ""))
     if kind is None and not recurs:
-        return Read(Column(name, None, "an identifier"))
-    spelling = spelling if kind else spelling.closed_to(tidy)
+        return Read(Column(name, None, IDENTIFIER))
+    spelling = spelling if kind else spelling.closed_to(tidy, cells)
     column = Column(name, spelling, n_distinct=n_distinct, recurs=True)
     return Read(column, cells.by_row(tidy, np.nan))
 
@@ -154,8 +162,11 @@ def _recurs(n_distinct: int, cells: Cells) -> bool:
     return n_distinct <= max(_MOSTLY_DISTINCT * np.count_nonzero(cells.codes >= 0), FEW_VALUES)
 
 
-def _may_be_spelt(value: Any) -> bool:
-    return len(str(value)) <= LONGEST and _MAY_BE_SPELT.fullmatch(str(value)) is not None
+def _may_be_spelt(sample: list[Any]) -> bool:
+    texts = [str(each)[: LONGEST + 1] for each in sample]
+    like = [each for each in texts if len(each) <= LONGEST and _MAY_BE_SPELT.fullmatch(each)]
+    forms = {re.sub(r"[\d.,]+", "0", each) for each in like}
+    return len(like) >= _READABLE * len(texts) and len(forms) <= _MOST_FORMS
 
 
 def _holds_days(column: pd.Series) -> bool:

@@ -11,15 +11,16 @@ import pandas as pd
 from rising_select.tables._column import Column
 from rising_select.tables.spellings._base import FEW_VALUES, are_whole
 
-_ID_NAME = re.compile(
-    r"(^| )(id|uid|uuid|guid)$|^id |^(idx|index|key|serial|unnamed 0|level 0|no|nr)$"
-    r"|^(row|line|record|serial|seq|s|sl|sr) ?(no|nr|num|number|index)?$(?<!^s)"
-)
+_ID_NAME = re.compile(r"(^| )(id|uid|uuid|guid)$|^id |^(unnamed|level) 0$")
+#: These also name quantities, such as nitric oxide or a copy number.
+_LOOSE_ID_NAME = re.compile(r"(^| )(no|nr|num|number|key)$|^(idx|index|row|serial|seq|)$")
 _TIME_NAME = re.compile(
-    r"(^| )(year|quarter|month|week|day|date|hour|minute|time|timestamp|period)$|^t$"
+    r"(^| )(year|quarter|month|week|day|date|hour|minute|time|timestamp|period|ts|epoch)$"
+    r"|^t$| at$"
 )
 #: An identifier's values have no more rows than this on average. One with more is a category.
 _ROWS_PER_ID = 5
+IDENTIFIER, COUNTER, KEY, LABEL = "an identifier", "a row counter", "a key", "the label"
 
 
 def _words(name: Any) -> str:
@@ -27,12 +28,8 @@ def _words(name: Any) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def is_named_as_id(name: Any) -> bool:
-    return name == "#" or _ID_NAME.search(_words(name)) is not None
-
-
 def is_named_as_time(name: Any) -> bool:
-    return _TIME_NAME.search(_words(name)) is not None
+    return isinstance(name, str) and _TIME_NAME.search(_words(name)) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,65 +68,101 @@ class Label:
         steps = np.diff(sample[order[codes[order] >= 0]], axis=0)
         is_tie = np.diff(codes[order[codes[order] >= 0]]) == 0
         is_monotone = ~(steps > 0).any(axis=0) | ~(steps < 0).any(axis=0)
-        return ~(np.abs(steps[is_tie]) > 0).any(axis=0) & (is_monotone | (is_tie.mean() > 0.5))
+        return ~(np.abs(steps[is_tie]) > 0).any(axis=0) & (
+            is_monotone | (2 * is_tie.sum() > len(is_tie))
+        )
 
     def is_in(self, name: Any, values: np.ndarray) -> bool:
-        """Whether the column is this label: as it is, in another coding, or logged."""
+        """Whether the column is this label: as it is, in another coding or unit, or logged."""
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
-        if len(values) > 10_000 and not Label(self.values[:5000], None)._may_be(values[:5000]):
-            return False
-        has_both = pd.notna(values) & (self.codes >= 0)
-        if has_both.sum() <= max(FEW_VALUES, len(values) / 2):
-            return False
-        column, labels = values[has_both], self.values[has_both]
         is_named = self.name is not None and _words(name) == _words(self.name)
-        if self.recurs:
-            own, codes = pd.factorize(column)[0], pd.factorize(labels)[0]
-            is_varied = len(codes) - np.bincount(codes).max() >= _ROWS_PER_ID
-            is_telling = is_named or not self.takes_turns
-            return is_varied and is_telling and np.array_equal(own, codes)
-        if column.dtype.kind != "f" or labels.dtype.kind != "f":
+        if not is_named and not self._may_be(values[:1000]):
             return False
-        with np.errstate(all="ignore"):
-            forms = (column, np.log(column), np.log1p(column), np.log10(column))
-        spread = 1e-5 * labels.std()
-        if any(np.allclose(form, labels, rtol=0, atol=spread) for form in forms):
+        is_filled, fewest = pd.notna(values), _ROWS_PER_ID if is_named else FEW_VALUES
+        for rows in self.codes >= 0, is_filled & (self.codes >= 0):  # A gap may be a class.
+            if rows.sum() > max(fewest, len(values) / 2) and self._is_coded(values, rows, is_named):
+                return True
+        if rows.sum() <= max(fewest, len(values) / 2) or self.codes.max() < fewest:
+            return False
+        if values.dtype.kind != "f" or self.values.dtype.kind != "f":
+            return False
+        column, labels = values[rows], self.values[rows]
+        if is_named and self.codes.max() >= FEW_VALUES and _is_trimmed(column, labels):
             return True
-        steps = np.diff(labels[np.argsort(column)])
-        return is_named and bool((steps >= 0).all() or (steps <= 0).all())
+        return any(
+            np.allclose(each, labels, 0, 1e-3 * labels.std()) for each in _forms(column, labels)
+        )
+
+    def _is_coded(self, values: np.ndarray, rows: np.ndarray, is_named: bool) -> bool:
+        if not self.recurs or (self.takes_turns and not is_named):
+            return False
+        own = pd.factorize(values[rows], use_na_sentinel=False)[0]
+        codes = pd.factorize(self.codes[rows])[0]
+        n_others = len(codes) - np.bincount(codes).max()
+        return n_others >= (1 if is_named else _ROWS_PER_ID) and np.array_equal(own, codes)
+
+    def follows_from(self, values: np.ndarray) -> bool:
+        """Whether nearly each value has just one label."""
+        own = pd.factorize(values)[0]
+        pairs = np.unique((own * (self.codes.max() + 2) + self.codes)[own >= 0])
+        return len(pairs) <= 1.02 * (own.max() + 1)
 
     def _may_be(self, values: np.ndarray) -> bool:
         numbers = values if values.dtype.kind == "f" else pd.factorize(values)[0].astype(float)
         numbers = np.where(pd.isna(values), np.nan, numbers)
-        return bool(self.may_be_among(numbers[:, None], slice(None))[0])
+        return bool(self.may_be_among(numbers[:, None], slice(len(values)))[0])
 
 
-def id_kind(column: Column, values: np.ndarray, labels: list[Label]) -> str | None:
-    """ "drop" if it only tells rows apart, and "category" if its numbers name things that recur."""
-    is_named = is_named_as_id(column.name)
-    if column.noun == "category" and is_named:
-        n_values = column.n_distinct
-        return "drop" if _is_thin(n_values, int(pd.notna(values).sum())) else None
-    if column.noun != "number":
+def _is_trimmed(column: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the labels are the column, rounded or capped."""
+    is_monotone = (np.diff(labels[np.lexsort((labels, column))]) >= 0).all()
+    return bool(is_monotone and np.median(np.abs(labels - column)) < 0.05 * labels.std())
+
+
+def _forms(column: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """What people make of a label before they train. Any other factor may be a law."""
+    with np.errstate(all="ignore"):
+        unit = 10 ** np.rint(np.log10(labels.std() / column.std()))
+        centred = column - column.mean()
+        return [
+            *(unit * column, -column, np.log(column), np.log1p(column), np.log10(column)),
+            np.sqrt(column),
+            *(centred / column.std(), centred / column.std(ddof=1)),
+            (column - column.min()) / np.ptp(column),
+        ]
+
+
+def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> str | None:
+    """IDENTIFIER or COUNTER if it only tells rows apart, and KEY if its numbers name things."""
+    words = _words(column.name)
+    is_named, may_be_named = bool(_ID_NAME.search(words)), bool(_LOOSE_ID_NAME.search(words))
+    is_number = column.noun == "number"
+    if not is_number and not (column.noun == "category" and (is_named or may_be_named)):
         return None
-    numbers = values[~np.isnan(values)]
-    if len(numbers) <= FEW_VALUES or not are_whole(numbers).all():
+    filled = values[pd.notna(values)]
+    if len(filled) <= FEW_VALUES or (is_number and not are_whole(filled).all()):
         return None
-    if not is_named and _ROWS_PER_ID * (np.ptp(numbers) + 1) < len(numbers):
+    may_be_any = is_named or may_be_named or any(label.is_sorted for label in labels)
+    if not may_be_any and _ROWS_PER_ID * (np.ptp(filled) + 1) < len(filled):
         return None
-    distinct = np.unique(numbers)
-    if not _is_thin(len(distinct), len(numbers)):
-        return "category" if is_named and len(distinct) > FEW_VALUES else None
+    distinct = np.unique(filled) if is_number else range(column.n_distinct)
+    if len(distinct) <= FEW_VALUES:
+        return None
+    is_thin = _ROWS_PER_ID * len(distinct) >= len(filled)
+    if is_named and is_thin:
+        return IDENTIFIER
+    if is_named or may_be_named:
+        is_unique = len(distinct) >= 0.9 * len(filled)
+        if is_unique or any(label.follows_from(values) for label in labels):
+            return IDENTIFIER
+    if not is_number:
+        return None
     if is_named:
-        return "drop"
-    if is_named_as_time(column.name) or 1700 < distinct[0] < distinct[-1] < 2100:
+        return KEY
+    if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
         return None
-    return "drop" if _counts_rows(numbers, distinct, labels) else None
-
-
-def _is_thin(n_values: int, n_rows: int) -> bool:
-    return n_values > FEW_VALUES and _ROWS_PER_ID * n_values >= n_rows
+    return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
 
 
 def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:
@@ -140,9 +173,14 @@ def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label])
         return True
     steps = np.diff(numbers)
     n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if 20 * min(n_up, n_down) > max(n_up, n_down):
+    is_sorted = 20 * min(n_up, n_down) <= max(n_up, n_down)
+    if is_sorted and any(label.is_sorted for label in labels):
+        return True
+    if (gaps == 1).mean() < 0.95 or _ROWS_PER_ID * len(distinct) < len(numbers):
         return False
-    # Sorted ages and percentages have no gaps either, but few values, and of uneven counts.
-    is_endless = len(distinct) > 101 or len(set(np.diff(np.flatnonzero(steps)))) == 1
-    is_dense = n_neighbours >= 0.95 * len(gaps)
-    return (is_dense and is_endless) or any(label.is_sorted for label in labels)
+    # Ages and percentages have no gaps either, but few values, and uneven numbers of rows.
+    sizes = np.bincount(distinct.searchsorted(numbers))
+    is_even, is_long = sizes.var() < sizes.mean() / 5, len(distinct) > 101
+    return bool(
+        (is_long and (is_sorted or is_even)) or (is_sorted and is_even and distinct[0] <= 1)
+    )

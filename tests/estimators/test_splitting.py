@@ -67,11 +67,26 @@ def test_the_portfolio_finds_copies_behind_their_spelling_and_their_ids(split):
     assert sorted(np.concatenate([held for _, held in splits])) == list(range(len(rows)))
 
 
+@pytest.mark.parametrize(("n_distinct", "n_copies"), [(300, 3), (30, 5), (60, 20)])
+def test_copies_count_however_many_they_are(split, n_distinct, n_copies):
+    rows = np.arange(n_distinct).repeat(n_copies)
+    jittered = AMOUNTS[rows] + RNG.normal(0, 0.05, len(rows))
+    assert are_apart(split(ROWS[rows], jittered, [DummyRegressor()])[0], rows)
+    flipped = CLASSES[rows] ^ (RNG.random(len(rows)) < 0.1 * (n_copies < 10))
+    assert are_apart(split(ROWS[rows], flipped, [DummyClassifier()])[0], rows)
+
+
 @pytest.mark.parametrize("n_values", [2, 8])
 def test_rows_that_are_alike_by_chance_are_no_copies(split, n_values):
     X = RNG.integers(0, n_values, (1000, 3))
     for y in X.sum(axis=1) % 2, RNG.integers(0, 2, 1000):
         assert "at random.\n" in split(X, y, [DummyClassifier()])[1]
+
+
+def test_cases_that_recur_are_no_copies(split):
+    model = RNG.integers(0, 60, 600)
+    X = pd.DataFrame({"model": np.char.add("m", model.astype(str)), "power": 50 + 3 * model})
+    assert "at random.\n" in split(X, CLASSES[model], [DummyClassifier()])[1]
 
 
 @pytest.mark.parametrize("y", [CLASSES, AMOUNTS, np.arange(N) // 6 % 3])
@@ -85,8 +100,9 @@ def test_groups_get_as_many_folds_as_plain_rows(split, y):
     assert len(split(TABLE, y, groups=np.arange(N) % 3)[0]) == 3
 
 
-def test_copies_in_different_groups_stay_together_too(split):
-    rows = np.r_[np.arange(N), np.arange(0, N, 10)]
+@pytest.mark.parametrize("step", [10, 1])
+def test_copies_in_different_groups_stay_together_too(split, step):
+    rows = np.r_[np.arange(N), RNG.permutation(N)[::step]]
     groups = np.arange(len(rows)) // 3
     splits, _ = split(TABLE.iloc[rows], AMOUNTS[rows], groups=groups)
     assert are_apart(splits, groups)
@@ -113,6 +129,29 @@ def test_rows_in_date_order_are_validated_forwards(split, order, estimators, for
     assert "forwards in time, since the rows are in the order of 'day'" in summary
 
 
+@pytest.mark.parametrize(
+    "X",
+    [
+        TABLE.assign(year=DAYS.dt.year, month=DAYS.dt.month, day=DAYS.dt.day),
+        TABLE.assign(created_at=1.6e9 + np.arange(N) // 3 * 86_400),
+        TABLE.set_index(DAYS),
+        TABLE.assign(week=(DAYS[0] + 7 * (DAYS - DAYS[0])).dt.strftime("%G-W%V")),
+    ],
+    ids=["fields", "unix", "index", "weeks"],
+)
+def test_other_ways_to_tell_the_time(split, X):
+    splits, _ = split(X, AMOUNTS)
+    assert all(train.max() < held.min() for train, held in splits)
+    with pytest.raises(ValueError, match="not in the order of the dates"):
+        split(X.sample(frac=1, random_state=0), AMOUNTS, cv=TimeSeriesSplit(2))
+
+
+def test_a_dropped_date_still_tells_the_order_and_a_sorted_measure_does_not(split):
+    selector = RisingModelSelector(budget=1, column_kinds={"day": "drop"})
+    assert "forwards" in selector.fit(TABLE.assign(day=DAYS), AMOUNTS).summary()
+    assert "forwards" not in split(TABLE.assign(reaction_time=np.sort(ROWS[:, 0])), AMOUNTS)[1]
+
+
 def test_the_users_cv_or_shuffled_rows_keep_their_split(split):
     X = TABLE.assign(day=DAYS)
     assert "2 folds, as cv says" in split(X, AMOUNTS, cv=KFold(2, shuffle=True))[1]
@@ -133,7 +172,9 @@ def test_groups_in_date_order_are_whole_and_later(split):
     assert are_apart(splits, groups)
     assert all(DAYS[train].max() < DAYS[held].min() for train, held in splits)
     lasting = np.arange(N) % 20
-    assert are_apart(split(TABLE.assign(day=DAYS), AMOUNTS, groups=lasting)[0], lasting)
+    splits, _ = split(TABLE.assign(day=DAYS), AMOUNTS, groups=lasting)
+    assert are_apart(splits, lasting)
+    assert [DAYS[train].max() < DAYS[held].min() for train, held in splits] == [True] * 5
 
 
 @pytest.mark.parametrize("order", [RNG.permutation(N), *list(ORDERS.values())[1:]])

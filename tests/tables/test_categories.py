@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.tables.reading import as_read, learn, read
@@ -14,6 +15,9 @@ from tests.tables.reading import as_read, learn, read
         ["1", "2", "3+"],
         ["1st", "2nd", "3rd"],
         ["N12", "N13", "N14"],
+        ["1.5 mil", "900", "2 mil", "800"],
+        ["1A", "1B", "2A", "2B"],
+        pd.array(["a", "b", "a"], pd.ArrowDtype(pa.string_view())),
         ["1-2", "3-4", "5-6"],
         ["1 kg", "2 l", "3 m"],
         [f"{row}{seat}" for row in range(1, 30) for seat in "ABCDEF"] * 2,
@@ -49,9 +53,12 @@ def test_letter_case_counts_only_where_it_tells_codes_apart():
 
 
 def test_another_coding_is_refused_and_a_new_value_is_not():
-    reader = learn(["male", "female"])
+    reader = learn(["male", "female"] * 2)
     with pytest.raises(ValueError, match="Column 'c' has 'm', and no value that it had in fit"):
         read(reader, ["m", "f"] * 10)
     with pytest.warns(UserWarning, match="Column 'c': its values are all new"):
         assert read(reader, ["Other"] * 20) == ["other"] * 20
     assert read(learn(["male", "female"], "category"), ["m", "f"] * 10) == ["m", "f"] * 10
+    assert read(learn(["Jan", "Jan", "Feb", "Feb"]), ["Mar", "Apr"] * 10) == ["mar", "apr"] * 10
+    with pytest.warns(UserWarning, match="all new"):
+        assert read(learn(["P1", "P2"] * 2), ["P3", "P4"] * 10) == ["p3", "p4"] * 10

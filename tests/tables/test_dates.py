@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -67,6 +68,7 @@ def test_a_later_date_with_one_meaning_gets_it(spelt):
         (lambda days: days.astype("timestamp[s][pyarrow]"), "D"),
         (lambda days: days.dt.strftime("%Y%m%d").astype(float), "D"),
         (lambda days: days.dt.strftime("%Y-%m-%d").astype("category"), "D"),
+        (lambda days: days.dt.strftime("%G-W%V"), "W"),
         (lambda days: days.dt.to_period("Q").astype(str), "Q"),
         (lambda days: days.dt.to_period("W").astype(str), "W"),
         *((lambda days, unit=unit: days.dt.to_period(unit), unit) for unit in "DWMQ"),
@@ -113,7 +115,7 @@ def test_a_later_date_in_doubt_is_refused(first, later):
 )
 def test_an_order_that_nothing_shows_must_be_declared(kind, meant):
     spelt = ["01/02/03", "02/01/03"]
-    with pytest.raises(ValueError, match="Column 'c' .* in column_kinds"):
+    with pytest.raises(ValueError, match=r"Column 'c' .* in column_kinds"):
         learn(spelt)
     assert as_read(spelt, kind) == read(learn(DAYS, kind), spelt) == pd.to_datetime(meant).tolist()
 
@@ -121,12 +123,29 @@ def test_an_order_that_nothing_shows_must_be_declared(kind, meant):
 @pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y"])
 def test_the_first_of_each_month_is_a_guess_that_keeps_the_order(form):
     months = pd.Series(pd.date_range("2019", periods=30, freq="MS"))
-    with pytest.warns(UserWarning, match="Column 'c': .* in column_kinds"):
+    with pytest.warns(UserWarning, match=r"Column 'c': .* in column_kinds"):
         assert as_read(months.dt.strftime(form)) == months.tolist()
 
 
+@pytest.mark.parametrize(
+    ("days", "form"),
+    [
+        (pd.date_range("2021-03-07", periods=12, freq="W"), "%y-%m-%d"),
+        (
+            pd.date_range("1999", periods=340, freq="ME")[
+                np.random.default_rng(0).permutation(340)
+            ],
+            "%d/%m/%y",
+        ),
+        (pd.to_datetime([f"2021-{m}-{d}" for m in (1, 2, 3) for d in (2, 5, 9)]), "%d/%m/%Y"),
+    ],
+)
+def test_the_pattern_of_the_dates_shows_their_order(days, form):
+    assert as_read(days.strftime(form)) == days.tolist()
+
+
 def test_a_column_in_both_orders_is_refused():
-    with pytest.raises(ValueError, match="Column 'c' .* in either order"):
+    with pytest.raises(ValueError, match=r"Column 'c' .* in either order"):
         learn([*DAYS.dt.strftime("%d/%m/%Y"), *DAYS.dt.strftime("%m/%d/%Y")])
 
 
@@ -140,12 +159,13 @@ def test_a_short_year_is_never_far_ahead(form, years_ago):
 
 def test_zones_count():
     zones = ["EST", "PST", "CEST", "UTC", "+05:30", "GMT-3", "Z", "Asia/Tokyo", "ET"]
-    hours = [17, 20, 10, 12, 6.5, 15, 12, 3, 16]
+    zones += ["(PST)", "[Asia/Tokyo]", "(UTC+9)", "Etc/GMT+5", "+0000 UTC"]
+    hours = [17, 20, 10, 12, 6.5, 15, 12, 3, 16, 20, 3, 3, 17, 12]
     meant = pd.Timestamp("2020-07-01", tz="UTC") + pd.to_timedelta(hours, "h")
     assert as_read([f"2020-07-01 12:00 {zone}" for zone in zones]) == meant.tolist()
     zoned = MOMENTS.dt.tz_localize("Asia/Tokyo")
     assert read(learn(zoned), zoned.astype(str)) == as_read(zoned) == zoned.tolist()
-    with pytest.raises(ValueError, match="Column 'c' .* zone"):
+    with pytest.raises(ValueError, match=r"Column 'c' .* zone"):
         learn(["2020-07-01 12:00 EST", "2020-07-01 12:00 IST"])
 
 
@@ -169,7 +189,8 @@ def test_durations_and_times_of_day():
     [
         (["59:30", "1:02:03", "45:00"], [3570, 3723, 2700]),
         (["13:45", "09:30:15", "1:00"], [49500, 34215, 3600]),
-        (["1:02.5", "0:59.25"], [62.5, 59.25]),
+        (["1:02:03", "59:00", "3:00", "2:10", "0:30"], [3723, 3540, 180, 130, 30]),
+        (["1:02.5", "0:59.25", "58.5"], [62.5, 59.25, 58.5]),
         (["-1 days +23:00:00", "-0:30:00", "45 min"], [-3600, -1800, 2700]),
     ],
 )

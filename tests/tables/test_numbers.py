@@ -1,5 +1,6 @@
 import decimal
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rising_select.tables import TableReader
 from tests.tables.reading import AMOUNTS, DAYS, PRICES, as_read, learn, read, swap
 
 GROUPED = PRICES.map("{:,}".format).tolist()
@@ -74,6 +76,23 @@ def test_typos_do_not_outweigh_a_column(typos, kind):
     assert as_read(german, kind and "number with decimal comma")[:300] == PRICES.tolist()
 
 
+@pytest.mark.parametrize("kind", [None, "number"])
+@pytest.mark.parametrize("typo", ["12,50", "01,250", "1234,567"])
+@pytest.mark.parametrize("prices", [[1250, 2500, 500, 10_000] * 60, range(100, 1050, 3), PRICES])
+def test_one_typo_never_decides(prices, typo, kind):
+    assert as_read([*map("{:,}".format, prices), typo], kind)[:-1] == list(prices)
+
+
+@pytest.mark.parametrize("beside", [["-1", "-999"], ["1,5"], ["100", "120", "150", "0.125"]])
+def test_a_few_other_cells_make_no_thousands_of_decimals(beside):
+    values = np.arange(1001, 4000, 10) / 1000
+    with warnings.catch_warnings(action="ignore"):
+        assert as_read([*map("{:.3f}".format, values), *beside])[:300] == values.tolist()
+    spelt = ["500 g", "600 g", "750 g", *map("{:.3f} kg".format, values)]
+    assert as_read(spelt)[3:] == values.tolist()
+    assert as_read([*values, 100, 120, 150, 200, 250])[:300] == values.tolist()
+
+
 @pytest.mark.parametrize("form", ["{:.3f}", "{:g}"])
 def test_three_decimals_are_no_thousands(form):
     values = np.random.default_rng(0).uniform(0.5, 50, 300).round(3)
@@ -102,6 +121,11 @@ def test_three_decimals_are_no_thousands(form):
         (["6m", "2y", "3m", "1m"], [6, 24, 3, 1]),
         (["1h 2m 3s", "4 min 5 sec", "1 day, 1 hour"], [3723, 245, 90000]),
         (["5'11\"", "6' 1", "5 ft 2 in"], [180.34, 185.42, 157.48]),
+        (["1 item", "8 items"], [1, 8]),
+        (["1.5万", "9000"], [15000, 9000]),
+        (["$1,470/mo", "$2k/mo", "USD $900/mo"], [1470, 2000, 900]),
+        (["~12", "13"], [12, 13]),
+        (["2 Wh", "3 Wh", "5 mWh", "1 MWh"], [2, 3, 0.005, 1e6]),
         (["512 MB", "1.5 GB", "2GB"], [0.512, 1.5, 2]),
         (["1.5Kg (3.3 lb)", "2Kg (4.4 lb)"], [1.5, 2]),
     ],
@@ -115,7 +139,7 @@ def test_quantities_are_converted(spelt, meant):
     [("${}", "€{}"), ("{} kg", "{} l"), ("{} °C", "{} °F"), ("{} kg", "{}000"), ("{}%", "0.{}")],
 )
 def test_quantities_that_do_not_convert_are_refused(forms):
-    with pytest.raises(ValueError, match="Column 'c' has .* one unit"):
+    with pytest.raises(ValueError, match=r"Column 'c' has .* one unit"):
         learn([forms[at % 2].format(at) for at in range(10, 100)])
 
 
@@ -128,7 +152,7 @@ def test_quantities_that_do_not_convert_are_refused(forms):
     ],
 )
 def test_a_guess_is_named_until_it_is_settled(spelt, kind, meant):
-    with pytest.warns(UserWarning, match="Column 'c': .* in column_kinds"):
+    with pytest.warns(UserWarning, match=r"Column 'c': .* in column_kinds"):
         guessed = learn(spelt)
     with pytest.raises(ValueError, match="Column 'c' has '12,5'"):
         read(guessed, ["12,5"])
@@ -148,6 +172,7 @@ def test_a_column_with_both_decimal_signs_is_refused():
         (PRICES, ["4,300", "4.300", "$700"], [4300, 4300, 700]),
         (PRICES / 1000, ["4,300", "4.300"], [4.3, 4.3]),
         (PRICES * 1000, ["1.5m", "900k"], [1.5e6, 9e5]),
+        (PRICES.map("{} min".format), ["1:30:00", "2h 1m"], [90, 121]),
         (PRICES / 9000, ["45%"], [0.45]),
         (PRICES / 90, ["45%"], [45]),
         ((PRICES / 1000).map("{:.2f} kg".format), ["500 g", "2 lb", "3"], [0.5, 0.90718474, 3]),
@@ -174,6 +199,8 @@ def test_a_later_cell_with_one_meaning_gets_it(first, later, meant):
         (PRICES / 1000, ["5000 g"]),
         (PRICES, ["500 kg", "600 g"]),
         (PRICES, DAYS),
+        ((PRICES / 1000).map("{:.2f} kg".format), ["2.5", "3", "2500"]),
+        (["4.300", "950,50", "120"], [4.3]),
         (PRICES, ["low", "high", "middle"]),
         ([swap(each) for each in GROUPED], [4.3, 950.0]),
     ],
@@ -199,8 +226,13 @@ def test_a_rare_unit_is_not_dropped_from_its_cell():
 
 
 def test_an_unknown_spelling_is_not_dropped_as_an_identifier():
-    with pytest.raises(ValueError, match="Column 'c' .* in no known spelling"):
+    with pytest.raises(ValueError, match=r"Column 'c' .* in no known spelling"):
         learn(AMOUNTS.abs().drop_duplicates().map("about {}".format))
+    with pytest.raises(ValueError, match=r"Column 'c' .* in no known spelling"):
+        learn([f"{n}.50 {'CD'[n % 2]}R" for n in range(100)])
+    for form in "A{}.4", "INV-2020.{}", "scan{}.1.png":
+        X = pd.DataFrame({"c": list(map(form.format, range(100))), "z": PRICES[:100]})
+        assert TableReader().fit(X).kinds_["c"] == "drop"
 
 
 def test_thousands_that_pandas_took_for_decimals_are_refused():

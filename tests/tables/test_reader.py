@@ -60,6 +60,7 @@ COUNTERS = {
     "shuffled": RNG.permutation(2 * N)[:N],
     "with repeats": np.sort(np.r_[np.arange(N - 9), RNG.integers(0, N - 9, 9)]),
     "thrice each": np.arange(N) // 3,
+    "twice each, shuffled": RNG.permutation(N + 9)[:N] // 2,
     "with holes": np.where(np.arange(N) % 17, np.arange(N), np.nan),
     "as text": [f"{n:,}" for n in range(900, 900 + N)],
 }
@@ -67,7 +68,8 @@ COUNTERS = {
 
 @pytest.mark.parametrize("counter", COUNTERS.values(), ids=COUNTERS)
 def test_a_counter_is_dropped_unless_it_is_declared(counter):
-    assert fate(counter) == "an identifier"
+    with pytest.warns(UserWarning, match="Column 'c' is dropped, since it seems to count"):
+        assert fate(counter) == "a row counter"
     assert fate(counter, c="number") == "number"
 
 
@@ -76,10 +78,20 @@ def test_whole_numbers_that_measure_something_stay():
     for column in prices, np.sort(RNG.integers(18, 60, N)), RNG.integers(0, 300, N):
         assert fate(column) == "number"
     assert fate(np.arange(N), name="day") == fate(1820 + np.arange(N)) == "number"
-    assert fate(prices, y=np.sort(CLASSES)) == "an identifier"
+    assert fate(np.arange(N) // 4 * 10) == fate(RNG.integers(0, 300, N), name="NO") == "number"
+    with pytest.warns(UserWarning, match="seems to count"):
+        assert fate(prices, y=np.sort(CLASSES)) == "a row counter"
 
 
-@pytest.mark.parametrize("name", ["id", "customerId", "Order ID", "Unnamed: 0", "No.", "#"])
+@pytest.mark.parametrize("name", ["No.", "#", "customer_no", "PassengerNumber", "order_id"])
+def test_a_loose_name_needs_distinct_values_or_one_label_for_each(name):
+    assert fate(RNG.integers(0, 10**9, N), name=name) == "an identifier"
+    ids = RNG.permutation(N) // 6
+    assert fate(ids, y=ids > 15, name=name) == "an identifier"
+    assert fate(ids, name=name) != "an identifier"
+
+
+@pytest.mark.parametrize("name", ["id", "customerId", "Order ID", "Unnamed: 0"])
 def test_a_name_can_mark_an_identifier(name):
     ids = RNG.integers(0, 10**9, N // 2).repeat(2)
     assert fate(ids, name=name) == fate([f"c{each}" for each in ids], name=name) == "an identifier"
@@ -100,6 +112,10 @@ PRICE = RNG.lognormal(size=N)
         (PRICE, PRICE),
         ([f"${each:.9f}" for each in PRICE], PRICE),
         (PRICE, np.log1p(PRICE)),
+        (PRICE, PRICE / 1000),
+        (PRICE, (PRICE - PRICE.mean()) / PRICE.std()),
+        (PRICE, pd.Series(PRICE.clip(max=2), name="c")),
+        (np.where(CLASSES, "yes", None), CLASSES),
         (PRICE, pd.Series(PRICE / 1000, name="C")),
         (PRICE, np.column_stack([NOISE[::-1], PRICE])),
     ],
@@ -110,7 +126,11 @@ def test_the_label_among_the_columns_is_dropped_by_name(column, y):
 
 
 def test_a_column_that_only_predicts_well_stays():
-    assert fate(PRICE, pd.Series(PRICE > 1, name="c")) == fate(PRICE, 2 * PRICE) == "number"
+    assert (
+        fate(PRICE, pd.Series(PRICE > 1, name="c"))
+        == fate(PRICE, pd.Series(2 * PRICE, name="c"))
+        == "number"
+    )
     assert fate(CLASSES, CLASSES, c="category") == "category"
 
 
@@ -166,6 +186,13 @@ def test_columns_go_by_name():
         reader.transform(X[["Net pay"]])
     with pytest.raises(ValueError, match="several columns named '2019'"):
         reader.transform(X[[2019, 2019]])
+
+
+def test_an_array_goes_by_position_whatever_the_names_were():
+    X = pd.DataFrame(RNG.normal(size=(9, 3)), columns=[2, 0, 1])
+    reader = TableReader().fit(X)
+    for later in X.to_numpy(), X[[0, 1, 2]]:
+        np.testing.assert_array_equal(reader.transform(later), X)
 
 
 @pytest.mark.parametrize("names", [None, list("abc")])

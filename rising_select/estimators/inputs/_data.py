@@ -28,6 +28,8 @@ class Data:
     #: X and X_val as the portfolio has read them.
     converted: Any = None
     converted_val: Any = None
+    #: The columns of X that `column_kinds` has dropped.
+    unread: Any = None
     #: For each row that the user gave, if the portfolio has left some out; and why it has.
     is_kept: np.ndarray | None = None
     notes: Sequence[str] = ()

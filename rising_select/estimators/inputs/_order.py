@@ -31,24 +31,49 @@ def timelines(X: Any) -> list[Timeline]:
     from rising_select.tables._leaks import is_named_as_time
 
     frame = X if isinstance(X, pd.DataFrame) else _as_pandas(X)
-    found = []
+    columns = []
     for at, (name, dtype) in enumerate(frame.dtypes.items()):
-        is_named = isinstance(name, str) and is_named_as_time(name)
-        if dtype.kind in "bfc" and not is_named:
-            continue
-        column = frame.iloc[:, at]
+        if dtype.kind not in "bfc" or is_named_as_time(name):
+            columns.append((name, frame.iloc[:, at]))
+    if frame.index.dtype.kind == "M" or isinstance(frame.index, pd.PeriodIndex):
+        columns.append((frame.index.name or "the index", frame.index.to_series()))
+    found = {}
+    for name, column in columns:
         dates = dates_in(column)
         if dates is not None:
-            times = np.where(np.isnat(dates), np.nan, dates.view(np.int64))
-        elif is_named and dtype.kind in "iuf":
+            found[name] = np.where(np.isnat(dates), np.nan, dates.view(np.int64)), True
+        elif column.dtype.kind in "iuf" and is_named_as_time(name):
             times = column.to_numpy(float, na_value=np.nan)
-        else:
-            continue
-        if 2 * np.isfinite(times).sum() > len(times):
-            found.append(
-                Timeline(name, pd.Series(times).ffill().bfill().to_numpy(), dates is not None)
-            )
-    return found
+            if _are_unix_times(times):
+                found[name] = times, True
+            elif not np.nan_to_num(times % 1).any() or str(name).lower() in ("t", "time", "year"):
+                found[name] = times, False
+    found |= _from_fields(found)
+    return [
+        Timeline(name, pd.Series(times).ffill().bfill().to_numpy(), is_dated)
+        for name, (times, is_dated) in found.items()
+        if 2 * np.isfinite(times).sum() > len(times)
+    ]
+
+
+def _are_unix_times(times: np.ndarray) -> bool:
+    """In seconds, or in thousandths of them and so on, from 1990 to 2100."""
+    filled = times[np.isfinite(times)]
+    if not filled.size or filled.min() <= 0:
+        return False
+    return any(
+        6e8 < filled.min() / unit <= filled.max() / unit < 4e9 for unit in (1, 1e3, 1e6, 1e9)
+    )
+
+
+def _from_fields(found: dict[Any, tuple[np.ndarray, bool]]) -> dict[Any, tuple[np.ndarray, bool]]:
+    """One date from columns such as year, month and day."""
+    by_field = {str(name).lower(): name for name, (_, is_dated) in found.items() if not is_dated}
+    names = [by_field[field] for field in ("year", "month", "week", "day") if field in by_field]
+    if len(names) < 2:
+        return {}
+    times = [found[name][0] / 400**place for place, name in enumerate(names)]
+    return {", ".join(names): (np.sum(times, axis=0), True)}
 
 
 def _as_pandas(X: Any) -> Any:
@@ -67,9 +92,10 @@ def followed(lines: list[Timeline]) -> Timeline | None:
         forward, back = int((steps > 0).sum()), int((steps < 0).sum())
         share = max(forward, back) / max(forward + back, 1)
         # Chance gives a few steps one way, but never a few long runs of equal dates.
-        is_in_runs = share == 1 and forward + back >= 4 and len(steps) > 5 * (forward + back)
+        n_steps = forward + back
+        is_in_runs = share == 1 and (2 if line.is_dated else 4) <= n_steps < len(steps) / 5
         is_ordered = share >= _ONE_WAY and abs(forward - back) >= _FEWEST_STEPS
-        if not line.is_dated and (share < 1 or back):  # Months and hours come round again.
+        if not line.is_dated and share < 1:  # Months and hours come round again.
             continue
         if (is_ordered or is_in_runs) and share + line.is_dated > most:
             best, most = line, share + line.is_dated

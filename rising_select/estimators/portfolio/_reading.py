@@ -14,6 +14,7 @@ from rising_select._utils._warnings import warn
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.portfolio import _rows
 from rising_select.estimators.portfolio._target import Target, as_outputs
+from rising_select.estimators.portfolio._totals import are_totals
 from rising_select.tables._deciding import decide
 from rising_select.tables._frames import as_frame
 from rising_select.tables._layout import Layout, marked_as_read
@@ -76,7 +77,7 @@ def _read(
         if not is_kept.any():
             raise ValueError(f"Input {name} contains NaN or None, and X is empty too.")
         reading = read(*_kept(is_kept, frame, outputs))
-        is_total = _rows.are_totals(_kept(is_kept, frame)[0], reading.table, reading.labels)
+        is_total = are_totals(_kept(is_kept, frame)[0], reading.table, reading.labels)
         if is_total.any():
             totals = np.flatnonzero(is_kept)[is_total]
             is_kept[totals] = False
@@ -93,7 +94,18 @@ def _read(
             notes.append(f"{count(n_empty, 'row')} with no values, or with the header, left out.")
         params = take_params(data.params, rows, data.n_rows)
         data = replace(data, X=take(X, rows), params=params, n_rows=len(rows), is_kept=is_kept)
-    return reading, outputs, replace(data, converted=marked_as_read(reading.table), notes=notes)
+    data = replace(data, converted=marked_as_read(reading.table), notes=notes)
+    return reading, outputs, replace(data, unread=_unread(data.X, reading.layout))
+
+
+def _unread(X: Any, layout: Layout | None) -> pd.DataFrame | None:
+    """A date that the user has dropped still tells the order of the rows."""
+    dropped = layout.of_kind("drop") if layout else []
+    names = {str(each.name) for each in dropped if each.why_dropped == "as asked"}
+    if not names:
+        return None
+    frame = as_frame(X)
+    return frame.loc[:, [str(name) in names for name in frame.columns]]
 
 
 def _kept(is_kept: np.ndarray, *frames: pd.DataFrame) -> list[pd.DataFrame]:

@@ -65,6 +65,8 @@ class Target:
     classes: dict[str, Any] = field(default_factory=dict)
     #: For `summary()`.
     note: str = ""
+    #: Of several outputs, how those are read that are not plain numbers.
+    outputs: "tuple[Target | None, ...]" = ()
 
     @classmethod
     def of(cls, outputs: pd.DataFrame, task: str | None, tell: Tell) -> Self:
@@ -75,7 +77,11 @@ class Target:
         if task is None and (is_categorical(column) or column.dtype.kind == "b"):
             task = "classifier"
         if outputs.shape[1] > 1:
-            return cls(task)
+            each = [
+                cls.of(outputs.iloc[:, [at]], task, tell) if dtype.kind in "OmM" else None
+                for at, dtype in enumerate(outputs.dtypes)
+            ]
+            return cls(task, outputs=tuple(each))
         spelling = None if task == "classifier" else _spelling_of(column, task, tell)
         return cls(task if spelling else "classifier", spelling)
 
@@ -83,7 +89,15 @@ class Target:
         """Quantities as floats, and classes as they are to be learnt. NaN is no label."""
         column = outputs.iloc[:, 0]
         if outputs.shape[1] > 1:
-            return np.column_stack([_plain(each) for _, each in outputs.items()])
+            readers = dict(enumerate(self.outputs))
+            return np.column_stack(
+                [
+                    reader.values(each.to_frame(), name)
+                    if (reader := readers.get(at))
+                    else _plain(each)
+                    for at, (_, each) in enumerate(outputs.items())
+                ]
+            )
         if self.spelling is None:
             return self._labels(column)
         try:
@@ -122,7 +136,7 @@ class Target:
         target = Target(task, note=note)
         _check_classes(target.values(outputs))
         if outputs.shape[1] > 1:
-            return target
+            return replace(target, outputs=Target.of(outputs, task, tell).outputs)
         return replace(target, classes=_classes(column, tell))
 
     def _labels(self, column: pd.Series) -> np.ndarray:
@@ -132,7 +146,13 @@ class Target:
             return values
         cells = Cells.of(pd.Series(values, dtype=object))
         known = self.classes or _classes(column, lambda doubt: None)
-        written, is_blank = list(map(str, cells.values)), _blanks(cells)
+        written = list(map(str, cells.values))
+        is_blank = _blanks(cells, are_declared=is_categorical(column))
+        if self.classes:
+            is_blank = [
+                blank and _key(text) not in known
+                for text, blank in zip(written, is_blank, strict=True)
+            ]
         labels = [
             np.nan if blank else known.get(text, known.get(_key(text), text))
             for text, blank in zip(written, is_blank, strict=True)
@@ -203,14 +223,17 @@ def _key(text: str) -> str:
     return re.sub(r"(?<=^\d)\.0+$|(?<=\d\d)\.0+$", "", text.casefold())
 
 
-def _blanks(cells: Cells) -> list[bool]:
-    """ "NA" can be a code among codes, and "-" a sign among signs."""
-    keys = [str(each).casefold() for each in cells.values]
-    blanks = {*BLANKS, "missing"}
-    if any(len(key) > 3 or key in ("yes", "no", "0", "1") for key in set(keys) - blanks):
-        blanks.add("na")
-    if "+" not in keys:
-        blanks |= {"-", "--", "–", "—", "."}
+def _blanks(cells: Cells, *, are_declared: bool) -> list[bool]:
+    """Some words for no value can be classes: "NA" among regions, or "-" among signs."""
+    written = list(map(str, cells.values))
+    keys, blanks = [each.casefold() for each in written], set(BLANKS)
+    others = [each for each in written if each.casefold() not in {*BLANKS, "na"}]
+    are_codes = all(each.isupper() and len(each) <= 5 for each in others)
+    if not are_declared and len(set(keys)) > 2:
+        blanks |= (
+            {"missing"} if are_codes and {"yes", "true"}.isdisjoint(keys) else {"missing", "na"}
+        )
+        blanks |= set() if "+" in keys else {"-", "--", "–", "—", "."}
     return [key in blanks for key in keys]
 
 

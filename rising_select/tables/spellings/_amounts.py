@@ -23,7 +23,7 @@ _WITH_POINT = re.compile(rf"(?:\d*|{_GROUPED.format(',')})(?:\.\d*)?")
 _WITH_COMMA = re.compile(rf"(?:\d*|{_GROUPED.format('.')})(?:,\d*)?")
 _TO_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
-_UNIT = re.compile(r"[%‰'\"′]+|(?:°|[^\W\d_])(?:[^\W\d_]|[/. ]){0,11}[23]?")
+_UNIT = re.compile(r"[%‰'\"′]+|(?:[°/]|[^\W\d_])(?:[^\W\d_]|[/. ]){0,11}[23]?")
 _TERM = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d_]+|['\"′]+)(?:,? and |,? ?)")
 _RESTATED = re.compile(r"(?<=[a-zA-Z]) \([\d.,]+ ?[a-zA-Z]+\)$")
 
@@ -80,7 +80,8 @@ class Amounts:
 
 def _amount(value: Any) -> tuple[float, float, Mark]:
     if not isinstance(value, str):
-        is_number = isinstance(value, Real | Decimal | np.bool_)
+        is_huge = isinstance(value, int) and value.bit_length() > 1000
+        is_number = isinstance(value, Real | Decimal | np.bool_) and not is_huge
         return (float(value), float(value), BARE) if is_number else _NO_AMOUNT
     if len(value) > LONGEST:
         return _NO_AMOUNT
@@ -122,13 +123,15 @@ def _around(before: str, after: str) -> tuple[float, Mark] | None:
         return None
     is_apart = before.rstrip("(-−–+").endswith(" ")
     is_negative = any(sign in before for sign in "(-−–") or after.endswith("-")
-    prefix = before.strip("(+-−– ").rstrip(".").lower()
+    prefix = before.strip("(+-−–~≈ ").rstrip(".").lower()
+    if prefix[:3] in _units.CURRENCIES and prefix[3:].strip() in _units.CURRENCIES:  # "USD $"
+        prefix = prefix[:3]
     suffix = after.removesuffix("-").replace(")", "").strip()
     currency = _units.CURRENCIES.get(prefix, prefix)
     is_word = prefix.isalpha() and len(prefix) <= 3 and is_apart
     if prefix and prefix not in _units.CURRENCIES and not is_word:
         return None
-    words = re.sub(r"(?<=[a-zA-Z])(?=[€£¥₹])", " ", suffix).split()
+    words = re.sub(r"(?<=[a-zA-Z])(?=[€£¥₹])|(?<=^[kK])(?=/)|(?<=^[千万億亿])", " ", suffix).split()
     if words and not currency and words[-1].lower().rstrip(".") in _units.CURRENCIES:
         currency = _units.CURRENCIES[words.pop().lower().rstrip(".")]
     scales = _units.SCALES | _units.SHORT_SCALES if currency else _units.SCALES

@@ -63,7 +63,8 @@ class Cells:
         try:
             codes, distinct = pd.factorize(column)
         except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
-            codes, distinct = pd.factorize(column.astype(object).map(str, na_action="ignore"))
+            cells = pd.Series(list(column.array), dtype=object)
+            codes, distinct = pd.factorize(cells.map(str, na_action="ignore"))
         return cls([_decoded(value) for value in distinct.tolist()], codes)
 
     def quantities(self) -> "Cells":
@@ -75,7 +76,13 @@ class Cells:
         return Cells([self.values[at] for at in np.flatnonzero(is_kept)], places[self.codes])
 
     def sample(self, most: int) -> list[Any]:
-        return self.values[:: len(self.values) // most + 1]
+        return [self.values[at] for at in self.sampled(most)]
+
+    def sampled(self, most: int) -> np.ndarray:
+        """Places in `values`. A stride could fall in step with the table."""
+        if len(self.values) <= most:
+            return np.arange(len(self.values))
+        return np.sort(np.random.default_rng(0).choice(len(self.values), most, replace=False))
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]

@@ -16,6 +16,7 @@ _TRUTHS = {"true": "1", "false": "0"}
 _NUMERAL = re.compile(r"(-?)(\d+)(?:\.(\d*))?")
 #: Letter case may tell codes of so many characters apart.
 _CODE_LENGTH = 2
+_MOST_CLOSED = 10
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,21 @@ class Categories(Spelling):
     def of(cls, cells: Cells, y: np.ndarray | None) -> Self:
         return cls(_cased(cells, y), keeps_none=bool((cells.codes < 0).any()))
 
-    def closed_to(self, values: np.ndarray) -> Self:
-        seen = set(values[pd.notna(values)])
-        return replace(self, seen=tuple(sorted(seen))) if len(seen) <= FEW_VALUES else self
+    def closed_to(self, tidy: np.ndarray, cells: Cells) -> Self:
+        """If its few values run through the whole table, later ones should be the same."""
+        seen = set(tidy[pd.notna(tidy)])
+        if len(seen) > _MOST_CLOSED:
+            return self
+        for half in np.array_split(cells.codes, 2):
+            there = tidy[np.bincount(half + 1, minlength=len(tidy) + 1)[1:] > 0]
+            if 4 * len(seen.intersection(there)) < 3 * len(seen):
+                return self
+        return replace(self, seen=tuple(sorted(seen)))
+
+    def is_recoded(self, now: set[str]) -> bool:
+        """For values that are all new. A batch may be of a new shop, or of P11 and P12."""
+        stems = ({re.sub(r"\d+", "0", each) for each in side} for side in (now, self.seen))
+        return len(now) >= max(2, 0.75 * len(self.seen)) and set.isdisjoint(*stems)
 
     def read_typed(self, column: pd.Series) -> None:
         return None

@@ -28,12 +28,16 @@ _TIME = re.compile(
     r"(?!0)|(?= ?[ap]\.?m\b))(?: ?(?P<half>[ap])\.?m\b\.?)?"
 )
 _COMPACT_TIME = re.compile(r"(?<=0)t(?P<hour>00)(?P<minute>00)?(?P<second>00)?(?!0)")
+_DOTTED_TIME = re.compile(
+    r"(?<=0000.00.00[ t])(?P<hour>00)(?:\.(?P<minute>00)(?:\.(?P<second>00))?)?$"
+)
 _ZONE = re.compile(
-    r" ?(?P<name>[a-z][a-z_/]*)?(?: ?(?P<sign>[-+])(?P<zone_hour>00?):?(?P<zone_minute>00)?(?!0))?"
-    r"(?: ?[\[(].*[\])])?"
+    r" ?[\[(]?(?P<name>[a-z][a-z_/]*)?"
+    r"(?: ?(?P<sign>[-+])(?P<zone_hour>00?):?(?P<zone_minute>00)?(?!0)(?: [a-z]{3,4}$)?)?"
+    r"[\])]?(?: ?[\[(].*[\])])?"
 )
 _TOKEN = re.compile(r"0+|[^\W\d_]+|[^-/.,:' ]")
-#: By the lengths of the runs of digits, with "M" for a month's name and "q" for a quarter's.
+#: By the lengths of the runs of digits, with "M" for a month's name.
 _FIELDS = {
     "4[12][12]": ("year", "month", "day"),
     "[12][12][24]": ("day", "month", "year"),
@@ -44,6 +48,7 @@ _FIELDS = {
     "M[24]|4M": ("year",),
     "4q1": ("year", "quarter"),
     "q14": ("quarter", "year"),
+    "4w[12]": ("year", "week"),
 }
 
 
@@ -65,7 +70,7 @@ def form_of(shape: str) -> Form | None:
     """For a text in lower case whose digits are all 0; None if it is no date."""
     form = Form()
     shape = re.sub(r"(?<=^0000-00-00)/0000-00-00$", "", shape)  # a week, as pandas prints it
-    time = _TIME.search(shape) or _COMPACT_TIME.search(shape)
+    time = _TIME.search(shape) or _COMPACT_TIME.search(shape) or _DOTTED_TIME.search(shape)
     if time:
         end = _read_time(form, time, shape)
         shape = shape[: time.start()] + " " * (end - time.start()) + shape[end:]
@@ -93,6 +98,8 @@ def _read_time(form: Form, time: re.Match[str], shape: str) -> int:
     zone = _ZONE.match(shape, time.end())
     if zone and zone["name"] not in _MONTHS and zone["name"] not in _FILLERS:
         form.zone = zone["sign"] or zone["name"] or ""
+        if zone["name"] == "etc/gmt":  # These names count the other way.
+            form.zone = {"+": "-", "-": "+"}.get(form.zone, "utc")
         matches.append(zone)
     for match in matches:
         digits = (name for name, text in match.groupdict("").items() if text.startswith("0"))
@@ -103,7 +110,7 @@ def _read_time(form: Form, time: re.Match[str], shape: str) -> int:
 def _letter(token: str) -> str:
     if token[0] == "0":
         return str(len(token)) if len(token) < 10 else "?"
-    return "M" if token in _MONTHS else "q" if token == "q" else "?"
+    return "M" if token in _MONTHS else token if token in ("q", "w") else "?"
 
 
 def _is_something_else(letters: str, shape: str) -> bool:

@@ -13,6 +13,8 @@ from rising_select.tables.spellings._base import Cells, Quantity, Unclear, shown
 from rising_select.tables.spellings._moments import ORDERS, Moments
 
 _KINDS = "the kind 'date with day first' or 'date with month first' in column_kinds"
+#: If so many dates are sorted in one order and not in another, that shows which is meant.
+_FEWEST_SORTED = 8
 #: Values of `Dates.zone`, beside the name of a zone that we do not know.
 NO_ZONE, UTC, ZONED = "", "utc", "+"
 
@@ -65,6 +67,9 @@ class Dates(Quantity):
         readings = {order: days[at] for order, days in self._readings(moments).items()}
         n_read = {order: int((~np.isnat(days)).sum()) for order, days in readings.items()}
         likely = [order for order in ORDERS if n_read[order] == max(n_read.values())]
+        in_order = [order for order in likely if _is_sorted(readings[order])]
+        if in_order and len(at) >= _FEWEST_SORTED:
+            likely = in_order
         if "year" in likely and (likely == ["year"] or _ends_in_days(moments.fields[at])):
             likely = ["year"]
         elif "day" in likely and _is_dotted(values[at[0]]):
@@ -177,7 +182,13 @@ def _is_dotted(value: Any) -> bool:
 def _ends_in_days(fields: np.ndarray) -> bool:
     """Whether the last field of "21/03/15" takes a month's worth of values, and the first not."""
     last, first = np.unique(fields[:, 0]), np.unique(fields[:, 2])
-    return len(last) >= 28 > len(first) and first.tolist() != [1]
+    is_monthly = np.isin(first, [1, 15, 28, 29, 30, 31]).all()
+    return len(last) >= 28 > len(first) and not is_monthly
+
+
+def _is_sorted(days: np.ndarray) -> bool:
+    steps = np.diff(days[~np.isnat(days)].astype(int))
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _last_year(short: np.ndarray, full: np.ndarray) -> int:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rising_select.tables.spellings._amounts import Amounts
+from rising_select.tables.spellings._amounts import BARE, Amounts
 from rising_select.tables.spellings._base import (
     LONGEST,
     Cells,
@@ -44,10 +44,12 @@ class Durations(Quantity):
     span: Span = field(default_factory=Span)
     #: Whether nothing in `fit` showed `first`.
     is_guess: bool = False
+    #: Whether its seconds have decimals, so that "59.8" is a time too.
+    has_decimals: bool = False
 
     @classmethod
     def share_of(cls, values: list[Any]) -> float:
-        return float(np.isfinite(_seconds(values)[0]).mean())
+        return float(np.isfinite(_seconds(values, _have_decimals(values))[0]).mean())
 
     def fitted_to_type(self, column: pd.Series) -> Self | None:
         values = self.read_typed(column.iloc[:: len(column) // _SAMPLE + 1])
@@ -56,17 +58,22 @@ class Durations(Quantity):
         return replace(self, span=Span.of(values / np.timedelta64(1, "m")))
 
     def fitted_to(self, cells: Cells) -> tuple[Self, str | None]:
-        seconds, is_open = _seconds(cells.sample(_SAMPLE))
+        has_decimals = _have_decimals(cells.sample(_SAMPLE))
+        seconds, is_open = _seconds(cells.sample(_SAMPLE), has_decimals)
         sure, by_hours = Span.of(seconds[~is_open] / 60), Span.of(seconds[is_open] / 60)
         if not is_open.any():
-            return replace(self, span=sure), None
+            return replace(self, span=sure, has_decimals=has_decimals), None
         if np.isnan(sure.middle):  # Either way, the values keep their order.
             are_hours = np.abs(seconds[is_open]).max() <= _DAY
+        elif (
+            by_hours.high < 3600 and sure.low >= 60 and (by_hours.high > 1440 or sure.middle < 180)
+        ):
+            are_hours = False  # Hours are written only once there are any.
         else:
             are_hours = not is_nearer(by_hours.middle / 60, by_hours.middle, sure.middle)
         span = Span.of(np.where(is_open & (not are_hours), seconds / 60, seconds) / 60)
         is_guess = bool(np.isnan(sure.middle))
-        return replace(self, first=3600 if are_hours else 60, span=span, is_guess=is_guess), None
+        return type(self)(3600 if are_hours else 60, span, is_guess, has_decimals), None
 
     def read_typed(self, column: pd.Series) -> np.ndarray | None:
         if column.dtype.kind != "m":
@@ -74,10 +81,11 @@ class Durations(Quantity):
         return column.astype("timedelta64[us]").to_numpy()
 
     def parse(self, values: list[Any]) -> np.ndarray:
-        seconds, is_open = _seconds(values)
+        seconds, is_open = _seconds(values, self.has_decimals)
         if self.first is None:
             are_hours = self.span.allows(seconds / 60)
-            are_minutes = self.span.allows(seconds / 3600) & ~(are_hours & self.span.is_whole)
+            counts_hours = self.span.is_whole or self.span.middle >= 180
+            are_minutes = self.span.allows(seconds / 3600) & ~(are_hours & counts_hours)
             is_unsettled = is_open & (are_hours == are_minutes) & (seconds != 0)
         else:
             are_minutes = np.full(len(values), self.first == 60)
@@ -92,14 +100,28 @@ class Durations(Quantity):
         return np.where(np.isnan(seconds), self.missing, micros)
 
 
-def _seconds(values: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+def sure_seconds(values: list[Any]) -> np.ndarray:
+    seconds, is_open = _seconds(values, False)
+    return np.where(is_open, nan, seconds)
+
+
+def _have_decimals(values: list[Any]) -> bool:
+    return any(
+        isinstance(each, str) and re.search(r":\d\d[.,]\d", each[:LONGEST]) for each in values
+    )
+
+
+def _seconds(values: list[Any], takes_bare: bool) -> tuple[np.ndarray, np.ndarray]:
     """With "12:30" as hours and minutes; and whether a value is like that."""
     read = np.array([_on_a_clock(value) for value in values], float).reshape(-1, 2)
     seconds, rest = read[:, 0], np.flatnonzero(np.isnan(read[:, 0]))
     amounts = Amounts.of([values[at] for at in rest])
     numbers = np.where(amounts.is_open, nan, amounts.read_with("."))
     for mark, at in amounts.places.items():
-        if not mark.currency:
+        if takes_bare and mark == BARE:
+            bare = amounts.point[at]
+            seconds[rest[at]] = np.where(bare < 60, bare, nan)
+        elif not mark.currency:
             seconds[rest[at]] = numbers[at] * (factor(unit_name(mark.unit), "s", ()) or nan)
     return seconds, read[:, 1] > 0
 

@@ -52,7 +52,7 @@ class Measure:
     def knows(self, mark: Mark) -> bool:
         """Whether it is a mark of quantities, and not just some letters beside a number."""
         unit = unit_name(mark.unit)
-        is_unit = unit in UNITS or unit in ("", self.unit)
+        is_unit = unit in ("", self.unit) or (unit in UNITS and self.unit in {"", *UNITS})
         return is_unit and (mark.currency in CURRENCIES or mark.currency in ("", self.currency))
 
     def converted(
@@ -90,7 +90,11 @@ class Measure:
         middle = float(np.median(sizes))
         may_be_shares = self.unit == "%" and sizes.max() <= max(1, span.high / 50)
         are_shares = may_be_shares and is_nearer(100 * middle, middle, span.middle)
-        if are_shares or span.reaches(sizes).mean() < 0.5:
+        are_beyond = span.reaches(sizes).mean() < 0.5 or (
+            sizes.max() > span.high and not span.reaches(sizes.max())
+        )
+        are_apart = len(sizes) >= 10 and abs(np.log10(middle / span.middle)) > 2
+        if are_shares or are_beyond or are_apart:
             raise Unclear(cell, f"which has no unit, and may not be in {self.unit!r}. {_REMEDY}")
 
     def _takes_currency(self, currency: str, cell: Any) -> bool:
@@ -144,7 +148,9 @@ def _has_scales(amounts: np.ndarray, places: Places) -> bool:
     units = set(map(unit_name, written))
     if any(mark.currency in CURRENCIES or (mark.is_scaled and not mark.unit) for mark in places):
         return True
-    if not units or not (units & UNITS) <= {"m", "b"} or units.isdisjoint(SHORT_SCALES):
+    n_short = sum(len(at) for mark, at in places.items() if unit_name(mark.unit) in ("m", "b"))
+    n_marked = sum(len(at) for mark, at in places.items() if mark.unit)
+    if not (units & UNITS) <= {"m", "b"} or n_short <= (1 - _STRAY_SHARE) * n_marked:
         return False
     if units >= {"m", "b"}:
         return True

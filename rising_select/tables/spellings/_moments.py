@@ -53,6 +53,8 @@ class Moments:
             read[name] = digits @ 10 ** np.arange(width - 1, -1, -1)[: digits.shape[1]]
         if "quarter" in form.spans:
             read["month"] = 3 * read["quarter"] - 2
+        if "week" in form.spans:
+            read |= _monday(read["year"], read["week"])
         hour, is_time = read["hour"], (read["minute"] < 60) & (read["second"] <= 60)
         is_time &= hour <= (12 if form.half else 24)
         if form.half:
@@ -88,6 +90,20 @@ class Moments:
 
     def _follows(self, order: str) -> np.ndarray:
         return self.is_open & self.has_short_year if order == "year" else self.is_open
+
+
+def _monday(year: np.ndarray, week: np.ndarray) -> dict[str, np.ndarray]:
+    """Of an ISO week. The first holds 4 January."""
+    fourth = (year - 1970).astype("datetime64[Y]").astype("datetime64[D]") + 3
+    day = np.busday_offset(fourth, week - 1, roll="backward", weekmask="Mon")
+    month = day.astype("datetime64[M]")
+    number = month.astype(int)
+    is_week = (week >= 1) & (week <= 53)
+    return {
+        "year": 1970 + number // 12,
+        "month": is_week * (1 + number % 12),
+        "day": 1 + (day - month).astype(int),
+    }
 
 
 def _text(value: Any) -> str:

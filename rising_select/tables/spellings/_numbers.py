@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rising_select.tables.spellings._amounts import Amounts
+from rising_select.tables.spellings._amounts import BARE, Amounts
 from rising_select.tables.spellings._base import (
     Cells,
     Quantity,
@@ -16,12 +16,15 @@ from rising_select.tables.spellings._base import (
     are_whole,
     shown,
 )
+from rising_select.tables.spellings._durations import sure_seconds
 from rising_select.tables.spellings._measure import Measure
+from rising_select.tables.spellings._units import UNITS, factor
 
 SAMPLE = 2000
 _OTHER = {".": ",", ",": "."}
 _KINDS = "the kind 'number' or 'number with decimal comma' in column_kinds"
-_THREE_DECIMALS = re.compile(r",\d{3}(?!\d)")
+_THREE_DIGITS = re.compile(r"[.,]\d{3}\D*$")
+_TYPO_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,10 @@ class Numbers(Quantity):
         amounts = Amounts.of(values)
         measure = Measure.of(amounts.read_with("."), amounts.places)
         known = (len(at) for mark, at in amounts.places.items() if measure.knows(mark))
-        return sum(known) / len(values)
+        n_bare = len(amounts.places.get(BARE, ()))
+        # An unknown word on only some of the numbers may be a scale.
+        n_in_doubt = n_bare if measure.unit and measure.unit not in UNITS else 0
+        return (sum(known) - n_in_doubt) / len(values)
 
     def fitted_to_type(self, column: pd.Series) -> Self | None:
         values = _floats(column.iloc[:: len(column) // SAMPLE + 1])
@@ -66,7 +72,9 @@ class Numbers(Quantity):
         amounts, doubt = Amounts.of(values), None
         spelling = self
         if self.decimal is None:
-            spelling, doubt = self._with_decimal(amounts, values)
+            spelling, doubt = self._with_decimal(
+                amounts, values, cells.counts()[cells.sampled(SAMPLE)]
+            )
             spelling = replace(
                 spelling, n_typos=spelling.n_typos * len(cells.values) // len(values)
             )
@@ -75,8 +83,10 @@ class Numbers(Quantity):
         span = measure.own_span(numbers, amounts.places)
         return replace(spelling, measure=measure, span=span), doubt
 
-    def _with_decimal(self, amounts: Amounts, values: list[Any]) -> tuple[Self, str | None]:
-        decimal = _likelier_sign(amounts, values)
+    def _with_decimal(
+        self, amounts: Amounts, values: list[Any], n_rows: np.ndarray
+    ) -> tuple[Self, str | None]:
+        decimal = _likelier_sign(amounts, values, n_rows)
         if decimal is None:
             return self, None
         n_for, n_against = (int(amounts.needs(sign).sum()) for sign in (decimal, _OTHER[decimal]))
@@ -87,7 +97,7 @@ class Numbers(Quantity):
         if min(n_for, n_against) > max(2, (n_for + n_against) / 10):
             why = "among numbers with either decimal sign. Write them all with one"
             raise Unclear(values[first], why)
-        has_small = _are_small(amounts).any()
+        has_small = _count_hundreds(amounts) > 0
         is_grouped = decimal not in values[first]
         if n_for or (is_grouped and has_small):
             return spelling, None
@@ -104,9 +114,10 @@ class Numbers(Quantity):
         if values is None or not np.isfinite(values).any():
             return values
         self.measure.check_bare(values, self.span, values[np.isfinite(values).argmax()])
-        if self.decimal == "," and self.span.is_whole:
+        if self.decimal == ",":
             thousands = np.round(1000 * values, 6)
-            is_lost = ~are_whole(values) & (np.abs(values) < 1000) & self.span.allows(thousands)
+            is_lost = ~are_whole(values) & ~self.span.allows(values) & are_whole(thousands)
+            is_lost &= (thousands >= 1000) & (thousands < 1e6) & self.span.allows(thousands)
             if is_lost.any():
                 raise _lost_thousands(values[is_lost])
         return values
@@ -119,6 +130,9 @@ class Numbers(Quantity):
             self._check_sign(self.decimal, amounts, values)
             numbers = amounts.read_with(self.decimal)
         numbers = self.measure.converted(numbers, amounts.places, self.span, values)
+        if per_second := factor("second", self.measure.unit, self.measure.seen):
+            unread = np.flatnonzero(np.isnan(numbers))
+            numbers[unread] = per_second * sure_seconds([values[at] for at in unread])
         return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def _by_size(self, amounts: Amounts, values: list[Any]) -> np.ndarray:
@@ -128,7 +142,7 @@ class Numbers(Quantity):
         is_unsettled = is_open & (by_point == by_comma)
         # Programs write "1.250", so that needs no more proof.
         has_comma = np.abs(amounts.comma) < np.abs(amounts.point)
-        if is_unsettled.any() and _likelier_sign(amounts, values) != ",":
+        if is_unsettled.any() and _likelier_sign(amounts, values, np.ones(len(values))) != ",":
             is_unsettled &= has_comma
         if is_unsettled.any():
             why = f"which has two meanings, and fit saw no such spelling. Fit with {_KINDS}"
@@ -143,7 +157,7 @@ class Numbers(Quantity):
             return
         if against.sum() == 1 and not self.is_guess and self.span.allows(in_doubt).all():
             return
-        if _likelier_sign(amounts, values) != decimal:
+        if _likelier_sign(amounts, values, np.ones(len(values))) != decimal:
             raise Unclear(
                 values[against.argmax()],
                 f"but values such as '1{decimal}250' are read as 1.25. Write it in one way, or "
@@ -151,28 +165,37 @@ class Numbers(Quantity):
             )
 
 
-def _likelier_sign(amounts: Amounts, values: list[Any]) -> str | None:
-    """Cells with one meaning vote, and so, more weakly, do those like "1,250".
+def _likelier_sign(amounts: Amounts, values: list[Any], n_rows: np.ndarray) -> str | None:
+    """Cells with one meaning decide, unless they are few enough to be typos.
 
-    If those were decimals, every tenth would lack its last 0. Beside "950", all would need to.
+    Those like "1,250" then do. Were they decimals, every tenth would lack its last 0, and they
+    would hardly stand beside whole hundreds.
     """
-    n_small, n_open = int(_are_small(amounts).sum()), int(amounts.is_open.sum())
-    n_dotted = int((np.abs(amounts.point) < np.abs(amounts.comma)).sum())
-    n_point, with_comma = int(amounts.needs(".").sum()), np.flatnonzero(amounts.needs(","))
-    for_point, for_comma = float(n_point), float(len(with_comma))
-    if n_small > len(with_comma):
-        for_point += (n_open - n_dotted) / 10
-    elif not any(_THREE_DECIMALS.search(values[at]) for at in with_comma):  # as in "0,125"
-        for_point += (n_open - n_dotted) / 30
-    if n_small > n_point + 1 and n_dotted >= 5:
-        for_comma += n_dotted / 10
-    if not (for_point or for_comma or n_open):
-        return None
-    return "," if for_comma > for_point else "."
+    n_needing = {sign: n_rows[amounts.needs(sign)].sum() for sign in ".,"}
+    n_open = n_rows[amounts.is_open].sum()
+    if not n_open:
+        return max(n_needing, key=n_needing.__getitem__) if any(n_needing.values()) else None
+    is_dotted = 2 * n_rows[np.abs(amounts.point) < np.abs(amounts.comma)].sum() > n_open
+    n_hundreds = _count_hundreds(amounts)
+    are_grouped = n_hundreds >= 3 and n_open >= 5 if is_dotted else n_hundreds > 0
+    usual = "," if is_dotted and are_grouped else "."
+    n_against = n_needing[_OTHER[usual]]
+    if n_against <= n_needing[usual]:
+        return usual
+    are_few = n_against <= max(1, _TYPO_SHARE * n_rows.sum())
+    are_few &= n_open > (1 if are_grouped else 20) * n_against
+    # "0,125" and "1.250.000" are no slips of the finger.
+    against = np.flatnonzero(amounts.needs(_OTHER[usual]))[:SAMPLE]
+    are_meant = any(_THREE_DIGITS.search(values[at]) for at in against)
+    are_typos = are_few and (not are_meant or (are_grouped and not is_dotted))
+    return usual if are_typos else _OTHER[usual]
 
 
-def _are_small(amounts: Amounts) -> np.ndarray:
-    return (amounts.point == amounts.comma) & (amounts.point != 0) & (np.abs(amounts.point) < 1000)
+def _count_hundreds(amounts: Amounts) -> int:
+    """The distinct values from 100 to 999 that have the unit of one with two meanings."""
+    sizes, is_open = np.abs(amounts.point), amounts.is_open
+    is_hundreds = (amounts.point == amounts.comma) & (sizes >= 100) & (sizes < 1000)
+    return sum(is_hundreds[at].sum() for at in amounts.places.values() if is_open[at].any())
 
 
 def _floats(column: pd.Series) -> np.ndarray | None:
@@ -189,6 +212,8 @@ def _has_lost_thousands(values: np.ndarray) -> bool:
     sizes = np.unique(np.abs(values[np.isfinite(values) & (values != 0)]))
     whole, parted = sizes[are_whole(sizes)], sizes[~are_whole(sizes)]
     if len(parted) < 10 or (whole >= 100).sum() < 5 or sizes[0] < 1 or sizes[-1] >= 1000:
+        return False
+    if whole[-1] < 800 or parted[0] > 1.5:  # They would run up to 1,000, and on from there.
         return False
     has_three = are_whole(np.round(1000 * parted, 6)).all()
     needs_three = (~are_whole(np.round(100 * parted, 6))).mean() > 0.7

@@ -10,8 +10,8 @@ def _table(sizes: dict[str, float]) -> dict[str, float]:
 
 
 SCALES = _table(
-    {"k thousand": 1e3, "lakh": 1e5, "mn mio million": 1e6, "crore": 1e7}
-    | {"bn billion": 1e9, "tn trillion": 1e12}
+    {"k thousand": 1e3, "lakh lac": 1e5, "mn mio million": 1e6, "crore": 1e7}
+    | {"bn billion": 1e9, "tn trillion": 1e12, "千": 1e3, "万": 1e4, "億 亿": 1e8}
 )
 #: These are scales beside a currency or other scales, and units elsewhere.
 SHORT_SCALES = {"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12}
@@ -47,25 +47,28 @@ _FAMILIES = [
     ),
     _table({"km/h kph kmh": 1.0, "m/s": 3.6, "mph": 1.609344, "knot": 1.852}),
     _table({"bps": 1.0, "kbps": 1e3, "mbps": 1e6, "gbps": 1e9}),
-    _table({"w watt": 1.0, "kw": 1e3, "megawatt": 1e6, "gw": 1e9, "hp": 745.7}),
-    _table({"wh": 1.0, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9}),
+    _table({"w watt": 1.0, "milliwatt": 1e-3, "kw": 1e3, "megawatt": 1e6, "gw": 1e9, "hp": 745.7}),
+    _table({"wh": 1.0, "milliwatthour": 1e-3, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9}),
     _table({"hz": 1.0, "khz": 1e3, "mhz": 1e6, "ghz": 1e9}),
     _table({"% percent pct": 1.0, "‰": 0.1}),
     {"°c": 1.0},
     {"°f": 1.0},
 ]
 UNITS = frozenset(name for family in _FAMILIES for name in family)
+_BY_CASE = {"MW": "megawatt", "mW": "milliwatt", "mWh": "milliwatthour"}
 _SIGNS = {"usd": "$", "us$": "$", "eur": "€", "euro": "€", "gbp": "£", "jpy": "¥", "inr": "₹"}
 _SIGNS |= {"rs": "₹", "krw": "₩", "rub": "₽", "brl": "r$", "pln": "zł"}
-_CODES = "chf cad aud nzd cny rmb hkd sgd sek nok dkk czk huf mxn zar kr c$ a$ hk$ ca$ au$"
+_CODES = "chf cad aud nzd cny rmb hkd sgd sek nok dkk czk huf mxn zar kr c$ a$ hk$ ca$ au$ rp"
+_CODES += " ₺ ₱ ₫ ₪ ₴ ฿ ₦ ₡ ₲ ₵ ₸"
 CURRENCIES = _SIGNS | {each: each for each in (*_SIGNS.values(), *_CODES.split())}
 
 
 def unit_name(written: str) -> str:
     """Letter case counts only where it means another size."""
-    if written == "MW":
-        return "megawatt"
-    return written.casefold().replace(" ", "").replace(".", "")
+    if written in _BY_CASE:
+        return _BY_CASE[written]
+    name = written.casefold().replace(" ", "").replace(".", "")
+    return name.removesuffix("s") if len(name) > 3 and name not in UNITS else name
 
 
 def factor(unit: str, goal: str, beside: Collection[str]) -> float | None:

@@ -9,12 +9,13 @@ from scipy import sparse
 
 from rising_select._utils._rows import count_rows, number_values
 
-#: With fewer distinct rows, or more rows for each, the table lists the cases that new rows will be.
-_FEWEST_DISTINCT, _MOST_ALIKE = 30, 10
+#: With more rows for each distinct one, the table may list the cases that new rows will be.
+_MOST_ALIKE = 5
+_FEWEST_DISTINCT = 20
 #: Fewer copies than this share of each class cannot move a score.
 _SHARE = 0.01
-#: Rows with the same features are copies if their classes agree so much of the way from chance.
-_AGREEMENT = 0.75
+#: How far the labels of equal rows are from chance towards being equal too.
+_SAME, _ALIKE = 0.75, 0.3
 _FIRST_LOOK = 24
 Hasher = Callable[[int | None, np.random.Generator | None], np.ndarray]
 
@@ -24,40 +25,67 @@ def copies_among(X: Any, y: Any, *, classifies: bool) -> np.ndarray | None:
     try:
         hashed, width = _hasher(X)
         labels = np.zeros(count_rows(X), np.uint64) if y is None else _hasher(y)[0](None, None)
-        if not _are_many(hashed(_FIRST_LOOK, None), labels, classifies):
+        classes = (
+            np.unique(labels, return_inverse=True)[1] if classifies else np.zeros(len(labels), int)
+        )
+        if not _are_many(hashed(_FIRST_LOOK, None), classes):
             return None
         rows = hashed(None, None)
     except (TypeError, ValueError):  # Only the candidates know what such rows hold.
         return None
     _, firsts, codes, sizes = np.unique(rows, True, True, True)
-    if len(sizes) <= _FEWEST_DISTINCT or np.median(sizes) > _MOST_ALIKE:
+    if len(sizes) < _FEWEST_DISTINCT or not _are_many(rows, classes):
         return None
-    rng = np.random.default_rng(0)
-    # Columns that are shuffled apart keep their values. A lone one is shuffled against the labels.
-    chance = _count_repeats(hashed(None, rng) if width > 1 else rows ^ rng.permutation(labels))
-    if _count_repeats(rows ^ labels) <= chance + 3 * chance**0.5:
+    rng, n_repeats = np.random.default_rng(0), len(rows) - len(sizes)
+    if width > 1:  # Columns that are shuffled apart keep their values.
+        chance = _count_repeats(hashed(None, rng))
+    else:
+        n_repeats, chance = (
+            _count_repeats(rows ^ each) for each in (labels, rng.permutation(labels))
+        )
+    if n_repeats <= chance + 3 * chance**0.5:
         return None
-    if not _are_many(rows, labels, classifies):
-        return None
-    if classifies:
-        is_later = firsts[codes] != np.arange(len(rows))
-        agreement = (labels == labels[firsts[codes]])[is_later].mean()
-        by_chance = (labels == rng.permutation(labels)).mean()
-        if agreement - by_chance < _AGREEMENT * (1 - by_chance):
-            return None
-    return codes
+    likeness = _likeness(labels if classifies else _numbers(y, labels), firsts[codes], rng)
+    is_far_beyond = n_repeats > 5 * chance
+    if np.median(sizes) > _MOST_ALIKE:
+        return codes if likeness >= _SAME and _are_measured(X, firsts) else None
+    return codes if likeness >= (_ALIKE if is_far_beyond else _SAME) else None
 
 
-def _are_many(rows: np.ndarray, labels: np.ndarray, classifies: bool) -> bool:
-    if _count_repeats(rows ^ labels) < 3:
+def _are_measured(X: Any, distinct: np.ndarray) -> bool:
+    """Whether some column has fractions that tell these rows apart, which no new row would hit."""
+    if sparse.issparse(X):
         return False
-    classes = np.unique(labels, return_inverse=True)[1] if classifies else np.zeros(len(rows), int)
-    sizes = np.bincount(classes)
-    repeats = sizes - np.bincount(classes[np.unique(rows ^ labels, return_index=True)[1]])
-    return bool(
-        ((repeats >= 3) & (repeats >= _SHARE * sizes)).any()
-        or repeats.sum() > len(sizes) + _SHARE * len(rows)
+    column, width = _columns(X)
+    columns = (column(at)[distinct] for at in range(0, width, width // _FIRST_LOOK + 1))
+    fractions = (each[each != np.rint(each)] for each in columns if each.dtype.kind == "f")
+    return any(2 * len(np.unique(each)) > len(distinct) for each in fractions)
+
+
+def _numbers(y: Any, otherwise: np.ndarray) -> np.ndarray:
+    values = np.asarray(y)
+    return values.astype(float) if values.dtype.kind in "iuf" and values.ndim == 1 else otherwise
+
+
+def _likeness(labels: np.ndarray, firsts: np.ndarray, rng: np.random.Generator) -> float:
+    """1 if each row has the label of the first that is like it, and 0 if no more than others do."""
+    later = np.flatnonzero(firsts != np.arange(len(firsts)))
+    pairs = (
+        (labels[later], labels[firsts[later]]),
+        (np.resize(labels[later], len(labels)), rng.permutation(labels)),
     )
+    own, by_chance = (np.mean(np.abs(a - b) if a.dtype.kind == "f" else a != b) for a, b in pairs)
+    return 1 - own / by_chance if by_chance else 1.0
+
+
+def _are_many(rows: np.ndarray, classes: np.ndarray) -> bool:
+    if _count_repeats(rows) < 3:
+        return False
+    sizes = np.bincount(classes)
+    firsts = np.unique(rows ^ classes.astype(np.uint64), return_index=True)[1]
+    repeats = sizes - np.bincount(classes[firsts])
+    in_a_class = (repeats >= 3) & (repeats >= _SHARE * sizes)
+    return bool(in_a_class.any() or repeats.sum() >= max(3, _SHARE * len(rows)))
 
 
 def _count_repeats(hashes: np.ndarray) -> int:

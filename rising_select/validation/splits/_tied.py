@@ -30,6 +30,25 @@ def joined(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | 
     return both if 2 * np.bincount(both).max() <= len(both) else first  # or none could validate
 
 
+def without_copies(splits: list[Split], copies: np.ndarray) -> list[Split]:
+    """Each fold's training rows lose the copies of its validation rows, unless too few are left."""
+    kept = [(train[~np.isin(copies[train], copies[held])], held) for train, held in splits]
+    is_enough = all(
+        10 * len(new) >= len(old) for (new, _), (old, _) in zip(kept, splits, strict=True)
+    )
+    return kept if is_enough else splits
+
+
+def across_a_cut(splits: list[Split], cut: Split) -> list[Split]:
+    """The splits' training rows before a cut in time, and their validation rows after it."""
+    both = [(np.intersect1d(train, cut[0]), np.intersect1d(held, cut[1])) for train, held in splits]
+    return [
+        (train, held)
+        for train, held in both
+        if min(len(train), len(held)) >= FEWEST_VALIDATION_ROWS
+    ]
+
+
 def splits_by_group(
     groups: np.ndarray, y: Any, share: float | None, n_folds: int, *, task: str | None, seed: int
 ) -> list[Split]:
@@ -86,4 +105,4 @@ def forward_splits(
 
 def _suit(trained: np.ndarray, held: np.ndarray) -> bool:
     """Whether models can learn most of what they are asked, as they cannot from sorted classes."""
-    return bool(np.ptp(trained) and np.isin(held, trained).mean() > 0.5)
+    return bool(np.ptp(trained) and np.ptp(held) and np.isin(held, trained).mean() > 0.5)

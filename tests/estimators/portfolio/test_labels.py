@@ -43,7 +43,10 @@ def test_a_word_for_no_label_is_refused(hole, labels):
         fit([hole if row == 7 else each for row, each in enumerate(labels)])
 
 
-@pytest.mark.parametrize("classes", [["NA", "EU", "SA"], ["+", "-"], ["None", "Minor", "unknown"]])
+@pytest.mark.parametrize(
+    "classes",
+    [["NA", "EMEA", "APAC"], ["present", "missing"], ["+", "-"], ["None", "Minor", "unknown"]],
+)
 def test_classes_that_look_like_none_are_kept(classes):
     assert set(fit(RNG.choice(classes, 300), budget=1).classes_) == set(classes)
 
@@ -124,3 +127,9 @@ def test_whole_numbers_go_by_the_evidence_and_the_summary_says_so(X, y, word):
 )
 def test_the_task_of_plain_labels(y, classifies):
     assert is_classifier(make_portfolio(X[: len(y)], y)["extra-trees"].estimator) == classifies
+
+
+def test_several_outputs_are_each_read():
+    y = pd.DataFrame({"cost": SECONDS, "size": X["b"] + SIGNAL})
+    spelt = y.assign(cost=y["cost"].map("${:,.0f}".format))
+    np.testing.assert_allclose(fit(spelt).predict(X), fit(y).predict(X))

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, PredefinedSplit
 
 from rising_select import RisingModelSelector
+from rising_select.estimators.portfolio._totals import are_totals
 
 pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
 RNG, N = np.random.default_rng(0), 220
@@ -136,8 +137,9 @@ def test_rows_without_values_change_nothing(lines):
         [*LINES, f"Grand total:,{SUMS}", f"Average,{MEANS}"],
         [*LINES, f"Total,{SUMS.rpartition(',')[0]},"],
         [*LINES, f",,,,,,{Y.sum():.2f}"],
+        [*LINES, f"Total,{SUMS}", f"Average,{MEANS}", f"Count,{N},{N},,,,{N}"],
     ],
-    ids=["named", "bare", "on top", "with a mean", "with no label", "of the label"],
+    ids=["named", "bare", "on top", "with a mean", "with no label", "of the label", "a footer"],
 )
 def test_a_total_row_is_left_out_and_named(lines):
     with pytest.warns(UserWarning, match="Rows that hold a total of others are left out: \\d"):
@@ -145,9 +147,10 @@ def test_a_total_row_is_left_out_and_named(lines):
     np.testing.assert_allclose(selector.predict(CLEAN), usual())
 
 
-def test_subtotals_are_left_out():
+@pytest.mark.parametrize("word", [" Total", ""])
+def test_subtotals_are_left_out(word):
     table = CLEAN[["city", "price"]].assign(y=Y).sort_values("city")
-    sums = table.groupby("city", as_index=False).sum().assign(city=lambda t: t["city"] + " Total")
+    sums = table.groupby("city", as_index=False).sum().assign(city=lambda t: t["city"] + word)
     whole = pd.concat([table, sums]).sort_values("city", kind="stable")
     with pytest.warns(UserWarning, match="total of others"):
         selector = fit(whole[["city", "price"]], whole["y"])
@@ -158,6 +161,17 @@ def test_a_large_row_or_a_category_named_total_stays():
     X = CLEAN.assign(city=CLEAN["city"].mask(CLEAN["price"] > 8500, "Total"))
     X.loc[N - 1, "units"] = 10**7
     assert "left out" not in fit(X, Y).summary()
+    is_lost = RNG.random(N) < 0.2
+    X = CLEAN[["price"]].assign(damage=np.where(is_lost, "Total Loss", "Minor"))
+    assert "left out" not in fit(X, Y + 9000 * is_lost).summary()
+
+
+@pytest.mark.parametrize("most", [2, 3, 10])
+def test_small_counts_do_not_add_up_by_chance(most):
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        counts = pd.DataFrame(rng.integers(0, most, (rng.integers(11, 60), 5)) / 1)
+        assert not are_totals(counts, counts, counts[0].to_numpy()).any()
 
 
 @pytest.mark.parametrize(
@@ -165,6 +179,10 @@ def test_a_large_row_or_a_category_named_total_stays():
     [
         (["Sales 2024,,,,,,", *LINES], {}, "Row 0 of X holds the names .* a title"),
         (["Sales,,,,,,", "by shop,,,,,,", EMPTY, *LINES], {}, "Row 2 of X .* a title"),
+        (["Report,Q1,,Printed by,Ann,,", *LINES], {}, "Row 0 of X .* a title"),
+        (["Sales,,,,,,,", *CLEAN.assign(y=Y).to_csv().splitlines()], {}, "Row 0 of X .* a title"),
+        (["Sales", *LINES], {}, "skiprows=1"),
+        (["sep=,", *LINES], {}, "skiprows=1"),
         (LINES, {"header": None}, "Row 0 of X holds the names .* no header"),
         ([line.replace(",", ";", 5) for line in LINES], {}, "sep=';'"),
         ([*LINES, "Source: shops,,,,,,"], {}, f"in row {N}"),
