@@ -12,6 +12,7 @@ nav:
       - Reading columns: columns.md
       - Ensembles and thresholds: ensembles.md
       - Supported learners: learners.md
+      - How rows are split: validation.md
       - Boosters and networks: boosters.md
       - Your own learners: custom-learners.md
       - Watching a race: watching.md
@@ -38,6 +39,7 @@ nav:
       - Head to head: benchmarks/head-to-head.md
       - Optuna: benchmarks/optuna.md
       - Streams: benchmarks/online.md
+      - Reading tables: benchmarks/reading.md
       - Refitting: benchmarks/refit.md
       - The cost of stepping: benchmarks/stepping.md
       - Parallel races: benchmarks/parallel.md

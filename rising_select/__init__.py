@@ -40,7 +40,7 @@ _HOMES = {
     "make_portfolio": "estimators.portfolio._portfolio",
     "optimize": "integration._optimize",
 }
-_SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation")
+_SUBMODULES = ("callbacks", "learners", "plotting", "schedulers", "simulation", "tables")
 
 _upgrade.install()
 

@@ -50,9 +50,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     scoring : str, callable, list or dict, optional
         As in `GridSearchCV`. None is each candidate's own `score`.
     cv : float, int, splitter or iterable, optional
-        None holds out 20%, stratified for classes, and a float another share. With `groups`,
-        these and a number of folds keep each group on one side. With None, the portfolio
-        takes up to five folds of a small table.
+        None holds out 20%, stratified for classes, and a float another share. These keep
+        `groups` and copies of a row on one side, and take the latest rows of a table in date
+        order. With None, the portfolio takes up to five folds of a small table.
     refit : bool, str or callable, default=True
         Whether the winner ends trained on all of `X`. With several metrics, the name of the
         one that steers. A callable is given `cv_results_` and returns the winner's index; the
@@ -86,7 +86,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     Attributes
     ----------
     best_estimator_ : estimator
-        The winner, as a plain fitted object of its own class. There is none with
+        The winner, as a fitted object of its own class. There is none with
         `refit=False` and a `cv` of several folds.
     ensemble_ : estimator
         With `ensemble=True`, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.

@@ -32,7 +32,7 @@ def make_portfolio(
     X, y
         As `fit` takes them. Nothing is trained.
     task : {"auto", "classification", "regression"}, default="auto"
-        "auto" goes by `y` alone, where a selector also goes by its `scoring`.
+        "auto" goes by `X` and `y`, where a selector also goes by its `scoring`.
     column_kinds : dict, optional
         As in `RisingModelSelector`.
 
