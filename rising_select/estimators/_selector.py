@@ -133,7 +133,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
                     "column_kinds to make_portfolio."
                 )
             lineup = Lineup.of(self._named())
-            if lineup.origin is None or not self._takes_raw_rows():
+            if lineup.origin is None:
                 return lineup, data
             data = self._read_again(data, lineup.entries[0].estimator, lineup.origin)
         else:

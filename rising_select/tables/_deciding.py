@@ -10,9 +10,10 @@ from scipy import sparse
 from rising_select._utils._checks import check_choice
 from rising_select.tables._column import Column, Tell, named
 from rising_select.tables._frames import as_frame
+from rising_select.tables._identifiers import COUNTER, IDENTIFIER, KEY, why_identifier
 from rising_select.tables._kinds import KINDS, Read, read_column
+from rising_select.tables._label import LABEL, Label
 from rising_select.tables._layout import Layout, are_plain
-from rising_select.tables._leaks import COUNTER, IDENTIFIER, KEY, LABEL, Label, why_identifier
 from rising_select.tables.spellings._base import FEW_VALUES, Unclear, spans_of
 from rising_select.tables.spellings._numbers import Numbers
 

@@ -65,11 +65,11 @@ def is_unnamed(names: Sequence[Any]) -> bool:
     return all(isinstance(name, int) and name == at for at, name in enumerate(names))
 
 
-def positions_in(frame: pd.DataFrame, names: Sequence[Any], used: Sequence[int]) -> list[int]:
+def positions_in(frame: pd.DataFrame, names: Sequence[Any], used: np.ndarray) -> np.ndarray:
     """Where the `used` ones among the columns of `fit` are now."""
     now = frame.columns.tolist()
     if now == list(names):
-        return list(used)
+        return used
     # A CSV file turns the name 2020 into "2020", and people add spaces and capitals.
     exact = {str(name): at for at, name in enumerate(now)}
     found = [exact.get(str(names[at])) for at in used]
@@ -84,11 +84,11 @@ def positions_in(frame: pd.DataFrame, names: Sequence[Any], used: Sequence[int])
                 "as input. Columns without names are matched by their positions."
             )
         if None in found or frame.columns.name == _OF_AN_ARRAY:
-            return list(used)
+            return used
     lacking = [names[at] for at, place in zip(used, found, strict=True) if place is None]
     if lacking:
         raise ValueError(f"X lacks columns that it had in fit: {lacking[:10]}.")
-    return [place for place in found if place is not None]
+    return np.array(found)
 
 
 def _loose(name: Any) -> str:

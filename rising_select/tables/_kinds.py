@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rising_select.tables._column import Column, Tell, named
-from rising_select.tables._leaks import IDENTIFIER
+from rising_select.tables._identifiers import IDENTIFIER
 from rising_select.tables.spellings._base import (
     FEW_VALUES,
     LONGEST,

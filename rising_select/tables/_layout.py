@@ -56,9 +56,13 @@ class Layout:
         return [each for _, each in sorted(self.special.items()) if each.noun in nouns]
 
     @cached_property
-    def used(self) -> list[int]:
-        dropped = {at for at, each in self.special.items() if each.spelling is None}
-        return [at for at in range(len(self.names)) if at not in dropped]
+    def used(self) -> np.ndarray:
+        dropped = [at for at, each in self.special.items() if each.spelling is None]
+        return np.delete(np.arange(len(self.names)), dropped)
+
+    @cached_property
+    def _is_special(self) -> np.ndarray:
+        return np.isin(self.used, list(self.special))
 
     @cached_property
     def names_out(self) -> pd.Index:
@@ -82,10 +86,10 @@ class Layout:
             return self._sparse(X)
         frame = as_frame(X)
         places, is_plain = positions_in(frame, self.names, self.used), are_plain(frame)
+        is_parsed = self._is_special | ~is_plain[places]
         parsed = {
-            at: self.column(at).read(frame.iloc[:, place], tell)
-            for at, place in zip(self.used, places, strict=True)
-            if at in self.special or not is_plain[place]
+            self.used[out]: self.column(self.used[out]).read(frame.iloc[:, places[out]], tell)
+            for out in np.flatnonzero(is_parsed)
         }
         return self.assembled(frame, places, parsed)
 
@@ -93,12 +97,12 @@ class Layout:
         return marked_as_read(self.read(X))
 
     def assembled(
-        self, frame: pd.DataFrame, places: list[int], parsed: dict[int, pd.Series]
+        self, frame: pd.DataFrame, places: np.ndarray, parsed: dict[int, pd.Series]
     ) -> pd.DataFrame:
         """The `parsed` columns among the frame's plain numbers, which go in one block."""
-        is_parsed = np.array([at in parsed for at in self.used])
-        plain = np.array(places)[~is_parsed]
-        is_all = np.array_equal(plain, range(frame.shape[1]))
+        is_parsed = np.isin(self.used, list(parsed))
+        plain = places[~is_parsed]
+        is_all = np.array_equal(plain, np.arange(frame.shape[1]))
         block = (frame if is_all else frame.take(plain, axis=1)).to_numpy(float)
         if np.isinf(block).any():
             block = np.where(np.isinf(block), np.nan, block)
@@ -130,4 +134,5 @@ def marked_as_read(table: Any) -> Any:
 
 def are_plain(frame: pd.DataFrame) -> np.ndarray:
     """Whether each column has numpy's own real numbers."""
-    return np.array([isinstance(t, np.dtype) and t.kind in "biuf" for t in frame.dtypes], bool)
+    codes, dtypes = pd.factorize(frame.dtypes.to_numpy())
+    return np.array([isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes], bool)[codes]

@@ -18,17 +18,22 @@ class RangeScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns that need it."""
-        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+        X = self._checked(X, reset=True)
         self.centre_, self.scale_ = shift_and_scale(X[:: len(X) // _SAMPLE + 1])
         return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The columns as an array."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
+        X = self._checked(X, reset=False)
         if self.centre_.any() or (self.scale_ != 1).any():
             X = (X - self.centre_) / self.scale_
         return X.clip(-_LARGEST, _LARGEST)
+
+    def _checked(self, X: Any, *, reset: bool) -> np.ndarray:
+        """The reader has matched the names, and checking thousands of them again is slow."""
+        X = X.to_numpy() if hasattr(X, "iloc") else X
+        return validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=reset)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -219,3 +219,11 @@ def test_inner_splits_are_told_of_groups_and_times(
         selector.fit(X, y, **params).fit_candidate(0, X, y, **params)
     assert len(told) >= 3
     assert all(each == expected for each in told)
+
+
+@pytest.mark.filterwarnings("ignore:The matrix shape is")
+def test_a_text_that_begins_late_fails_no_early_fold():
+    notes = [f"a note on thing {row}" if row > 260 else None for row in range(N)]
+    X = TABLE[["a"]].assign(day=DAYS, note=notes, remark=notes)
+    selector = RisingModelSelector(budget=9, n_slices=1, error_score="raise", random_state=0)
+    assert selector.fit(X, ROWS[:, 0] + AMOUNTS / 9).best_score_ > 0.9

@@ -107,8 +107,12 @@ class Lineup:
         origins = [each.origin for each in self.spaces]
         if None in origins or not origins or len(self.entries) > len(origins):
             return False
-        opens = (getattr(each.estimator, "steps", [("",)])[0][0] == "read" for each in self.entries)
-        return all(opens) and len({id(each and each.table) for each in origins}) == 1
+        table = self.origin and self.origin.table
+        firsts = [getattr(each.estimator, "steps", [("", None)])[0] for each in self.entries]
+        opens = (
+            name == "read" and getattr(step, "layout", table) is table for name, step in firsts
+        )
+        return all(opens) and all(each and each.table is table for each in origins)
 
     @classmethod
     def of(cls, named: Named) -> "Lineup":

@@ -27,8 +27,8 @@ def timelines(X: Any) -> list[Timeline]:
     # These import pandas, which arrays do not need.
     import pandas as pd
 
+    from rising_select.tables._identifiers import is_named_as_time
     from rising_select.tables._kinds import dates_in
-    from rising_select.tables._leaks import is_named_as_time
 
     frame = X if isinstance(X, pd.DataFrame) else _as_pandas(X)
     columns = []
@@ -90,9 +90,9 @@ def followed(lines: list[Timeline]) -> Timeline | None:
     for line in lines:
         steps = np.diff(line.times)
         forward, back = int((steps > 0).sum()), int((steps < 0).sum())
-        share = max(forward, back) / max(forward + back, 1)
-        # Chance gives a few steps one way, but never a few long runs of equal dates.
         n_steps = forward + back
+        share = max(forward, back) / max(n_steps, 1)
+        # Chance gives a few steps one way, but never a few long runs of equal dates.
         is_in_runs = share == 1 and (2 if line.is_dated else 4) <= n_steps < len(steps) / 5
         is_ordered = share >= _ONE_WAY and abs(forward - back) >= _FEWEST_STEPS
         if not line.is_dated and share < 1:  # Months and hours come round again.

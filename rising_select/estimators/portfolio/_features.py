@@ -44,6 +44,8 @@ _ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
 #: Each class adds a feature for each pair.
 _MOST_CLASSES_FOR_PAIRS = 3
+#: A missing text is a word too, so that a fold with no text has a vocabulary.
+_TOKEN = f"{WORD}|^$"
 _MOST_PAIRED = 5
 #: A number with fewer distinct values may be a code.
 _CODE_VALUES = 40
@@ -119,7 +121,7 @@ class TableFeatures(NumberFeatures):
     def with_indicators(self) -> Steps | None:
         if not self._categories and not self._texts:
             return None
-        words = partial(CountVectorizer, token_pattern=WORD, binary=True, dtype=np.float32)
+        words = partial(CountVectorizer, token_pattern=_TOKEN, binary=True, dtype=np.float32)
         parts = [
             ("is", _indicators(None, dense=False, rarest=4), self._categories),
             *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
@@ -133,7 +135,9 @@ class TableFeatures(NumberFeatures):
         return self._steps(None, [], [*self._categories, *pairs], dense=True) if pairs else None
 
     def for_linear(self) -> Steps:
-        words = partial(TfidfVectorizer, token_pattern=WORD, ngram_range=(1, 2), sublinear_tf=True)
+        words = partial(
+            TfidfVectorizer, token_pattern=_TOKEN, ngram_range=(1, 2), sublinear_tf=True
+        )
         texts = self._text_parts(lambda _: words(max_features=min(self._shape.n_rows, 50_000)))
         parts = [("is", _indicators(None, dense=False), self._categories), *texts]
         steps = self._steps(_scaled(self._shape), parts, dense=False)
@@ -218,7 +222,7 @@ def _indicators(most: int | None, *, dense: bool, rarest: int = 2) -> OneHotEnco
 def _components(text: Column) -> Any:
     return skrub.StringEncoder(
         min(_TEXT_COMPONENTS, max(text.n_words // 2, 1)),
-        analyzer=re.compile(WORD).findall,
+        analyzer=re.compile(_TOKEN).findall,
         ngram_range=(1, 1),
     )
 

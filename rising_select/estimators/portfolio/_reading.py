@@ -128,10 +128,16 @@ def _check_labels(reading: _Reading, outputs: pd.DataFrame, rows: np.ndarray, na
 
 def _with_labels(data: Data, labels: np.ndarray) -> Data:
     """Checked as a whole. y keeps its container if nothing in it has changed."""
-    given = np.asarray(data.y) if data.is_kept is None and not sparse.issparse(data.y) else None
-    is_plain = isinstance(getattr(data.y, "dtype", None), np.dtype) and given is not None
-    is_plain = is_plain and given.dtype.kind in (labels.dtype.kind, "U")  # type: ignore[union-attr]
-    y = data.y if is_plain and np.array_equal(given, labels) else labels  # type: ignore[arg-type]
+    y: Any = labels
+    if data.is_kept is None and isinstance(data.y, np.ndarray | pd.Series | pd.DataFrame):
+        given = np.asarray(data.y)
+        is_plain = isinstance(getattr(data.y, "dtype", given.dtype), np.dtype)
+        if (
+            is_plain
+            and given.dtype.kind in (labels.dtype.kind, "U")
+            and np.array_equal(given, labels)
+        ):
+            y = data.y
     return replace(data, y=y, params=check_data(data.X, y, data.params).params)
 
 

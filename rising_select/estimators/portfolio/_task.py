@@ -8,13 +8,13 @@ import pandas as pd
 from rising_select.tables.spellings._base import FEW_VALUES, are_whole
 
 #: So many whole numbers are always classes, and the next so many unless they thin out.
-_ALWAYS_CLASSES, _MOSTLY_CLASSES = 5, 10
+ALWAYS_CLASSES, _MOSTLY_CLASSES = 5, 10
 #: Labels that each occur this often may be classes, however many they are.
 _RECURRING = 5
 _SAMPLE, _MOST_COLUMNS, _COMMON_VALUES = 5000, 200, 8
 #: Of what the columns say about the labels, the share that follows the labels' order.
 _ORDERED, _UNORDERED = 0.75, 0.5
-_CLASSES, _QUANTITY = "classifier", "regressor"
+CLASSES, QUANTITY = "classifier", "regressor"
 
 
 def guess_task(labels: np.ndarray, table: Any, *, is_text: bool) -> tuple[str, str]:
@@ -22,26 +22,26 @@ def guess_task(labels: np.ndarray, table: Any, *, is_text: bool) -> tuple[str, s
     distinct, ranks, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     n_values, is_whole = len(distinct), bool(are_whole(distinct).all())
     if n_values <= 2 and (is_whole or is_text):
-        return _CLASSES, ""
+        return CLASSES, ""
     if not (is_whole or is_text) or 2 * n_values > len(labels):
-        return _QUANTITY, ""
+        return QUANTITY, ""
     if n_values > FEW_VALUES:
         if not _may_be_codes(distinct, sizes):
-            return _QUANTITY, ""
-    elif n_values <= _ALWAYS_CLASSES and is_whole:
-        return _CLASSES, f"it has only {n_values} values"
+            return QUANTITY, ""
+    elif n_values <= ALWAYS_CLASSES and is_whole:
+        return CLASSES, f"it has only {n_values} values"
 
     share = _ordered_share(ranks, table) if n_values > 3 else None
     thins_out = not is_whole or _thins_out(sizes)
     if share is None:
         if thins_out or n_values > FEW_VALUES:
-            return _QUANTITY, "nothing shows its values to be codes"
-        return _CLASSES, "its values do not thin out as counts do"
+            return QUANTITY, "nothing shows its values to be codes"
+        return CLASSES, "its values do not thin out as counts do"
     if share < _UNORDERED or (share < _ORDERED and n_values <= _MOSTLY_CLASSES):
-        return _CLASSES, "the columns do not follow the order of its values"
+        return CLASSES, "the columns do not follow the order of its values"
     if thins_out or (n_values > _MOSTLY_CLASSES and share >= _ORDERED) or n_values > FEW_VALUES:
-        return _QUANTITY, "the columns follow the order of its values"
-    return _CLASSES, "its values do not thin out as counts do"
+        return QUANTITY, "the columns follow the order of its values"
+    return CLASSES, "its values do not thin out as counts do"
 
 
 def _may_be_codes(distinct: np.ndarray, sizes: np.ndarray) -> bool:

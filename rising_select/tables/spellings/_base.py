@@ -42,7 +42,7 @@ def plain(text: str) -> str:
     """In one Unicode form, with single spaces and none at its ends."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
-    return " ".join(text.split())
+    return " ".join(text.rstrip("\0").split())
 
 
 def is_no_quantity(value: Any) -> bool:

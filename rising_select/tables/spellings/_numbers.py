@@ -72,12 +72,10 @@ class Numbers(Quantity):
         amounts, doubt = Amounts.of(values), None
         spelling = self
         if self.decimal is None:
-            spelling, doubt = self._with_decimal(
-                amounts, values, cells.counts()[cells.sampled(SAMPLE)]
-            )
-            spelling = replace(
-                spelling, n_typos=spelling.n_typos * len(cells.values) // len(values)
-            )
+            n_rows = cells.counts()[cells.sampled(SAMPLE)]
+            spelling, doubt = self._with_decimal(amounts, values, n_rows)
+            n_typos = spelling.n_typos * len(cells.values) // len(values)
+            spelling = replace(spelling, n_typos=n_typos)
         numbers = amounts.read_with(spelling.decimal or ".")
         measure = Measure.of(numbers, amounts.places)
         span = measure.own_span(numbers, amounts.places)

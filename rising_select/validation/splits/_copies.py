@@ -22,8 +22,9 @@ def copies_among(X: Any, y: Any, *, classifies: bool) -> np.ndarray | None:
         table = columns_of(X)
         labels = np.zeros(table.n_rows, np.uint64) if y is None else columns_of(y).hashes()
         classes = labels if classifies else np.zeros_like(labels)
-        if not _are_many(table.hashes(table.some(_SAMPLED_COLUMNS)), classes):
-            return None
+        for n_columns in 2, _SAMPLED_COLUMNS:  # Most tables are cleared by a few columns.
+            if not _are_many(table.hashes(table.some(n_columns)), classes):
+                return None
         rows = table.hashes()
     except (TypeError, ValueError):
         return None

@@ -1,4 +1,4 @@
-"""Columns that would give the labels away: identifiers, row counters and the label itself."""
+"""The labels as the reader sees them: whether a column is one of them, and their order."""
 
 import re
 from dataclasses import dataclass
@@ -8,28 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rising_select.tables._column import Column
-from rising_select.tables.spellings._base import FEW_VALUES, are_whole
+from rising_select.tables.spellings._base import FEW_VALUES
 
-_ID_NAME = re.compile(r"(^| )(id|uid|uuid|guid)$|^id |^(unnamed|level) 0$")
-#: These also name quantities, such as nitric oxide or a copy number.
-_LOOSE_ID_NAME = re.compile(r"(^| )(no|nr|num|number|key)$|^(idx|index|row|serial|seq|)$")
-_TIME_NAME = re.compile(
-    r"(^| )(year|quarter|month|week|day|date|hour|minute|time|timestamp|period|ts|epoch)$"
-    r"|^t$| at$"
-)
-#: An identifier's values have no more rows than this on average. One with more is a category.
-_ROWS_PER_ID = 5
-IDENTIFIER, COUNTER, KEY, LABEL = "an identifier", "a row counter", "a key", "the label"
+#: Labels recur if they have so many rows each.
+_ROWS_EACH = 5
+#: Why a column is dropped.
+LABEL = "the label"
 
 
-def _words(name: Any) -> str:
+def words_of(name: Any) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)[-100:])
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def is_named_as_time(name: Any) -> bool:
-    return isinstance(name, str) and _TIME_NAME.search(_words(name)) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +35,7 @@ class Label:
 
     @cached_property
     def recurs(self) -> bool:
-        return bool(_ROWS_PER_ID * (self.codes.max() + 1) <= len(self.codes))
+        return bool(_ROWS_EACH * (self.codes.max() + 1) <= len(self.codes))
 
     @cached_property
     def is_sorted(self) -> bool:
@@ -76,10 +65,10 @@ class Label:
         """Whether the column is this label: as it is, in another coding or unit, or logged."""
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
-        is_named = self.name is not None and _words(name) == _words(self.name)
+        is_named = self.name is not None and words_of(name) == words_of(self.name)
         if not is_named and not self._may_be(values[:1000]):
             return False
-        is_filled, fewest = pd.notna(values), _ROWS_PER_ID if is_named else FEW_VALUES
+        is_filled, fewest = pd.notna(values), _ROWS_EACH if is_named else FEW_VALUES
         for rows in self.codes >= 0, is_filled & (self.codes >= 0):  # A gap may be a class.
             if rows.sum() > max(fewest, len(values) / 2) and self._is_coded(values, rows, is_named):
                 return True
@@ -100,7 +89,7 @@ class Label:
         own = pd.factorize(values[rows], use_na_sentinel=False)[0]
         codes = pd.factorize(self.codes[rows])[0]
         n_others = len(codes) - np.bincount(codes).max()
-        return n_others >= (1 if is_named else _ROWS_PER_ID) and np.array_equal(own, codes)
+        return n_others >= (1 if is_named else _ROWS_EACH) and np.array_equal(own, codes)
 
     def follows_from(self, values: np.ndarray) -> bool:
         """Whether nearly each value has just one label."""
@@ -131,56 +120,3 @@ def _forms(column: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
             *(centred / column.std(), centred / column.std(ddof=1)),
             (column - column.min()) / np.ptp(column),
         ]
-
-
-def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> str | None:
-    """IDENTIFIER or COUNTER if it only tells rows apart, and KEY if its numbers name things."""
-    words = _words(column.name)
-    is_named, may_be_named = bool(_ID_NAME.search(words)), bool(_LOOSE_ID_NAME.search(words))
-    is_number = column.noun == "number"
-    if not is_number and not (column.noun == "category" and (is_named or may_be_named)):
-        return None
-    filled = values[pd.notna(values)]
-    if len(filled) <= FEW_VALUES or (is_number and not are_whole(filled).all()):
-        return None
-    may_be_any = is_named or may_be_named or any(label.is_sorted for label in labels)
-    if not may_be_any and _ROWS_PER_ID * (np.ptp(filled) + 1) < len(filled):
-        return None
-    distinct = np.unique(filled) if is_number else range(column.n_distinct)
-    if len(distinct) <= FEW_VALUES:
-        return None
-    is_thin = _ROWS_PER_ID * len(distinct) >= len(filled)
-    if is_named and is_thin:
-        return IDENTIFIER
-    if is_named or may_be_named:
-        is_unique = len(distinct) >= 0.9 * len(filled)
-        if is_unique or any(label.follows_from(values) for label in labels):
-            return IDENTIFIER
-    if not is_number:
-        return None
-    if is_named:
-        return KEY
-    if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
-        return None
-    return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
-
-
-def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:
-    gaps = np.diff(distinct)
-    n_neighbours = int((gaps == gaps.min()).sum())
-    # A quantity hits a value twice half as often as it hits two neighbours. A counter does not.
-    if n_neighbours >= FEW_VALUES and 8 * (len(numbers) - len(distinct)) <= n_neighbours:
-        return True
-    steps = np.diff(numbers)
-    n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    is_sorted = 20 * min(n_up, n_down) <= max(n_up, n_down)
-    if is_sorted and any(label.is_sorted for label in labels):
-        return True
-    if (gaps == 1).mean() < 0.95 or _ROWS_PER_ID * len(distinct) < len(numbers):
-        return False
-    # Ages and percentages have no gaps either, but few values, and uneven numbers of rows.
-    sizes = np.bincount(distinct.searchsorted(numbers))
-    is_even, is_long = sizes.var() < sizes.mean() / 5, len(distinct) > 101
-    return bool(
-        (is_long and (is_sorted or is_even)) or (is_sorted and is_even and distinct[0] <= 1)
-    )

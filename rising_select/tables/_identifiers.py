@@ -1,0 +1,79 @@
+"""Columns that only tell rows apart, and whose order can give the labels away."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rising_select.tables._column import Column
+from rising_select.tables._label import Label, words_of
+from rising_select.tables.spellings._base import FEW_VALUES, are_whole
+
+_ID_NAME = re.compile(r"(^| )(id|uid|uuid|guid)$|^id |^(unnamed|level) 0$")
+#: These also name quantities, such as nitric oxide or a copy number.
+_LOOSE_ID_NAME = re.compile(r"(^| )(no|nr|num|number|key)$|^(idx|index|row|serial|seq)$")
+_TIME_NAME = re.compile(
+    r"(^| )(year|quarter|month|week|day|date|hour|minute|time|timestamp|period|ts|epoch)$"
+    r"|^t$| at$"
+)
+#: An identifier's values have no more rows than this on average. One with more is a category.
+_ROWS_PER_ID = 5
+IDENTIFIER, COUNTER, KEY = "an identifier", "a row counter", "a key"
+
+
+def is_named_as_time(name: Any) -> bool:
+    return isinstance(name, str) and _TIME_NAME.search(words_of(name)) is not None
+
+
+def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> str | None:
+    """IDENTIFIER or COUNTER if it only tells rows apart, and KEY if its numbers name things."""
+    words = words_of(str(column.name).replace("#", " number"))
+    is_named, may_be_named = bool(_ID_NAME.search(words)), bool(_LOOSE_ID_NAME.search(words))
+    is_number = column.noun == "number"
+    if not is_number and not (column.noun == "category" and (is_named or may_be_named)):
+        return None
+    filled = values[pd.notna(values)]
+    if len(filled) <= FEW_VALUES or (is_number and not are_whole(filled).all()):
+        return None
+    may_be_any = is_named or may_be_named or any(label.is_sorted for label in labels)
+    if not may_be_any and _ROWS_PER_ID * (np.ptp(filled) + 1) < len(filled):
+        return None
+    distinct = np.unique(filled) if is_number else range(column.n_distinct)
+    if len(distinct) <= FEW_VALUES:
+        return None
+    is_thin = _ROWS_PER_ID * len(distinct) >= len(filled)
+    if is_named and is_thin:
+        return IDENTIFIER
+    if is_named or may_be_named:
+        is_unique = len(distinct) >= 0.9 * len(filled)
+        if is_unique or any(label.follows_from(values) for label in labels):
+            return IDENTIFIER
+    if not is_number:
+        return None
+    if is_named:
+        return KEY
+    if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
+        return None
+    return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
+
+
+def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:
+    gaps = np.diff(distinct)
+    n_neighbours = int((gaps == gaps.min()).sum())
+    # A quantity hits a value twice half as often as it hits two neighbours. A counter does not.
+    if n_neighbours >= FEW_VALUES and 8 * (len(numbers) - len(distinct)) <= n_neighbours:
+        return True
+    steps = np.diff(numbers)
+    n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    is_sorted = 20 * min(n_up, n_down) <= max(n_up, n_down)
+    if is_sorted and any(label.is_sorted for label in labels):
+        return True
+    if (gaps == 1).mean() < 0.95 or _ROWS_PER_ID * len(distinct) < len(numbers):
+        return False
+    # Ages and percentages have no gaps either, but few values, and uneven numbers of rows.
+    sizes = np.bincount(distinct.searchsorted(numbers))
+    is_even, is_long = sizes.var() < sizes.mean() / 5, len(distinct) > 101
+    return bool(
+        (is_long and (is_sorted or is_even)) or (is_sorted and is_even and distinct[0] <= 1)
+    )
