@@ -31,7 +31,9 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
     words = words_of(str(column.name).replace("#", " number"))
     is_named, may_be_named = bool(_ID_NAME.search(words)), bool(_LOOSE_ID_NAME.search(words))
     is_number = column.noun == "number"
-    if not is_number and not (column.noun == "category" and (is_named or may_be_named)):
+    if column.noun == "category":
+        is_named = is_named or may_be_named or _are_serials(column, values)
+    if not is_number and not (column.noun == "category" and is_named):
         return None
     filled = values[pd.notna(values)]
     if len(filled) <= FEW_VALUES or (is_number and not are_whole(filled).all()):
@@ -56,6 +58,16 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
     if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
         return None
     return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
+
+
+def _are_serials(column: Column, values: np.ndarray) -> bool:
+    """Whether they are like INV-1, INV-1, INV-2: one stem, and a short run of rows for each."""
+    if column.n_distinct <= FEW_VALUES or _ROWS_PER_ID * column.n_distinct < len(values):
+        return False
+    if np.count_nonzero(values[1:] != values[:-1]) > 1.05 * column.n_distinct:
+        return False
+    stems = {re.sub(r"\d+", "0", str(each)[:100]) for each in values[:: len(values) // 100 + 1]}
+    return len(stems) == 1
 
 
 def _counts_rows(numbers: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:

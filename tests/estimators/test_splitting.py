@@ -1,5 +1,7 @@
 """The default split, on rows that depend on each other."""
 
+import calendar
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -134,10 +136,14 @@ def test_rows_in_date_order_are_validated_forwards(split, order, estimators, for
     [
         TABLE.assign(year=DAYS.dt.year, month=DAYS.dt.month, day=DAYS.dt.day),
         TABLE.assign(created_at=1.6e9 + np.arange(N) // 3 * 86_400),
+        TABLE.assign(
+            Year=2000 + np.arange(N) // 120,
+            Month=np.resize(calendar.month_name[1:], N // 10).repeat(10),
+        ),
         TABLE.set_index(DAYS),
         TABLE.assign(week=(DAYS[0] + 7 * (DAYS - DAYS[0])).dt.strftime("%G-W%V")),
     ],
-    ids=["fields", "unix", "index", "weeks"],
+    ids=["fields", "unix", "month names", "index", "weeks"],
 )
 def test_other_ways_to_tell_the_time(split, X):
     splits, _ = split(X, AMOUNTS)

@@ -229,3 +229,9 @@ def test_a_served_reader_loads_nothing_of_the_race():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "rising_select.tables._reader" in loaded
     assert not any(name in loaded for name in ("optuna", "select/estimators", "select/execution"))
+
+
+@pytest.mark.parametrize("name", ["order_no", "Invoice"])
+def test_serials_that_repeat_are_identifiers(name):
+    assert fate([f"INV-{row // 3}" for row in range(N)], name=name) == "an identifier"
+    assert fate([f"shop {row // 6}" for row in range(N)], name="shop") == "category"

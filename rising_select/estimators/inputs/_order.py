@@ -29,6 +29,7 @@ def timelines(X: Any) -> list[Timeline]:
 
     from rising_select.tables._identifiers import is_named_as_time
     from rising_select.tables._kinds import dates_in
+    from rising_select.tables.spellings._date_forms import MONTHS
 
     frame = X if isinstance(X, pd.DataFrame) else _as_pandas(X)
     columns = []
@@ -42,6 +43,9 @@ def timelines(X: Any) -> list[Timeline]:
         dates = dates_in(column)
         if dates is not None:
             found[name] = np.where(np.isnat(dates), np.nan, dates.view(np.int64)), True
+        elif column.dtype.kind in "OU" and str(name).lower() == "month":
+            months = column.astype(object).map(lambda each: MONTHS.get(str(each).strip().lower()))
+            found[name] = months.to_numpy(float, na_value=np.nan), False
         elif column.dtype.kind in "iuf" and is_named_as_time(name):
             times = column.to_numpy(float, na_value=np.nan)
             if _are_unix_times(times):
@@ -70,6 +74,7 @@ def _from_fields(found: dict[Any, tuple[np.ndarray, bool]]) -> dict[Any, tuple[n
     """One date from columns such as year, month and day."""
     by_field = {str(name).lower(): name for name, (_, is_dated) in found.items() if not is_dated}
     names = [by_field[field] for field in ("year", "month", "week", "day") if field in by_field]
+    names = [name for name in names if np.isfinite(found[name][0]).any()]
     if len(names) < 2:
         return {}
     times = [found[name][0] / 400**place for place, name in enumerate(names)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Self
 
 import narwhals
@@ -15,6 +16,7 @@ from rising_select.estimators.portfolio._task import ALWAYS_CLASSES, CLASSES, QU
 from rising_select.tables._column import Tell
 from rising_select.tables._kinds import read_column
 from rising_select.tables.spellings._base import (
+    BLANKS,
     FEW_VALUES,
     Cells,
     Spelling,
@@ -116,6 +118,8 @@ class Target:
             return target
         spelling = self.outputs[0].spelling
         unit = spelling and _UNITS.get(spelling.noun, spelling.remark)
+        if spelling and spelling.noun == "duration" and spelling.remark:
+            tell(f"y is read {spelling.remark}. If that is wrong, write it as h:mm:ss.")
         if unit and not self.outputs[1:]:
             note = f"{note} y is regressed {unit}.".strip()
         return Target(task, self.outputs, note)
@@ -142,10 +146,14 @@ def _spelling_of(column: pd.Series, task: str | None, tell: Tell) -> Spelling | 
     texts = [each for each in cells.sample(1000) if isinstance(each, str)]
     is_few = len(cells.values) <= FEW_VALUES
     if task is None and texts:
-        has_digits = any(re.search(r"\d", text) for text in texts)
+        words = [text for text in texts if not re.search(r"\d", text)]
+        has_digits = len(words) < len(cells.sample(1000))
         is_padded = any(re.fullmatch(r"0\d+(\.\d*)?", text) for text in texts)
         has_names = len(Cells.of(column).values) > len(cells.values) and is_few
-        if is_padded or has_names or not has_digits:
+        if is_padded or not has_digits:
+            return None
+        _check_for_words(column)
+        if has_names:
             return None
     doubts: list[str] = []
     try:
@@ -166,6 +174,21 @@ def _spelling_of(column: pd.Series, task: str | None, tell: Tell) -> Spelling | 
         f"The task or the scoring asks for a regression, but y holds labels such as "
         f"{shown(cells.values[0])}. For classes, choose a metric such as 'accuracy'."
     )
+
+
+def _check_for_words(column: pd.Series) -> None:
+    """A word or two among many numbers may be classes, or may stand for no label."""
+    cells = Cells.of(column)
+    is_word = [not re.search(r"\d", str(each)) for each in cells.values]
+    numbers = [each for each, word in zip(cells.values, is_word, strict=True) if not word]
+    is_blank = all(str(each).casefold() in BLANKS for each in compress(cells.values, is_word))
+    is_few = ALWAYS_CLASSES < len(numbers) <= FEW_VALUES
+    if not is_blank and sum(is_word) <= 2 and is_few and Numbers.share_of(numbers) == 1:
+        row = cells.by_row(np.array(is_word), False).argmax()
+        raise ValueError(
+            f"y has {shown(column.iloc[row])} among its numbers. If that stands for no label, drop "
+            "its rows. If all are classes, give task='classification'."
+        )
 
 
 def _for_labels(message: Any) -> str:

@@ -21,6 +21,8 @@ _FEWEST = 10
 #: So many rows may follow the last total, such as a mean and a count.
 _FOOTER = 5
 _ROUNDING = 1e-3
+#: A row that is only near the sum must be so many times the next largest.
+_FAR = 10
 
 
 def are_totals(frame: pd.DataFrame, table: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
@@ -110,12 +112,16 @@ def _adds_up(columns: list[np.ndarray], sums: np.ndarray, row: int, *, is_at_end
         ratios = (own / (sums - own))[own != 0]
     is_sum = np.abs(ratios - 1) < _ROUNDING
     is_exact = is_at_end and (np.abs(ratios - 1) < 1e-6).any()
-    # After a split, the total is of more rows than are left, by one factor.
-    is_of_more = len(ratios) >= 3 and 1 <= ratios.min() <= ratios.max() < min(1.2 * ratios.min(), 3)
-    if not (is_exact or is_of_more or (is_sum.any() and 2 * is_sum.sum() >= len(ratios))):
+    is_most = is_exact or (is_sum.any() and 2 * is_sum.sum() >= len(ratios))
+    # After a split or an edit, the total is of other rows than those that are there.
+    is_near = (ratios > 0.5) & (ratios < 3)
+    if not is_most and 2 * is_near.sum() <= len(ratios):
         return False
-    for at in np.flatnonzero(own)[is_sum | is_of_more]:
+    for at in np.flatnonzero(own)[is_sum if is_most else is_near]:
         sizes = np.abs(np.delete(columns[at], row))
-        if np.count_nonzero(sizes) >= _FEWEST and abs(own[at]) > 2 * sizes.max():
+        if (
+            np.count_nonzero(sizes) >= _FEWEST
+            and abs(own[at]) > (2 if is_most else _FAR) * sizes.max()
+        ):
             return True
     return False

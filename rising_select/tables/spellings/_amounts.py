@@ -23,7 +23,7 @@ _WITH_POINT = re.compile(rf"(?:\d*|{_GROUPED.format(',')})(?:\.\d*)?")
 _WITH_COMMA = re.compile(rf"(?:\d*|{_GROUPED.format('.')})(?:,\d*)?")
 _TO_POINT = str.maketrans("", "", ",'’ ")
 _FROM_COMMA = str.maketrans(",", ".", ".'’ ")
-_UNIT = re.compile(r"[%‰'\"′]+|(?:[°/]|[^\W\d_])(?:[^\W\d_]|[/. ]){0,11}[23]?")
+_UNIT = re.compile(r"[%‰¢'\"′]+|(?:[°/]|[^\W\d_])(?:[^\W\d_]|[/. ]){0,11}[23]?")
 _TERM = re.compile(r"(\d+(?:\.\d+)?) ?([^\W\d_]+|['\"′]+)(?:,? and |,? ?)")
 _RESTATED = re.compile(r"(?<=[a-zA-Z]) \([\d.,]+ ?[a-zA-Z]+\)$")
 
@@ -148,6 +148,8 @@ def _sum(text: str) -> tuple[float, float, Mark]:
     unsigned = text.removeprefix("-")
     if re.fullmatch(r"\d' ?\d\d?", unsigned):
         unsigned += '"'
+    if re.fullmatch(r"\d+ ?[hH] ?\d\d", unsigned):
+        unsigned += "min"
     if _TERM.sub("", unsigned):
         return _NO_AMOUNT
     terms = [(float(amount), _units.unit_name(unit)) for amount, unit in _TERM.findall(unsigned)]

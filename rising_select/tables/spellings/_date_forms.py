@@ -13,7 +13,7 @@ _MONTH_NAMES = (
     "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
     "januari februari maart april mei juni juli augustus september oktober november december",
 )
-_MONTHS = {"mrz": 3, "mrt": 3} | {
+MONTHS = {"mrz": 3, "mrt": 3} | {
     name[:length]: number
     for names in _MONTH_NAMES
     for number, name in enumerate(names.split(), 1)
@@ -86,7 +86,7 @@ def form_of(shape: str) -> Form | None:
     if names is None or _is_something_else(letters, shape.strip()):
         return None
     form.spans |= dict(zip(names, numbers, strict=True))
-    form.month = next((_MONTHS[each[0]] for each in tokens if each[0] in _MONTHS), 1)
+    form.month = next((MONTHS[each[0]] for each in tokens if each[0] in MONTHS), 1)
     form.is_open = names == ("day", "month", "year")
     return form
 
@@ -96,7 +96,7 @@ def _read_time(form: Form, time: re.Match[str], shape: str) -> int:
     form.half = time.groupdict().get("half")
     matches = [time]
     zone = _ZONE.match(shape, time.end())
-    if zone and zone["name"] not in _MONTHS and zone["name"] not in _FILLERS:
+    if zone and zone["name"] not in MONTHS and zone["name"] not in _FILLERS:
         form.zone = zone["sign"] or zone["name"] or ""
         if zone["name"] == "etc/gmt":  # These names count the other way.
             form.zone = {"+": "-", "-": "+"}.get(form.zone, "utc")
@@ -110,7 +110,7 @@ def _read_time(form: Form, time: re.Match[str], shape: str) -> int:
 def _letter(token: str) -> str:
     if token[0] == "0":
         return str(len(token)) if len(token) < 10 else "?"
-    return "M" if token in _MONTHS else token if token in ("q", "w") else "?"
+    return "M" if token in MONTHS else token if token in ("q", "w") else "?"
 
 
 def _is_something_else(letters: str, shape: str) -> bool:

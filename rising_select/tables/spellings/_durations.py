@@ -47,6 +47,12 @@ class Durations(Quantity):
     #: Whether its seconds have decimals, so that "59.8" is a time too.
     has_decimals: bool = False
 
+    @property
+    def remark(self) -> str:
+        if not self.is_guess:
+            return ""
+        return "as h:mm" if self.first == 3600 else "as m:ss"
+
     @classmethod
     def share_of(cls, values: list[Any]) -> float:
         return float(np.isfinite(_seconds(values, _have_decimals(values))[0]).mean())

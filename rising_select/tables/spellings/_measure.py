@@ -9,6 +9,7 @@ import numpy as np
 from rising_select.tables.spellings._amounts import Mark
 from rising_select.tables.spellings._base import Span, Unclear, is_nearer
 from rising_select.tables.spellings._units import (
+    CENTS,
     CURRENCIES,
     SHORT_SCALES,
     UNITS,
@@ -45,6 +46,8 @@ class Measure:
             measure = replace(measure, currency=currency)
         if measure.has_scales:
             units = Counter({name: n for name, n in units.items() if name not in SHORT_SCALES})
+        if currency in CURRENCIES:
+            units = Counter({name: n for name, n in units.items() if name not in CENTS})
         if units.total() >= fewest:
             measure = replace(measure, unit=_commonest(units))
         return measure
@@ -53,6 +56,7 @@ class Measure:
         """Whether it is a mark of quantities, and not just some letters beside a number."""
         unit = unit_name(mark.unit)
         is_unit = unit in ("", self.unit) or (unit in UNITS and self.unit in {"", *UNITS})
+        is_unit |= unit in CENTS and bool(self.currency)
         return is_unit and (mark.currency in CURRENCIES or mark.currency in ("", self.currency))
 
     def converted(
@@ -109,6 +113,8 @@ class Measure:
         unit = unit_name(mark.unit)
         if unit == self.unit:
             return 1.0
+        if unit in CENTS and self.currency and not self.unit:
+            return 0.01
         if self.has_scales and unit in SHORT_SCALES:
             return SHORT_SCALES[unit]
         if mark.is_scaled and not unit and self.unit in SHORT_SCALES:

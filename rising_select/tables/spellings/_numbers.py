@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rising_select.tables.spellings._amounts import BARE, Amounts
+from rising_select.tables.spellings._amounts import Amounts
 from rising_select.tables.spellings._base import (
     Cells,
     Quantity,
@@ -54,7 +54,7 @@ class Numbers(Quantity):
         amounts = Amounts.of(values)
         measure = Measure.of(amounts.read_with("."), amounts.places)
         known = (len(at) for mark, at in amounts.places.items() if measure.knows(mark))
-        n_bare = len(amounts.places.get(BARE, ()))
+        n_bare = sum(len(at) for mark, at in amounts.places.items() if not mark.unit)
         # An unknown word on only some of the numbers may be a scale.
         n_in_doubt = n_bare if measure.unit and measure.unit not in UNITS else 0
         return (sum(known) - n_in_doubt) / len(values)
@@ -128,6 +128,8 @@ class Numbers(Quantity):
             self._check_sign(self.decimal, amounts, values)
             numbers = amounts.read_with(self.decimal)
         numbers = self.measure.converted(numbers, amounts.places, self.span, values)
+        if self.decimal is not None:
+            self._check_sizes(self.decimal, amounts, numbers, values)
         if per_second := factor("second", self.measure.unit, self.measure.seen):
             unread = np.flatnonzero(np.isnan(numbers))
             numbers[unread] = per_second * sure_seconds([values[at] for at in unread])
@@ -146,6 +148,18 @@ class Numbers(Quantity):
             why = f"which has two meanings, and fit saw no such spelling. Fit with {_KINDS}"
             raise Unclear(values[is_unsettled.argmax()], why)
         return np.where(is_open & by_comma & ~by_point, amounts.comma, amounts.read_with("."))
+
+    def _check_sizes(
+        self, decimal: str, amounts: Amounts, numbers: np.ndarray, values: list[Any]
+    ) -> None:
+        """Most cells with two meanings must not suit the sizes in `fit` by the other alone."""
+        at = np.flatnonzero(amounts.is_open)
+        ratios = amounts.read_with(_OTHER[decimal])[at] / amounts.read_with(decimal)[at]
+        is_belied = self.span.reaches(numbers[at] * ratios) & ~self.span.reaches(numbers[at])
+        if 2 * is_belied.sum() > len(at):
+            first = at[is_belied.argmax()]
+            why = f"which would be {numbers[first]:g}, unlike any value in fit. Write it as in fit"
+            raise Unclear(values[first], why)
 
     def _check_sign(self, decimal: str, amounts: Amounts, values: list[Any]) -> None:
         """Cells with the other sign cast doubt on those with two meanings, and on a guess."""

@@ -15,6 +15,8 @@ SCALES = _table(
 )
 #: These are scales beside a currency or other scales, and units elsewhere.
 SHORT_SCALES = {"m": 1e6, "mm": 1e6, "b": 1e9, "t": 1e12}
+#: Hundredths of a currency.
+CENTS = frozenset({"p", "c", "ct", "cts", "cent", "pence", "¢"})
 _DAY = 86_400.0
 _TIMES = {"ns": 1e-9, "us μs": 1e-6, "ms millisecond": 1e-3, "s sec second": 1.0}
 _TIMES |= {"min minute": 60.0, "h hr hour": 3600.0, "d day": _DAY, "wk week": 7 * _DAY}

@@ -133,3 +133,17 @@ def test_several_outputs_are_each_read():
     y = pd.DataFrame({"cost": SECONDS, "size": X["b"] + SIGNAL})
     spelt = y.assign(cost=y["cost"].map("${:,.0f}".format))
     np.testing.assert_allclose(fit(spelt).predict(X), fit(y).predict(X))
+
+
+def test_a_word_among_numbers_is_no_class_unless_the_task_says_so():
+    counts = ["TBD", *RNG.poisson(9, 299).astype(str)]
+    with pytest.raises(ValueError, match="y has 'TBD' among its numbers"):
+        fit(counts)
+    assert "TBD" in fit(counts, task="classification", budget=1).classes_
+    with pytest.raises(ValueError, match="y contains 'TBD', which is NaN, in row 0"):
+        fit(["TBD", *SIGNAL[1:]])
+
+
+def test_a_guess_at_the_unit_of_the_labels_is_named():
+    with pytest.warns(UserWarning, match="y is read as h:mm"):
+        fit([f"{s // 600:.0f}:{s % 60:02.0f}" for s in SECONDS], budget=1)

@@ -204,3 +204,10 @@ def test_what_belongs_to_the_rows_follows_them():
     assert fit(X, y, KFold(2)).best_score_ == fit(CLEAN, Y, KFold(2)).best_score_
     validated = fit(CLEAN, Y, None, X_val=X, y_val=y)
     assert validated.best_score_ == pytest.approx(validated.score(CLEAN, Y))
+
+
+def test_a_bare_total_is_found_after_a_split():
+    X, y = load([*LINES, f",,{CLEAN['units'].sum()},,,,{Y.sum():.2f}"])
+    rows = [*range(0, 100), N, *range(150, N)]
+    with pytest.warns(UserWarning, match="total of others are left out: 100"):
+        fit(X.iloc[rows], y.iloc[rows])
