@@ -14,11 +14,16 @@ from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
 from rising_select.estimators.inputs._lineup import Entry, Tuned
 from rising_select.execution.checkpoint._checkpoint import Checkpoint
-from rising_select.execution.checkpoint._description import Description, text_of, value_of
+from rising_select.execution.checkpoint._description import (
+    Description,
+    are_alike,
+    text_of,
+    value_of,
+)
 from rising_select.training._candidate import Candidate
 
-#: The parts of a description that must be today's for its curve to go on.
-_MUST_AGREE = ("tuned", "recipe", "units", "validation")
+#: Beside its settings, the parts of a description that must be today's for its curve to go on.
+_MUST_AGREE = ("recipe", "units", "validation")
 
 
 class Entrant(NamedTuple):
@@ -85,7 +90,11 @@ def _today(describer: Describer, stored: Description, starting: dict[Any, Entran
     entrant = starting.get(key) if stored["is_listed"] else _in_its_space(describer.plan, stored)
     if entrant is not None and entrant.candidate is not None:
         now: Any = describer.describe(entrant.entry, entrant.candidate)
-        if all(now[part] == stored[part] for part in _MUST_AGREE):  # type: ignore[literal-required]
+        tuned = now["tuned"]
+        is_tuned_alike = tuned.keys() == stored["tuned"].keys() and all(
+            are_alike(text, tuned[name]) for name, text in stored["tuned"].items()
+        )
+        if is_tuned_alike and all(now[part] == stored[part] for part in _MUST_AGREE):  # type: ignore[literal-required]
             if stored["is_listed"]:
                 del starting[key]
             return entrant._replace(stored=stored)

@@ -1,6 +1,7 @@
 """A race and its candidates as plain data, and how another fit differs from it."""
 
 import ast
+import math
 import sys
 from collections.abc import Iterator
 from itertools import islice
@@ -62,6 +63,14 @@ def value_of(text: str, otherwise: Any) -> Any:
         return ast.literal_eval(text)
     except (SyntaxError, ValueError):
         return otherwise
+
+
+def are_alike(was: str, now: str) -> bool:
+    """A drawn setting can differ in its last digit on another processor."""
+    if was == now:
+        return True
+    first, second = value_of(was, None), value_of(now, None)
+    return type(first) is type(second) is float and math.isclose(first, second, rel_tol=1e-14)
 
 
 def units_of(candidate: Candidate) -> str:
@@ -147,7 +156,7 @@ def _differences(stored: Header, given: Header) -> Iterator[str]:
             # Defaults come, go and change with library versions; that is no new candidate.
             was, was_default = old["settings"].get(name, ("not given", True))
             now, is_default = new["settings"].get(name, ("not given", True))
-            if was != now and not (was_default and is_default):
+            if not are_alike(was, now) and not (was_default and is_default):
                 yield f"candidate {old['name']!r} differs in {name} (stored {was}, now {now})"
 
 
