@@ -126,8 +126,15 @@ def _looked_at(
         return read, None
     if (values[:100] == values[0]).all() and (values == values[0]).all():
         return read, "one value"
-    if any(label.is_in(name, values) for label in labels):
-        return read, LABEL
+    for label in labels:
+        if not label.is_in(name, values):
+            continue
+        if not label.is_only_matched(name, values):
+            return read, LABEL
+        tell(
+            f"Column {name!r} matches the classes one to one. If it is not known before the "
+            "label is, give it the kind 'drop' in column_kinds."
+        )
     why = why_identifier(read.column, values, labels)
     if why == KEY:
         return read_column(name, pd.Series(values), "category", None, tell), None

@@ -91,6 +91,19 @@ class Label:
         n_others = len(codes) - np.bincount(codes).max()
         return n_others >= (1 if is_named else _ROWS_EACH) and np.array_equal(own, codes)
 
+    def is_only_matched(self, name: Any, values: np.ndarray) -> bool:
+        """For a column that `is_in` finds: whether it has neither the classes' name nor order.
+
+        It may then be a perfect predictor. An encoder's numbers follow the sorted classes.
+        """
+        is_named = self.name is not None and words_of(name) == words_of(self.name)
+        rows = self.codes >= 0
+        if is_named or pd.isna(values[rows]).any() or not self._is_coded(values, rows, False):
+            return False
+        firsts = np.unique(self.codes[rows], return_index=True)[1]
+        own, theirs = (each[rows][firsts].tolist() for each in (values, self.values))
+        return _order(own) != _order(theirs)
+
     def follows_from(self, values: np.ndarray) -> bool:
         """Whether nearly each value has just one label."""
         own = pd.factorize(values)[0]
@@ -101,6 +114,13 @@ class Label:
         numbers = values if values.dtype.kind == "f" else pd.factorize(values)[0].astype(float)
         numbers = np.where(pd.isna(values), np.nan, numbers)
         return bool(self.may_be_among(numbers[:, None], slice(len(values)))[0])
+
+
+def _order(classes: list[Any]) -> list[int]:
+    """Numbers that are text sort as numbers."""
+    numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce")
+    keys = [str(each).casefold() for each in classes] if numbers.hasnans else numbers.tolist()
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def _is_trimmed(column: np.ndarray, labels: np.ndarray) -> bool:

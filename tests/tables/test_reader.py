@@ -106,7 +106,9 @@ PRICE = RNG.lognormal(size=N)
     ("column", "y"),
     [
         (CLASSES, CLASSES),
-        (np.where(CLASSES, "left", "stayed"), CLASSES),
+        (np.where(CLASSES, "stayed", "left"), CLASSES),
+        (np.where(CLASSES, "left", "stayed"), pd.Series(CLASSES, name="c")),
+        (np.where(CLASSES, "Yes", "no"), np.where(CLASSES, "Yes", "no")),
         (1 - CLASSES, np.where(CLASSES, "left", "stayed")),
         (np.where(np.arange(N) % 9, CLASSES, np.nan), CLASSES),
         (PRICE, PRICE),
@@ -131,6 +133,8 @@ def test_a_column_that_only_predicts_well_stays():
         == fate(PRICE, pd.Series(2 * PRICE, name="c"))
         == "number"
     )
+    with pytest.warns(UserWarning, match="Column 'c' matches the classes one to one"):
+        assert fate(np.where(CLASSES, "a", "b"), CLASSES) == "category"
     assert fate(CLASSES, CLASSES, c="category") == "category"
 
 
