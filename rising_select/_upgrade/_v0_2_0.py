@@ -108,8 +108,9 @@ def race(describer: Describer, stored: StoredRace) -> StoredRace:
     inputs |= {"tune_threshold": repr("tune_threshold" in old), PORTFOLIO: repr(is_portfolio)}
     for name in ("X", "y", "X_val", "y_val"):  # The portfolio's were hashed as it had read them.
         forms = (getattr(each, name) for each in (describer.given, describer.plan.workload))
+        was_read = is_portfolio and name in ("X", "X_val")
         if inputs[name] in map(_text_then, forms) or (
-            is_portfolio and _may_have_read(inputs[name], getattr(describer.given, name))
+            was_read and _may_have_read(inputs[name], getattr(describer.given, name))
         ):
             inputs[name] = today["inputs"][name]
     own_splits: Any = [splits_then(describer, 1)]
