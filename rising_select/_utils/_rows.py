@@ -155,14 +155,6 @@ def sample_order(
 
 def number_values(values: Any) -> np.ndarray:
     """0, 1, 2, ... for the distinct values as they come. They need not be sortable."""
-    if "pandas" in sys.modules:  # far quicker
-        return sys.modules["pandas"].factorize(np.asarray(values), use_na_sentinel=False)[0]
-    codes: dict[Any, int] = {}
-    return np.array([codes.setdefault(each, len(codes)) for each in np.asarray(values).tolist()])
+    import pandas as pd
 
-
-def first_times(times: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """For each row, the earliest time in its group."""
-    firsts = np.full(groups.max() + 1, np.inf)
-    np.minimum.at(firsts, groups, times)
-    return firsts[groups]
+    return pd.factorize(np.asarray(values), use_na_sentinel=False)[0]

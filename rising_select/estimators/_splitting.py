@@ -117,13 +117,11 @@ def ties_of(data: Data, task: str | None, groups: Any) -> Ties:
 
 
 def _copies(data: Data, task: str | None) -> np.ndarray | None:
-    table = data.X if data.converted is None else data.converted
-    return copies_among(table, data.y, classifies=task == "classifier")
+    return copies_among(data.table, data.y, classifies=task == "classifier")
 
 
 def _timelines(data: Data) -> list[_order.Timeline]:
-    table = data.X if data.converted is None else data.converted
-    return _order.timelines(table) + _order.timelines(data.unread)
+    return _order.timelines(data.table) + _order.timelines(data.unread)
 
 
 def _on_kept_rows(cv: Any, data: Data) -> Any:

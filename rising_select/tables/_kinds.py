@@ -173,8 +173,10 @@ def _holds_days(column: pd.Series) -> bool:
     """Whether all its numbers are like 20200131."""
     if column.dtype.kind not in "iuf":
         return False
+    if (column.iloc[:_SAMPLE].to_numpy(float, na_value=np.nan) < 19e6).any():
+        return False
     numbers = column.to_numpy(float, na_value=np.nan)
-    if (numbers[:_SAMPLE] < 19e6).any() or np.isnan(numbers).all():
+    if np.isnan(numbers).all():
         return False
     if not 19e6 <= np.nanmin(numbers) <= np.nanmax(numbers) < 21e6:
         return False

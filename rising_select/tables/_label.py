@@ -65,7 +65,7 @@ class Label:
         """Whether the column is this label: as it is, in another coding or unit, or logged."""
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
-        is_named = self.name is not None and words_of(name) == words_of(self.name)
+        is_named = self._is_called(name)
         if not is_named and not self._may_be(values[:1000]):
             return False
         is_filled, fewest = pd.notna(values), _ROWS_EACH if is_named else FEW_VALUES
@@ -83,6 +83,9 @@ class Label:
             np.allclose(each, labels, 0, 1e-3 * labels.std()) for each in _forms(column, labels)
         )
 
+    def _is_called(self, name: Any) -> bool:
+        return self.name is not None and words_of(name) == words_of(self.name)
+
     def _is_coded(self, values: np.ndarray, rows: np.ndarray, is_named: bool) -> bool:
         if not self.recurs or (self.takes_turns and not is_named):
             return False
@@ -96,7 +99,7 @@ class Label:
 
         It may then be a perfect predictor. An encoder's numbers follow the sorted classes.
         """
-        is_named = self.name is not None and words_of(name) == words_of(self.name)
+        is_named = self._is_called(name)
         rows = self.codes >= 0
         if is_named or pd.isna(values[rows]).any() or not self._is_coded(values, rows, False):
             return False

@@ -25,15 +25,13 @@ class TableReader(TransformerMixin, BaseEstimator):
     column_kinds : dict, optional
         As in `RisingModelSelector`.
     layout : object, optional
-        The `layout_` of a fitted reader, which leaves `fit` nothing to decide. The portfolio's
-        readers have one, so that each fold and each later fit reads alike.
+        For the portfolio alone, whose readers thus read each fold and each later table alike.
+        Leave it as it is.
 
     Attributes
     ----------
     kinds_ : dict
         Each column's kind, in the words of `column_kinds`.
-    layout_ : object
-        All that was decided.
 
     Examples
     --------
@@ -68,15 +66,15 @@ class TableReader(TransformerMixin, BaseEstimator):
 
     def _fit(self, X: Any, y: Any) -> Any:
         if self.layout is None:
-            self.layout_, table = decide(X, y, self.column_kinds, warn)
+            self._layout, table = decide(X, y, self.column_kinds, warn)
         elif self.column_kinds is None:
-            self.layout_, table = self.layout, self.layout.read(X)
+            self._layout, table = self.layout, self.layout.read(X)
         else:
             raise ValueError(
                 "This reader has a layout, which settles all kinds. Give column_kinds to "
                 "RisingModelSelector or make_portfolio."
             )
-        names = self.layout_.names
+        names = self._layout.names
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in names):
@@ -86,16 +84,16 @@ class TableReader(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Read a table. Its columns are matched by name, or by position if they have none."""
         check_is_fitted(self)
-        return self.layout_.read(X)
+        return self._layout.read(X)
 
     @property
     def kinds_(self) -> dict[Any, str]:
-        return {name: self.layout_.column(at).kind for at, name in enumerate(self.layout_.names)}
+        return {name: self._layout.column(at).kind for at, name in enumerate(self._layout.names)}
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that are kept."""
         check_is_fitted(self)
-        return self.layout_.names_out.to_numpy(copy=True)
+        return self._layout.names_out.to_numpy(copy=True)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

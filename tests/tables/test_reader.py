@@ -31,7 +31,7 @@ def test_scikit_learns_checks(estimator, check):
 
 def fate(column, y=CLASSES, name="c", **kinds):
     reader = TableReader(kinds or None).fit(pd.DataFrame({name: column, "z": NOISE}), y)
-    return reader.layout_.column(0).remark or reader.kinds_[name]
+    return reader._layout.column(0).remark or reader.kinds_[name]
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_the_users_table_is_left_alone():
 
 
 def test_a_layout_leaves_nothing_to_decide():
-    layout = TableReader().fit(pd.DataFrame({"c": ["1,5", "2,25"]})).layout_
+    layout = TableReader().fit(pd.DataFrame({"c": ["1,5", "2,25"]}))._layout
     reader = clone(TableReader(layout=layout))
     assert reader.fit_transform(pd.DataFrame({"c": ["1,250"]}))["c"].tolist() == [1.25]
     with pytest.raises(ValueError, match="has a layout"):

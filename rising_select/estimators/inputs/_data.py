@@ -36,6 +36,11 @@ class Data:
     #: In a race among rankers, the `Queries` of the rows.
     queries: Any = None
 
+    @property
+    def table(self) -> Any:
+        """X as the portfolio has read it, if it has."""
+        return self.X if self.converted is None else self.converted
+
     def as_read(self) -> "Data":
         return replace(self, X=self.converted, X_val=self.converted_val)
 

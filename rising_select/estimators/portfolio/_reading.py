@@ -41,11 +41,12 @@ def read_new(data: Data, task: str | None, kinds: Any) -> tuple[Layout, Target, 
         layout, table = decide(X, named, kinds, doubts.append)
         return _Reading(layout, target, table, labels, doubts)
 
-    if not sparse.issparse(data.X):
-        _rows.check_header(as_frame(data.X))
-    reading, outputs, data = _read(data, read, "y")
-    target = reading.target.decided(outputs, reading.table, warn)
-    data = _with_labels(data, target.values(outputs))
+    X = _as_table(data.X)
+    if not sparse.issparse(X):
+        _rows.check_header(X)
+    reading, outputs, data = _read(data, X, read, "y")
+    target, labels = reading.target.decided(outputs, reading.labels, reading.table, warn)
+    data = _with_labels(data, labels)
     return reading.layout, target, _with_validation(data, reading.layout, target)
 
 
@@ -60,31 +61,37 @@ def read_again(
         table = layout.read(X, doubts.append) if layout else X
         return _Reading(layout, own, table, own.values(outputs, name), doubts)
 
-    reading, _, data = _read(data, read, name)
+    reading, _, data = _read(data, _as_table(data.X), read, name)
     return _with_validation(_with_labels(data, reading.labels), layout, reading.target)
 
 
+def _as_table(X: Any) -> Any:
+    return X if sparse.issparse(X) else as_frame(X)
+
+
 def _read(
-    data: Data, read: Callable[[Any, pd.DataFrame], _Reading], name: str
+    data: Data, X: Any, read: Callable[[Any, pd.DataFrame], _Reading], name: str
 ) -> tuple[_Reading, pd.DataFrame, Data]:
-    X, outputs = data.X, as_outputs(data.y)
+    """`X` is that of the data, as a frame or a sparse matrix."""
+    outputs = as_outputs(data.y)
     is_kept, notes = np.ones(data.n_rows, bool), []
     if sparse.issparse(X):
         reading = read(X, outputs)
     else:
-        frame = as_frame(X)
-        is_kept = ~(_rows.are_empty(frame, outputs) | _rows.are_headers(frame))
+        whole = X, outputs
+        is_kept = ~(_rows.are_empty(X, outputs) | _rows.are_headers(X))
         if not is_kept.any():
             raise ValueError(f"Input {name} contains NaN or None, and X is empty too.")
-        reading = read(*_kept(is_kept, frame, outputs))
-        is_total = are_totals(_kept(is_kept, frame)[0], reading.table, reading.labels)
+        X, outputs = _kept(is_kept, *whole)
+        reading = read(X, outputs)
+        is_total = are_totals(X, reading.table, reading.labels)
         if is_total.any():
             totals = np.flatnonzero(is_kept)[is_total]
             is_kept[totals] = False
-            reading = read(*_kept(is_kept, frame, outputs))
+            X, outputs = _kept(is_kept, *whole)
+            reading = read(X, outputs)
             which = listed([str(row) for row in totals], 5)
             notes.append(f"Rows that hold a total of others are left out: {which}.")
-        (outputs,) = _kept(is_kept, outputs)
     _check_labels(reading, outputs, np.flatnonzero(is_kept), name)
     for doubt in (*notes, *reading.doubts):
         warn(doubt)
@@ -93,19 +100,18 @@ def _read(
         if n_empty := data.n_rows - len(rows) - is_total.sum():
             notes.append(f"{count(n_empty, 'row')} with no values, or with the header, left out.")
         params = take_params(data.params, rows, data.n_rows)
-        data = replace(data, X=take(X, rows), params=params, n_rows=len(rows), is_kept=is_kept)
+        data = replace(data, X=take(data.X, rows), params=params, n_rows=len(rows), is_kept=is_kept)
     data = replace(data, converted=marked_as_read(reading.table), notes=notes)
-    return reading, outputs, replace(data, unread=_unread(data.X, reading.layout))
+    return reading, outputs, replace(data, unread=_unread(X, reading.layout))
 
 
 def _unread(X: Any, layout: Layout | None) -> pd.DataFrame | None:
     """A date that the user has dropped still tells the order of the rows."""
     dropped = layout.of_kind("drop") if layout else []
     names = {str(each.name) for each in dropped if each.why_dropped == "as asked"}
-    if not names:
+    if not names or sparse.issparse(X):
         return None
-    frame = as_frame(X)
-    return frame.loc[:, [str(name) in names for name in frame.columns]]
+    return X.loc[:, [str(name) in names for name in X.columns]]
 
 
 def _kept(is_kept: np.ndarray, *frames: pd.DataFrame) -> list[pd.DataFrame]:

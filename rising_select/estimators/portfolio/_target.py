@@ -106,26 +106,29 @@ class Target:
         columns = [each.values(y.iloc[:, at], name) for at, each in enumerate(self.outputs)]
         return np.column_stack(columns) if columns[1:] else columns[0]
 
-    def decided(self, y: pd.DataFrame, table: Any, tell: Tell) -> "Target":
-        """With its task and its classes. Each row has a label."""
-        task, why = (self.task, "") if self.task else self._guess(y, table)
+    def decided(
+        self, y: pd.DataFrame, values: np.ndarray, table: Any, tell: Tell
+    ) -> "tuple[Target, np.ndarray]":
+        """With its task and its classes, and y as that reads it. `values` are as this one does."""
+        task, why = (self.task, "") if self.task else self._guess(y, values, table)
         verb = "classified" if task == CLASSES else "regressed"
         note = f"y is {verb}, since {why} (task changes it)." if why else ""
         if task == CLASSES:
             outputs = tuple(Output(None, classes_of(column, tell)) for _, column in y.items())
             target = Target(task, outputs, note)
-            _check_classes(target.values(y))
-            return target
+            labels = target.values(y)
+            _check_classes(labels)
+            return target, labels
         spelling = self.outputs[0].spelling
         unit = spelling and _UNITS.get(spelling.noun, spelling.remark)
         if spelling and spelling.noun == "duration" and spelling.remark:
             tell(f"y is read {spelling.remark}. If that is wrong, write it as h:mm:ss.")
         if unit and not self.outputs[1:]:
             note = f"{note} y is regressed {unit}.".strip()
-        return Target(task, self.outputs, note)
+        return Target(task, self.outputs, note), values
 
-    def _guess(self, y: pd.DataFrame, table: Any) -> tuple[str, str]:
-        values, column = self.values(y), y.iloc[:, 0]
+    def _guess(self, y: pd.DataFrame, values: np.ndarray, table: Any) -> tuple[str, str]:
+        column = y.iloc[:, 0]
         if self.outputs[1:]:
             n_values = max(len(np.unique(each)) for each in values.T)
             are_few = n_values <= max(2, min(FEW_VALUES, len(y) // 2))
@@ -142,17 +145,19 @@ def _spelling_of(column: pd.Series, task: str | None, tell: Tell) -> Spelling | 
         return Numbers(".")
     if task is None and pd.api.types.infer_dtype(column) == "boolean":
         return None
-    cells = Cells.of(column).quantities()
-    texts = [each for each in cells.sample(1000) if isinstance(each, str)]
+    written = Cells.of(column)
+    cells = written.quantities()
+    sample = cells.sample(1000)
+    texts = [each for each in sample if isinstance(each, str)]
     is_few = len(cells.values) <= FEW_VALUES
     if task is None and texts:
         words = [text for text in texts if not re.search(r"\d", text)]
-        has_digits = len(words) < len(cells.sample(1000))
+        has_digits = len(words) < len(sample)
         is_padded = any(re.fullmatch(r"0\d+(\.\d*)?", text) for text in texts)
-        has_names = len(Cells.of(column).values) > len(cells.values) and is_few
+        has_names = len(written.values) > len(cells.values) and is_few
         if is_padded or not has_digits:
             return None
-        _check_for_words(column)
+        _check_for_words(column, written)
         if has_names:
             return None
     doubts: list[str] = []
@@ -176,9 +181,8 @@ def _spelling_of(column: pd.Series, task: str | None, tell: Tell) -> Spelling | 
     )
 
 
-def _check_for_words(column: pd.Series) -> None:
+def _check_for_words(column: pd.Series, cells: Cells) -> None:
     """A word or two among many numbers may be classes, or may stand for no label."""
-    cells = Cells.of(column)
     is_word = [not re.search(r"\d", str(each)) for each in cells.values]
     numbers = [each for each, word in zip(cells.values, is_word, strict=True) if not word]
     is_blank = all(str(each).casefold() in BLANKS for each in compress(cells.values, is_word))

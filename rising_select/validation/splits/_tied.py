@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from rising_select._utils._rows import first_times, number_values
+from rising_select._utils._rows import number_values
 from rising_select.validation.splits._plain import (
     FEWEST_VALIDATION_ROWS,
     HOLDOUT,
@@ -84,7 +84,7 @@ def forward_splits(
 
     A group validates in the period that it starts in. Several folds share the later half.
     """
-    starts = times if groups is None else first_times(times, groups)
+    starts = times if groups is None else _first_times(times, groups)
     if share is None:
         share = min(HOLDOUT, 0.5 / n_folds)
     else:
@@ -101,6 +101,13 @@ def forward_splits(
         if is_large and (classes is None or _suit(classes[train], classes[held])):
             splits.append((train, held))
     return splits
+
+
+def _first_times(times: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, the earliest time in its group."""
+    firsts = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(firsts, groups, times)
+    return firsts[groups]
 
 
 def _suit(trained: np.ndarray, held: np.ndarray) -> bool:
