@@ -184,8 +184,15 @@ def of_portfolio(describer: Describer, family: str, settings: Stored, recipe: st
         for name, (text, is_default) in settings.items()
         if name.startswith("model__") and not is_default and value_of(text, None) is not None
     }
-    texts = {name: settings[name][0] for name in tuned if name in settings}
+    # Another class may mean something else by the same name.
+    now = describer.spaces.get(family, {}).get("settings", {})
+    is_alike = _model_class(settings) == _model_class(now)
+    texts = {name: settings[name][0] for name in tuned if name in settings and is_alike}
     return {"space": family, "recipe": recipe, "tuned": texts, "params": params}
+
+
+def _model_class(settings: Stored) -> str:
+    return (settings.get("model__regressor") or settings.get("model") or [""])[0]
 
 
 def _proposed(key: str, space: Stored, point: list[float], describer: Describer) -> Stored:

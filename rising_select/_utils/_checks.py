@@ -72,6 +72,14 @@ def _flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def _flag_or_auto(name: str, value: Any) -> bool | str:
+    if isinstance(value, str) and value == "auto":
+        return value
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True, False or 'auto', got {value!r}.")
+    return bool(value)
+
+
 def _level(name: str, value: Any) -> int:
     return check_count(name, int(value) if isinstance(value, bool | np.bool_) else value, minimum=0)
 
@@ -115,8 +123,17 @@ _RULES: _Rules = {
     **_OPTIONAL,
     **dict.fromkeys(("n_slices", "max_live", "max_waiting"), check_count),
     "warm_up": partial(check_count, minimum=0),
-    **dict.fromkeys(("train_all", "detect_changes", "warm_start", "ensemble"), _flag),
+    **dict.fromkeys(("train_all", "detect_changes", "warm_start"), _flag),
+    "ensemble": _flag_or_auto,
     "verbose": _level,
     "error_score": _error_score,
     "catch": _errors,
 }
+
+
+def generator_for(random_state: Any, labels: Any) -> np.random.Generator:
+    """Its draws follow from the labels too, so that the models of several folds differ."""
+    labels = np.asarray(labels)
+    sample = labels[:: len(labels) // 64 + 1]
+    ranks = np.argsort(sample.reshape(len(sample), -1)[:, 0], kind="stable")
+    return np.random.default_rng([draw_seed(random_state), *ranks.tolist()])

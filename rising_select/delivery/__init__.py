@@ -1,1 +1,1 @@
-"""What a fit returns: a snapshot, a refit or an ensemble. Nothing below knows which."""
+"""What a fit returns: a snapshot, a refit, a bag or an ensemble. Nothing below knows which."""

@@ -65,8 +65,14 @@ class Running:
     family_of: Callable[[int], object]
     #: What the last fit of a resumed race returned.
     earlier: Delivered | None
+    #: The standard error of the leader's score, once the race is over; 0 if it is unknown.
+    noise: float = 0.0
     #: It opens once the stored units have been observed.
     pool: WorkerPool = field(init=False)
+
+    @property
+    def classes(self) -> Any:
+        return self.workload.validation.classes
 
     def best(self, candidate: int) -> UnitEvent:
         event = self.ledger.best[candidate]

@@ -1,36 +1,56 @@
 """Which way of delivering a selector's arguments ask for."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rising_select._utils._rows import count_columns
+from rising_select.delivery._bag import Bag, suits_a_bag
 from rising_select.delivery._base import Delivery, NoModel
 from rising_select.delivery._ensemble import Ensemble
 from rising_select.delivery._refit import Refit
 from rising_select.delivery._snapshot import Snapshot
 
 
-def check_can_average(estimators: list[Any], y: Any, task: str | None) -> None:
+def why_not_average(estimators: list[Any], y: Any, task: str | None) -> str | None:
     if task not in ("classifier", "regressor") or count_columns(y) > 1:
-        raise ValueError("ensemble=True needs classifiers or regressors, and a y with one column.")
+        return "ensemble=True needs classifiers or regressors, and a y with one column."
     if task == "classifier" and not any(hasattr(each, "predict_proba") for each in estimators):
-        raise ValueError(
+        return (
             "ensemble=True averages probabilities, but no candidate has predict_proba. Choose "
             "settings that have it, or wrap them in CalibratedClassifierCV."
         )
+    return None
 
 
-def choose_delivery(
-    selector: Any, task: str | None, n_splits: int, *, tunes_threshold: bool
-) -> Delivery:
-    """`n_splits` is 0 where the user gave the validation rows."""
+def single_delivery(selector: Any, n_splits: int, *, is_bound: bool) -> Delivery:
+    """`n_splits` is 0 where the user gave the validation rows.
+
+    It `is_bound` to the model of the best unit if weights or a threshold rest on that.
+    """
     if selector.refit and n_splits:
-        # Weights, a threshold or the user's choice rest on the model of the best unit.
-        is_bound = selector.ensemble or tunes_threshold or callable(selector.refit)
-        single: Delivery = Refit(may_go_further=not is_bound)
-    elif n_splits <= 1 or selector.cv is None:  # Folds of our choice must not cost a model.
+        return Refit(may_go_further=not is_bound and not callable(selector.refit))
+    if n_splits <= 1 or selector.cv is None:  # Folds of our choice must not cost a model.
+        return Snapshot()
+    return NoModel()
+
+
+def ensemble_delivery(
+    selector: Any,
+    task: str | None,
+    splits: Sequence[Any],
+    n_rows: int,
+    *,
+    is_ours: bool,
+    steers: bool,
+) -> Delivery:
+    """Own candidates are bagged only where the user wants no refit."""
+    single = single_delivery(selector, len(splits), is_bound=True)
+    bags = (is_ours or not selector.refit) and suits_a_bag(splits, n_rows)
+    if isinstance(single, NoModel):
+        if not bags:
+            raise ValueError(
+                "ensemble=True with these folds needs refit=True. Without a refit it averages "
+                "the folds' models, which takes at least 3 folds, most of which train on each row."
+            )
         single = Snapshot()
-    elif selector.ensemble:
-        raise ValueError("ensemble=True with several folds needs refit=True.")
-    else:
-        single = NoModel()
-    return Ensemble(single, task) if selector.ensemble else single
+    return Ensemble(single, Bag() if bags else None, task, is_ours=is_ours, steers=steers)

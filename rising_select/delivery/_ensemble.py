@@ -1,39 +1,46 @@
-"""A weighted mean of the best models, each of which is delivered in another way."""
+"""A blend of the best models, each of which is delivered in another way."""
 
-import time
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rising_select._record import UnitEvent
+from rising_select.delivery._bag import Bag
 from rising_select.delivery._base import Delivered, Delivery, Mean, Model, Running
 from rising_select.delivery._members import Members
+from rising_select.delivery._pooling import pool
+from rising_select.delivery._refit import Refit
 from rising_select.delivery._voting import vote
 from rising_select.execution._loop import StopReason
-from rising_select.validation._blend import Blend, averaged_method, choose, pick, weights_of
+from rising_select.validation._blend import Blend, Blender, averaged_method
 from rising_select.validation._threshold import with_threshold
 
 #: A resumed race may spend this share of its time on predictions that were not stored.
 _RECALL_SHARE = 1 / 3
 #: Time is held back for the members with this much weight, up to a share of the budget in all.
-_WORTH_TIME, _MOST_HELD_IN_ALL = 0.1, 0.4
-#: Under a time budget, the weights are kept up to date with this share of the time.
-_UPKEEP = 0.02
+_WORTH_TIME, _MOST_HELD_IN_ALL = 0.04, 0.4
 
 
 class Ensemble(Delivery):
-    def __init__(self, each: Delivery, task: str | None) -> None:
-        """`each` makes the members."""
-        self._each, self._method, self.name = each, averaged_method(task), each.name
-        self.keep = replace(each.keep, every_candidate=True, predictions=self._method)
+    def __init__(
+        self, single: Delivery, bag: Bag | None, task: str | None, *, is_ours: bool, steers: bool
+    ) -> None:
+        """`single` makes the winner, and the members that `bag` does not.
+
+        If it `is_ours`, it may hold this package's classes. If it `steers`, it says who trains.
+        """
+        self._single, self._bag, self._is_ours, self._steers = single, bag, is_ours, steers
+        self._method, self.name = averaged_method(task), single.name
+        self.keep = replace((bag or single).keep, every_candidate=True, predictions=self._method)
 
     def start(self, race: Running) -> None:
         super().start(race)
-        self._each.start(race)
-        self._members = Members(race, self._method)
-        self._weights: dict[int, float] = {}
-        self._weigh_at = 0.0
+        for way in filter(None, [self._single, self._bag]):
+            way.start(race)
+        self._members = Members(race, self._method, one_of_each=self._is_ours)
+        workload = race.workload
+        self._blender = Blender(workload.validation, race.ledger.store, workload.tunes_threshold)
 
     def resume(self) -> None:
         race, known = self.race, self._known()
@@ -41,27 +48,42 @@ class Ensemble(Delivery):
         for index in (each for each in self._members.shortlist if each not in known):
             if not race.clock.timed or race.clock.left() - race.ledger.seconds[index] > until:
                 race.ledger.store.put(index, race.pool.deliver("predict", race.job(index)))
+        self._members.recall(self._known())
+        self._hold_time()
 
     def goes_next(self) -> int | None:
-        return self._members.goes_next(self._weights)
+        return self._members.goes_next() if self._steers else None
+
+    def appraised(self, event: UnitEvent) -> UnitEvent:
+        return self._members.appraised(event)
 
     def observe(self, event: UnitEvent) -> None:
-        race = self.race
-        self._each.observe(event)
+        self._single.observe(event)
         self._members.observe(event)
+        self._hold_time()
+
+    def _hold_time(self) -> None:
+        race, seconds = self.race, 0.0
         if not race.clock.timed:
             return
-        began = time.monotonic()
-        if began >= self._weigh_at and (known := self._known()):
-            self._weights = weights_of(pick(race.workload.validation, race.ledger.store, known))
-            self._weigh_at = began + (time.monotonic() - began) / _UPKEEP
-        heavy = {index for index, weight in self._weights.items() if weight >= _WORTH_TIME}
-        others = heavy - {race.ledger.race.best_arm}
-        seconds = sum(self._each.seconds_for(race.best(index)) for index in others)
+        for index, weight in self._members.weights.items():
+            way = self._way_of(index)
+            is_held_already = way is self._single and index == race.ledger.race.best_arm
+            if weight >= _WORTH_TIME and not is_held_already:
+                seconds += way.seconds_for(race.best(index))
         race.clock.reserve.hold_extra(seconds, _MOST_HELD_IN_ALL)
 
+    def _way_of(self, index: int) -> Delivery:
+        """Bags beat refits where training is noisy, and is stopped early by the folds' scores."""
+        if self._bag is None:
+            return self._single
+        is_refitted = isinstance(self._single, Refit)
+        if is_refitted and not self.race.candidates[index].profile._is_better_bagged:
+            return self._single
+        return self._bag
+
     def finish(self, winner: int, reason: StopReason) -> Delivered:
-        single = self._each.finish(winner, reason)
+        single = self._single.finish(winner, reason)
         assert single is not None
         mean = None if reason == "interrupted" else self._best_mean(single.winner)
         if mean is None:
@@ -88,46 +110,56 @@ class Ensemble(Delivery):
         return sorted(known, key=lambda index: index != ledger.race.best_arm)
 
     def _best_mean(self, winner: Model) -> Mean | None:
-        """None if no mean is known to be as good as the winner."""
-        known = self._known()
-        models: dict[int, Any] = {winner.candidate: winner}
+        """None if no blend is known to be as good as the winner."""
+        known, models = self._known(), dict[int, Any]()
         while known and (blend := self._choose(known)) is not None:
             for index in blend.weights:
                 if index not in models:
-                    models[index] = self._member(index)
+                    models[index] = self._member(index, winner)
             lost = {index for index in blend.weights if not self._can_vote(models[index])}
             if not lost:
-                return self._mean_of(blend, [models[index] for index in blend.weights])
+                members = [models[index] for index in blend.weights]
+                return self._mean_of(blend, members)
             if not self._has_time():
-                lost |= set(known) - models.keys()
+                lost |= set(known) - models.keys() - {winner.candidate}
             known = [index for index in known if index not in lost]
         return None
 
     def _choose(self, known: list[int]) -> Blend | None:
-        workload, ledger = self.race.workload, self.race.ledger
+        race, leader = self.race, self.race.ledger.leader()
+        assert leader is not None
         alone = (
             "ensemble_ is the winner alone. It may call only predict and predict_proba, on its X"
         )
-        blend = None
-        with self.race.outliving("The scoring of a mean of predictions", alone):
-            blend = choose(workload.validation, ledger.store, known, cuts=workload.tunes_threshold)
-        if blend is None or (leader := ledger.leader()) in known or leader is None:
-            return blend
-        return blend if blend.score >= self.race.best(leader).score else None
-
-    def _member(self, index: int) -> Model | None:
-        if not self._has_time():
-            return self.race.earlier_model(self.name, index)
-        name = self.race.ledger.names[index]
-        with self.race.outliving(f"The refit of {name!r}", "the ensemble does without it"):
-            return self._each.model_of(index)
+        to_match = race.best(leader).score
+        with race.outliving("The scoring of a mean of predictions", alone):
+            pools = self._is_ours and race.classes is not None
+            # The leader's score is the luckiest of many, and the pool's was not chosen.
+            if pools and (blend := pool(self._blender, known)).score >= to_match - race.noise:
+                return blend
+            blend = self._blender.mean(known)
+            return blend if leader in known or blend.score >= to_match else None
         return None
+
+    def _member(self, index: int, winner: Model) -> Model | None:
+        race, way = self.race, self._way_of(index)
+        if index == winner.candidate and winner.way == way.name:
+            return winner
+        if (earlier := race.earlier_model(way.name, index)) is not None:
+            return earlier
+        if self._bag is not None and way.seconds_for(race.best(index)) > race.clock.left():
+            way = self._bag
+        if self._has_time():
+            name = race.ledger.names[index]
+            with race.outliving(f"The {way.name} of {name!r}", "the ensemble does without it"):
+                return way.model_of(index)
+        return winner if index == winner.candidate else None
 
     def _has_time(self) -> bool:
         return self.race.clock.left() + self.race.clock.grace() > 0
 
     def _can_vote(self, model: Model | None) -> bool:
-        classes = self.race.workload.validation.classes
+        classes = self.race.classes
         return model is not None and (
             classes is None or np.array_equal(model.estimator.classes_, classes)
         )
@@ -135,6 +167,7 @@ class Ensemble(Delivery):
     def _mean_of(self, blend: Blend, members: list[Model]) -> Mean:
         names, y = self.race.ledger.names, self.race.workload.y
         named = {names[each.candidate]: each.estimator for each in members}
-        voter = vote(named, list(blend.weights.values()), y_is_column=np.ndim(y) == 2)
+        weights = list(blend.weights.values())
+        voter = vote(named, weights, y_is_column=np.ndim(y) == 2, **blend.options)
         estimator = with_threshold(voter, blend.threshold)
         return Mean(estimator=estimator, weights=blend.weights, score=blend.score, members=members)

@@ -1,91 +1,110 @@
-"""Who may join an ensemble, and which of them needs a unit that the scheduler would not give."""
+"""Who may join an ensemble, what each unit adds to it, and who should therefore train next."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 from rising_select._record import UnitEvent
 from rising_select.delivery._base import Running
-from rising_select.validation._rising import is_rising
+from rising_select.schedulers._gains import Gains
+from rising_select.validation._overlap import Overlap
 
 #: Predictions are kept for so many candidates: each family's best, then its second best, and so on.
 SHORTLIST = 24
-#: The share of the race that may go to models which the scheduler would leave behind.
-_SHARE = 0.5
-#: What a family's best model counts for while it is not in the blend.
-_BENEFIT_OF_DOUBT = 0.1
-#: It gets this share of the race whatever its curve, since first units on small samples say little.
-_FAIR_TRIAL = 0.03
-#: Then it gets units while its gap to the leader is within so many times its later half's gain, and
-#: its best score is among at least so many latest ones.
-_REACH, _PATIENCE = 2, 3
 
 
 class Members:
-    """Under a unit budget only scores steer, so that a resumed race makes the same choices."""
+    """Each gain is stored with its unit, so that a resumed race makes the same choices."""
 
-    def __init__(self, race: Running, method: str) -> None:
-        """Only models that have `method` can be averaged."""
-        self._race, self._method = race, method
+    def __init__(self, race: Running, method: str, *, one_of_each: bool) -> None:
+        """Only models that have `method` can be averaged.
+
+        Among many families, `one_of_each` is better: their second bests mostly add luck.
+        """
+        self._race, self._method, self._one_of_each = race, method, one_of_each
         self.shortlist: list[int] = []
+        #: Of the mean with the least squared error.
+        self.weights: dict[int, float] = {}
         self._family_bests: list[int] = []
+        self._overlap, self._loss = Overlap(race.workload.validation), 0.0
+        self._gains: defaultdict[int, Gains] = defaultdict(Gains)
+        #: The scheduler's search for a better single model is one more arm.
+        self._search = Gains()
         self._asked: set[int] = set()
-        self._spent_on_asked = self._spent = 0.0
+        self._n_starting = len(race.ledger.names)
+
+    def recall(self, stored: list[int]) -> None:
+        """Take in the predictions that a resumed race has of these candidates."""
+        for index in stored:
+            self._overlap.put(index, self._race.ledger.store[index].by_method[self._method])
+        self.weights, self._loss = self._overlap.best_mean()
+
+    def appraised(self, event: UnitEvent) -> UnitEvent:
+        """A new unit, with its gain."""
+        best, predictions = self._race.ledger.best[event.candidate], event._predictions
+        is_best = best is None or event.score > best.score
+        if not is_best or predictions is None or self._method not in predictions.by_method:
+            return event
+        scores = {index: self._race.best(index).score for index in self.shortlist}
+        shortlist = self._ranked(scores | {event.candidate: event.score})[0]
+        if event.candidate not in shortlist:
+            return event
+        self._overlap.put(event.candidate, predictions.by_method[self._method])
+        self._overlap.keep_only(shortlist)
+        before, (self.weights, self._loss) = self._loss, self._overlap.best_mean()
+        return replace(event, _gain=math.log(before / self._loss) if before and self._loss else 0.0)
 
     def observe(self, event: UnitEvent) -> None:
         race, index = self._race, event.candidate
         cost = event.seconds if race.clock.timed else 1.0
-        self._spent += cost
-        self._spent_on_asked += cost if index in self._asked else 0.0
-        self._asked.discard(index)
+        if index in self._asked:
+            self._asked.remove(index)
+        elif event.unit > 1 or index >= self._n_starting:
+            self._search.add(cost, event._gain)
+        # A first unit is mostly set-up, which does not recur.
+        cost = min(cost, self._next_cost(index)) if event.unit == 1 else cost
+        self._gains[index].add(cost, event._gain)
         is_best = race.ledger.best[index] is event
         if is_best and hasattr(race.candidates[index].estimator, self._method):
-            self._shorten({*self.shortlist, index})
+            scores = {each: race.best(each).score for each in {*self.shortlist, index}}
+            self.shortlist, self._family_bests = self._ranked(scores)
+            race.ledger.store.wanted = self.shortlist
 
-    def goes_next(self, weights: dict[int, float]) -> int | None:
-        """The member or family's best that still rises, and has had least for its weight."""
-        ledger = self._race.ledger
-        if self._spent_on_asked >= _SHARE * self._spent or "untried" in ledger.statuses:
+    def goes_next(self) -> int | None:
+        """The candidate with the largest index; None if the search has a larger one."""
+        if not self._search.costs:
             return None
-        seconds_left = self._race.clock.reserve.left_to_plan()
-        due = [
-            index
-            for index in dict.fromkeys([*self._family_bests, *weights])
-            if ledger.statuses[index] == "paused"
-            and index not in (ledger.race.best_arm, *ledger.open)
-            and self._is_hopeful(index, is_member=index in weights)
-            and (ledger.curves[index][-1].next_seconds or 0.0) < seconds_left
-        ]
-        if not due:
-            return None
-        worth = {index: weights.get(index, 0.0) + _BENEFIT_OF_DOUBT for index in due}
-        chosen = min(due, key=lambda index: self._spent_on(index) / worth[index] ** 0.5)
-        self._asked.add(chosen)
+        race, chosen = self._race, None
+        ledger, seconds_left = race.ledger, race.clock.reserve.left_to_plan()
+        largest = self._search.index(self._search.costs[-1], rising=1.0)
+        for index in self.shortlist:
+            if ledger.statuses[index] != "paused" or index in ledger.open:
+                continue
+            cost, rising = self._next_cost(index), 0.0
+            if index in self._family_bests:
+                rising = min((race.best(index).unit + 1) / ledger.done[index], 1.0)
+            value = self._gains[index].index(cost, rising)
+            if value > largest and cost + race.clock.replays.get(index, 0.0) < seconds_left:
+                chosen, largest = index, value
+        if chosen is not None:
+            self._asked.add(chosen)
         return chosen
 
-    def _spent_on(self, index: int) -> float:
-        """Seconds, or units without a time budget, after a first unit that is mostly set-up."""
-        ledger = self._race.ledger
-        if self._race.clock.timed:
-            return ledger.seconds[index] - ledger.curves[index][0].seconds
-        return ledger.done[index] - 1
+    def _next_cost(self, index: int) -> float:
+        """Seconds, or without a time budget one unit."""
+        latest = self._race.ledger.curves[index][-1]
+        return (latest.next_seconds or latest.seconds) if self._race.clock.timed else 1.0
 
-    def _is_hopeful(self, index: int, *, is_member: bool) -> bool:
-        if self._spent_on(index) < _FAIR_TRIAL * self._spent:
-            return True
-        scores = [each.score for each in self._race.ledger.curves[index]]
-        if not is_rising(scores, patience=_PATIENCE):
-            return False
-        if is_member or len(scores) < 2:
-            return True
-        gap = (self._race.ledger.race.best_score or 0.0) - max(scores)
-        return gap <= _REACH * (max(scores) - max(scores[: len(scores) // 2]))
+    def _ranked(self, scores: dict[int, float]) -> tuple[list[int], list[int]]:
+        """The shortlist of these candidates, and the best of each family.
 
-    def _shorten(self, contenders: set[int]) -> None:
-        """One that drops out can come back only by a better score, which brings its predictions."""
-        race, seen, places = self._race, Counter[object](), {}
-        for index in sorted(contenders, key=lambda index: (-race.best(index).score, index)):
-            family = race.family_of(index)
+        One that drops out can come back only by a better score, which brings its predictions.
+        """
+        seen, places = Counter[object](), {}
+        for index in sorted(scores, key=lambda index: (-scores[index], index)):
+            family = self._race.family_of(index)
             places[index] = seen[family]
             seen[family] += 1
-        self.shortlist = sorted(places, key=places.__getitem__)[:SHORTLIST]
-        self._family_bests = [index for index in self.shortlist if not places[index]]
-        race.ledger.store.wanted = self.shortlist
+        ranked = sorted(places, key=places.__getitem__)[:SHORTLIST]
+        bests = [index for index in ranked if not places[index]]
+        return bests if self._one_of_each else ranked, bests

@@ -1,5 +1,6 @@
-"""An ensemble as a fitted estimator of scikit-learn's own."""
+"""An ensemble as a fitted voting estimator."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,22 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Bunch
 
 from rising_select._utils._clone import clone
+from rising_select.models._pooled import PooledClassifier
 from rising_select.training._targets import TargetStep
 
 
-def vote(models: dict[str, Any], weights: list[float], *, y_is_column: bool) -> Any:
-    """The weighted mean of fitted models. A clone of it trains them afresh."""
+def vote(models: dict[str, Any], weights: Any, *, y_is_column: bool, **options: Any) -> Any:
+    """The weighted mean of fitted models. A clone of it trains them afresh.
+
+    With `options` it is a `PooledClassifier`, which takes them.
+    """
     first = next(iter(models.values()))
     if y_is_column and not is_classifier(first):
         models = {name: _flattened(model) for name, model in models.items()}
-    named = [(_allowed(name), clone(model)) for name, model in models.items()]
+    named = [(_allowed(name), _unfitted(model)) for name, model in models.items()]
     if is_classifier(first):
-        voter = VotingClassifier(named, voting="soft", weights=weights)
+        kind = PooledClassifier if options else partial(VotingClassifier, voting="soft")
+        voter = kind(named, weights=weights, **options)
         voter.le_ = LabelEncoder().fit(first.classes_)
         voter.classes_ = voter.le_.classes_
     else:
@@ -30,6 +36,13 @@ def vote(models: dict[str, Any], weights: list[float], *, y_is_column: bool) -> 
     if hasattr(first, "feature_names_in_"):
         voter.feature_names_in_ = first.feature_names_in_
     return voter
+
+
+def _unfitted(model: Any) -> Any:
+    """A bag's parameters are clones already."""
+    if type(model) in (VotingClassifier, VotingRegressor):
+        return type(model)(**model.get_params(deep=False))
+    return clone(model)
 
 
 def _flattened(regressor: Any) -> Any:

@@ -71,7 +71,7 @@ class _Options:
     random_state: Any = None
     verbose: int = 0
     warm_start: bool = False
-    ensemble: bool = False
+    ensemble: bool | str = "auto"
     tune_threshold: bool | str = "auto"
 
 
@@ -246,7 +246,9 @@ class BaseRisingSelector(
         return _routing.build_router(self, entrants, _scorers.resolve_scorers(self.scoring))
 
     def _offers(self, method: str) -> bool:
-        is_blend = hasattr(self, "ensemble_") if hasattr(self, "history_") else self.ensemble
+        is_blend = hasattr(self, "ensemble_")
+        if not hasattr(self, "history_") and not isinstance(self.ensemble, str):
+            is_blend = self.ensemble
         return super()._offers(method) and (not is_blend or method in ("predict", "predict_proba"))
 
     def _declared_task(self) -> str | None:

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from rising_select._utils._pickling import References
-from rising_select.delivery._choice import check_can_average, choose_delivery
+from rising_select.delivery._base import NoModel
+from rising_select.delivery._choice import ensemble_delivery, single_delivery, why_not_average
 from rising_select.estimators._splitting import Splitting, Ties, group_numbers, split_rows, ties_of
 from rising_select.estimators.inputs import _labels, _routing, _scorers, _task
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.execution.parallel._choice import count_jobs
+from rising_select.schedulers._budgeted import BudgetedRedUCB
 from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.training._candidate import Candidate, with_shared_steps
 from rising_select.training._workload import Workload
@@ -55,8 +57,9 @@ class Plan:
         )
         if cuts and steering is None:
             scorers = _scorers.resolve_scorers("accuracy")  # an own `score` knows no threshold
-        if options["ensemble"]:
-            check_can_average([each for _, each in named], data.y, task)
+        obstacle = why_not_average([each for _, each in named], data.y, task)
+        if options["ensemble"] is True and obstacle:
+            raise ValueError(obstacle)
         routed = _routing.route_fit(selector, named, scorers, data)
         if data.queries:
             routed = data.queries.added_to(routed, [each for _, each in named], scorers)
@@ -69,7 +72,15 @@ class Plan:
         splits, ties = self.splitting.splits, self.splitting.ties
         #: Those that the user gave.
         self.groups = self._groups(data)
-        self.delivery = choose_delivery(selector, task, len(splits), tunes_threshold=cuts)
+        self.delivery = single_delivery(selector, len(splits), is_bound=cuts)
+        is_auto = options["ensemble"] == "auto"
+        if options["ensemble"] is True or (is_auto and not obstacle and self._blends(selector)):
+            # A scheduler that the user has named decides alone.
+            steers = isinstance(self.scheduler, BudgetedRedUCB)
+            is_ours = lineup.origin is not None
+            self.delivery = ensemble_delivery(
+                selector, task, splits, data.n_rows, is_ours=is_ours, steers=steers
+            )
         self.workload = workload = Workload(
             X=data.X,
             y=data.y,
@@ -113,6 +124,13 @@ class Plan:
         longest = max(each.max_units for each in (*self.starting, *self.examples))
         # The winner's units run one after another, and others' run beside each of them.
         return UNITS_PER_CANDIDATE * count + min(count_jobs(self.n_jobs), count) * longest
+
+    def _blends(self, selector: Any) -> bool:
+        """Under `ensemble="auto"`: the portfolio does, unless the user has asked for one model."""
+        if not self.lineup.reads_alike or callable(selector.refit):
+            return False
+        has_model = not isinstance(self.delivery, NoModel)
+        return has_model and _scorers.sees_only_predictions(selector.scoring)
 
     def _groups(self, data: Data) -> np.ndarray | None:
         if data.X_val is not None:

@@ -182,6 +182,7 @@ class Fit:
         noise = measure_noise(
             plan.workload.validation, ledger.store, ledger.contending(), winner, seconds
         )
+        self.race.noise = noise.own if noise.own >= 0 else 0.0
         outcome = Outcome(ledger, self.roster, reason, winner, noise)
         if self.choose is not None and reason != "interrupted":
             try:

@@ -45,6 +45,10 @@ class Voice:
         """A waiting candidate that must have a unit, whatever the scheduler would say."""
         return None
 
+    def appraised(self, event: UnitEvent) -> UnitEvent:
+        """A new unit as it is to be recorded."""
+        return event
+
     def observe(self, event: UnitEvent) -> RetireEvent | None:
         """Learn from a unit. An event in return ends a candidate that the race would keep."""
         return None
@@ -178,7 +182,7 @@ class Loop:
     def _tell(self, event: UnitEvent | RetireEvent) -> None:
         if isinstance(event, RetireEvent):
             return self.retire(event)
-        event = self.ledger.tell(event, self.clock.elapsed())
+        event = self.ledger.tell(self.finisher.appraised(event), self.clock.elapsed())
         ending = self._learn(event) or self.ledger.ending(event)
         self.monitor.unit(event)
         return None if ending is None else self.retire(ending)

@@ -69,6 +69,8 @@ class Profile:
     continues: bool = False
     #: A model with `members` is timed on this many rows.
     _timed_rows: int = 1000
+    #: Whether the mean of its folds' models beats a refit, as a member of an ensemble.
+    _is_better_bagged: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,8 @@ L = TypeVar("L", bound=type[Learner])
 BUILT_IN: list[tuple[str | None, str, str]] = [
     *LIVE,
     (None, "boosters._restarts", "RestartedBooster"),
+    ("rising_select", "_own", "NetworkLearner"),
+    ("rising_select", "_own", "KernelLearner"),
     ("skorch", "generic._skorch", "SkorchLearner"),
     ("sklearn", "scikit_learn._mlp", "MLPLearner"),
     ("sklearn", "scikit_learn._sgd", "SGDLearner"),
@@ -32,6 +34,9 @@ BUILT_IN: list[tuple[str | None, str, str]] = [
     (None, "generic._samples", "SampleLearner"),
     (None, "generic._samples", "SingleFitLearner"),
 ]
+
+#: Their models are pretrained, and a fit only shows them the rows. Slices or samples save nothing.
+_PRETRAINED = frozenset({"tabicl", "tabpfn", "tabpfn_client", "tabdpt"})
 
 _registered: list[type[Learner]] = []
 _WHOLE_EPOCHS = Sizing(n_rows=1, n_columns=1, batch_size=None, n_slices=1, time_budget=None)
@@ -81,6 +86,8 @@ def first_learner(estimator: Any, fit_params: dict[str, Any]) -> type[Learner]:
     for learner in _registered:
         if learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params):
             return learner
+    if _PRETRAINED & libraries_of(estimator):
+        return SingleFitLearner
     return next(each for each in _built_in(estimator) if _fits(each, estimator, fit_params))
 
 

@@ -70,6 +70,13 @@ def slice_ends(total: int, sizing: Sizing, cost: float = 1.0) -> tuple[int, ...]
     )
 
 
+def growing_ends(total: int, least: int, sizing: Sizing) -> tuple[int, ...]:
+    """Slices of at least `least` that grow, for a model that may be at its best very early."""
+    count = max(min(total // (2 * least), sizing.n_slices), 1)
+    spare = total - least * count
+    return tuple(least * k + round(spare * (k / count) ** 2.5) for k in range(1, count + 1))
+
+
 def tripling_ends(total: int, sizing: Sizing) -> tuple[int, ...]:
     """A few sizes up to `total`, which together are about one and a half times it."""
     first = max(min(total // GROWTH**3, LONGEST_FIRST_FIT, affordable(sizing)), 1)

@@ -1,6 +1,6 @@
 """Numbers that say what a category's values are like: their labels, and how common they are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from rising_select._utils._checks import generator_for
 from rising_select._utils._pipeline import SplitsRows
 from rising_select.tables._frames import as_frame
 from rising_select.tables._inner_splits import inner_splits
@@ -27,13 +28,15 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     by_label : list
-        Columns to encode by their labels. A tuple of two encodes their pairs of values.
+        Columns to encode by their labels. A tuple of them encodes their values together.
     by_count : list
         Columns to encode by how often their values occur.
+    n_crosses : int, default=0
+        Up to so many random pairs and triples of its columns are encoded too.
     classifies : bool, default=False
         Whether `y` holds classes. Each then gets a column, or the second one of two.
     random_state : int, optional
-        Seeds the inner folds.
+        Seeds the inner folds and the crosses.
     """
 
     def __init__(
@@ -41,11 +44,13 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
         by_label: Sequence[Any] = (),
         by_count: Sequence[Any] = (),
         *,
+        n_crosses: int = 0,
         classifies: bool = False,
         random_state: Any = None,
     ) -> None:
         self.by_label = by_label
         self.by_count = by_count
+        self.n_crosses = n_crosses
         self.classifies = classifies
         self.random_state = random_state
 
@@ -58,6 +63,7 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
         """Learn the encodings, and encode each row by other rows."""
         table = self._checked(X, reset=True)
         self.values_: dict[Any, pd.Index] = {}
+        self.crosses_ = self._draw_crosses(y)
         codes = self._codes(table, learns=True)
         self.encodings_, added = [], []
         self.names_ = [f"{name} [count]" for name in self.by_count]
@@ -69,7 +75,7 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
             labels, classes, suffixes = self._labels(y)
             options = {"groups": groups, "times": times, "random_state": self.random_state}
             splits = inner_splits(len(table), _FOLDS, classes=classes, **options)
-            for key in self.by_label:
+            for key in [*self.by_label, *self.crosses_]:
                 n_values = len(self.values_[key])
                 self.encodings_.append(_means(codes[key], labels, n_values))
                 added.append(_by_other_rows(codes[key], labels, n_values, splits))
@@ -81,7 +87,8 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
         """Encode each row by the rows of `fit`."""
         check_is_fitted(self)
         table = self._checked(X, reset=False)
-        codes, keys = self._codes(table, learns=False), [*self.by_count, *self.by_label]
+        codes = self._codes(table, learns=False)
+        keys = [*self.by_count, *self.by_label, *self.crosses_]
         added = [each[codes[key]] for key, each in zip(keys, self.encodings_, strict=True)]
         return self._joined(table, added)
 
@@ -113,11 +120,13 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
     def _codes(self, table: pd.DataFrame, *, learns: bool) -> dict[Any, np.ndarray]:
         """Each row's value as a number, which is -1 if `fit` did not see it."""
         codes: dict[Any, np.ndarray] = {}
-        for key in self._keys():
+        keys = [*self.by_count, *self.by_label, *self.crosses_]
+        parts = [name for key in keys if isinstance(key, tuple) for name in key]
+        for key in dict.fromkeys([*parts, *keys]):
             if isinstance(key, tuple):
-                first, second = (codes[name] for name in key)
-                pairs = first * len(self.values_[key[1]]) + second
-                values = np.where((first < 0) | (second < 0), -1, pairs)
+                # One more than each code, so that a new value makes a new cross.
+                sizes = [len(self.values_[name]) + 1 for name in key]
+                values = np.ravel_multi_index([codes[name] + 1 for name in key], sizes)
             else:
                 values = table[key].to_numpy()
             if learns:
@@ -127,11 +136,16 @@ class CategoryEncoder(SplitsRows, TransformerMixin, BaseEstimator):
                 codes[key] = self.values_[key].get_indexer(pd.Index(values, dtype=values.dtype))
         return codes
 
-    def _keys(self) -> Iterator[Any]:
-        keys = [*self.by_count, *self.by_label]
-        pairs = [key for key in keys if isinstance(key, tuple)]
-        names = [key for key in keys if not isinstance(key, tuple)]
-        yield from dict.fromkeys([*names, *(name for pair in pairs for name in pair), *pairs])
+    def _draw_crosses(self, y: Any) -> list[tuple[Any, ...]]:
+        names = [key for key in self.by_label if not isinstance(key, tuple)]
+        if len(names) < 2 or not self.n_crosses or y is None:
+            return []
+        rng = generator_for(self.random_state, y)
+        sizes = rng.integers(2, 4, self.n_crosses)
+        drawn = (sorted(rng.permutation(len(names))[:size]) for size in sizes)
+        crosses = dict.fromkeys(tuple(names[place] for place in each) for each in drawn)
+        given = {frozenset(key) for key in self.by_label if isinstance(key, tuple)}
+        return [each for each in crosses if frozenset(each) not in given]
 
     def _joined(self, table: pd.DataFrame, added: list[np.ndarray]) -> pd.DataFrame:
         if not added:

@@ -1,7 +1,8 @@
-"""Greedy ensemble selection with replacement (Caruana et al., 2004)."""
+"""Scoring a blend, and choosing a mean by greedy selection (Caruana et al., 2004)."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,71 +23,71 @@ class Blend(NamedTuple):
     weights: dict[int, float]
     score: float
     threshold: float | None
+    #: What a `PooledClassifier` takes beside the weights. Empty for a plain mean.
+    options: dict[str, Any]
 
 
 def averaged_method(task: str | None) -> str:
     return "predict_proba" if task == "classifier" else "predict"
 
 
-def _averaged(validation: Validation, store: Store, candidate: int) -> np.ndarray:
-    values = store[candidate].by_method[averaged_method(validation.source.task)]
-    return values.reshape(len(values)) if validation.classes is None else values
+@dataclass(frozen=True)
+class Blender:
+    """Blends the predictions in a store."""
 
+    validation: Validation
+    store: Store
+    tunes_threshold: bool
 
-def pick(validation: Validation, store: Store, candidates: Sequence[int]) -> list[int]:
-    """Candidates, with repeats, whose mean has a low loss. The first opens the list.
+    def predictions(self, candidate: int) -> np.ndarray:
+        values = self.store[candidate].by_method[averaged_method(self.validation.source.task)]
+        return values.reshape(len(values)) if self.validation.classes is None else values
 
-    The loss is smooth whatever the metric, since accuracy or AUC would fit the weights to noise.
-    """
-    rows = _weighing_rows(validation)
-    sampled = np.array([_averaged(validation, store, each)[rows] for each in candidates], float)
-    losses = _losses(validation, rows, sampled)
-    counts = np.zeros(len(candidates), np.float32)
-    picked, least, length = [0], np.inf, 1
-    for size in range(2, STEPS + 1):
-        counts[picked[-1]] += 1
-        after = losses(counts)
-        if size == 2:
-            least = after[0]
-        picked.append(int(np.nan_to_num(after, nan=np.inf).argmin()))
-        if after[picked[-1]] < least * (1 - 1e-5):
-            least, length = after[picked[-1]], size
-    return [candidates[each] for each in picked[:length]]
+    def judged(self, weights: dict[int, float], values: Any, options: dict[str, Any]) -> Blend:
+        """The blend that predicts these `values`, with its score by the race's metric."""
+        validation, threshold = self.validation, None
+        predicted = {averaged_method(validation.source.task): values}
+        if self.tunes_threshold:
+            threshold = best_threshold(validation, values[:, 1])
+            predicted["predict"] = cut_at(values[:, 1], threshold)
+        elif validation.classes is not None:
+            predicted["predict"] = values.argmax(axis=1)
+        with guarded(Warning):  # The race has shown them.
+            return Blend(weights, validation.score(predicted), threshold, options)
 
+    def mean(self, candidates: Sequence[int]) -> Blend:
+        """The longest start of `_pick` that the metric likes no less than its first model."""
+        picked = self._pick(candidates)
+        alone = self._mean_of(picked[:1])
+        blends = (self._mean_of(picked[:size]) for size in range(len(picked), 1, -1))
+        return next((blend for blend in blends if blend.score >= alone.score), alone)
 
-def weights_of(picked: list[int]) -> dict[int, float]:
-    return {each: count / len(picked) for each, count in Counter(picked).most_common()}
-
-
-def choose(validation: Validation, store: Store, candidates: Sequence[int], *, cuts: bool) -> Blend:
-    """The longest start of `pick` that the race's own metric likes no less than its first model."""
-
-    def judged(picked: list[int]) -> Blend:
-        weights, threshold = weights_of(picked), None
+    def _mean_of(self, picked: list[int]) -> Blend:
+        weights = {each: count / len(picked) for each, count in Counter(picked).most_common()}
         mean: Any = 0.0
         for each, weight in weights.items():  # one at a time, as they may be on disk
-            mean += np.multiply(_averaged(validation, store, each), weight, dtype=float)
-        mean /= np.sum(list(weights.values()))
-        predicted = {averaged_method(validation.source.task): mean}
-        if cuts:
-            threshold = best_threshold(validation, mean[:, 1])
-            predicted["predict"] = cut_at(mean[:, 1], threshold)
-        elif validation.classes is not None:
-            predicted["predict"] = mean.argmax(axis=1)
-        with guarded(Warning):  # The race has shown them.
-            return Blend(weights, validation.score(predicted), threshold)
+            mean += np.multiply(self.predictions(each), weight, dtype=float)
+        return self.judged(weights, mean / np.sum(list(weights.values())), {})
 
-    picked = pick(validation, store, candidates)
-    alone = judged(picked[:1])
-    blends = (judged(picked[:size]) for size in range(len(picked), 1, -1))
-    return next((blend for blend in blends if blend.score >= alone.score), alone)
+    def _pick(self, candidates: Sequence[int]) -> list[int]:
+        """Candidates, with repeats, whose mean has a low loss. The first opens the list.
 
-
-def _weighing_rows(validation: Validation) -> np.ndarray | slice:
-    most = MOST_VALUES // (1 if validation.classes is None else len(validation.classes))
-    if validation.n_rows <= most:
-        return slice(None)
-    return np.sort(np.random.default_rng(validation.seed).choice(validation.n_rows, most, False))
+        The loss is smooth whatever the metric, since accuracy or AUC would fit weights to noise.
+        """
+        rows = self.validation.some_rows(MOST_VALUES)
+        sampled = np.array([self.predictions(each)[rows] for each in candidates], float)
+        losses = _losses(self.validation, rows, sampled)
+        counts = np.zeros(len(candidates), np.float32)
+        picked, least, length = [0], np.inf, 1
+        for size in range(2, STEPS + 1):
+            counts[picked[-1]] += 1
+            after = losses(counts)
+            if size == 2:
+                least = after[0]
+            picked.append(int(np.nan_to_num(after, nan=np.inf).argmin()))
+            if after[picked[-1]] < least * (1 - 1e-5):
+                least, length = after[picked[-1]], size
+        return [candidates[each] for each in picked[:length]]
 
 
 def _losses(validation: Validation, rows: Any, predicted: np.ndarray) -> Callable[..., np.ndarray]:

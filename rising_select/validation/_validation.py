@@ -13,7 +13,7 @@ from rising_select.validation._scorer import ByMethod, Scorer, is_own_score
 
 #: Noise is measured on no more rows or values than these, and scaled to all.
 _MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES = 20_000, 2**19
-_FEWEST_SAMPLED_GROUPS = 20
+_FEWEST_SAMPLED_GROUPS, _FEWEST_ROWS = 20, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +98,13 @@ class Validation:
         places = np.flatnonzero(codes < n_groups)
         sampled = self.source.take(rows[places])
         return Sample(places, sampled, codes[places], n_groups, n_groups / len(distinct))
+
+    def some_rows(self, most_values: int) -> np.ndarray:
+        """Places in the list, so few that one model's predictions hold at most so many values."""
+        most = max(most_values // (1 if self.classes is None else len(self.classes)), _FEWEST_ROWS)
+        if self.n_rows <= most:
+            return np.arange(self.n_rows)
+        return np.sort(np.random.default_rng(self.seed).choice(self.n_rows, most, replace=False))
 
     def score(self, predicted: ByMethod) -> float:
         """The mean over the folds of the steering metric, for predictions of all rows."""

@@ -143,7 +143,7 @@ def test_a_scorer_that_looks_inside_the_model_is_explained():
         (RidgeClassifier(), Y, {}, "no candidate has predict_proba"),
         (LinearRegression(), X[:, :2], {}, "a y with one column"),
         (GaussianNB(), Y, {"cv": 2, "refit": False}, "needs refit=True"),
-        (GaussianNB(), Y, {"ensemble": "yes"}, "ensemble must be True or False"),
+        (GaussianNB(), Y, {"ensemble": "yes"}, "ensemble must be True, False or 'auto'"),
     ],
 )
 def test_what_cannot_be_blended_is_refused(candidate, y, options, message):

@@ -20,10 +20,10 @@ Y = X.mean(axis=1)
 ON_REFIT = []
 
 
-class Bag(Delivery):
+class Folds(Delivery):
     """The mean of the fold models."""
 
-    name, keep = "bag", Keep(every_fold=True)
+    name, keep = "folds", Keep(every_fold=True)
 
     def model_of(self, candidate):
         models = self.race.pool.deliver("best_models", self.race.job(candidate))
@@ -33,8 +33,8 @@ class Bag(Delivery):
 
 
 @pytest.mark.parametrize("options", [{}, {"n_jobs": 2}, {"ensemble": True}, {"warm_start": True}])
-def test_a_bag_of_fold_models_is_one_small_class(options, monkeypatch):
-    monkeypatch.setattr(_choice, "Refit", lambda **_: Bag())
+def test_a_new_way_is_one_small_class(options, monkeypatch):
+    monkeypatch.setattr(_choice, "Refit", lambda **_: Folds())
     candidates = [SGDRegressor(max_iter=9), ExtraTreesRegressor(5)]
     selector = RisingModelSelector(candidates, cv=KFold(3), random_state=0, **options)
     with parallel_config("threading"):

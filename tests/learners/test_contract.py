@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from rising_select import models
 from rising_select._utils._pipeline import trained_step
 from rising_select.learners._registry import BUILT_IN, learner_for
 from rising_select.training._candidate_trainer import Trainer
@@ -89,6 +90,14 @@ FAMILIES = {
         optional("catboost", "CatBoostRegressor", verbose=0, allow_writing_files=False, **SIX)
     ],
     "SkorchLearner": [network],
+    "NetworkLearner": [
+        models.NetworkClassifier(max_iter=200, width=8, **SEED),
+        models.NetworkRegressor(max_iter=200, width=8, **SEED),
+    ],
+    "KernelLearner": [
+        models.KernelClassifier(max_iter=4, **SEED),
+        models.KernelRegressor(max_iter=4, **SEED),
+    ],
 }
 CASES = [(name, e) for name, estimators in FAMILIES.items() for e in estimators]
 
@@ -120,7 +129,8 @@ def test_the_kept_model_is_plain_and_scores_what_was_reported(case):
     kept = train(candidate, 2)[-1]
     candidate.step(np.inf)
     blob = pickle.dumps(candidate.best_models()[0])
-    assert b"rising_select" not in blob
+    assert b"rising_select.learners" not in blob
+    assert (b"rising_select" in blob) == (type(estimator).__name__ in models.__all__)
     model = pickle.loads(blob)
     assert type(model) is type(estimator)
     if hasattr(X, "columns") and not type(model).__name__.startswith("CatBoost"):

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.neural_network import MLPClassifier
 
 from rising_select import optimize
 from rising_select._utils._clone import clone
@@ -191,15 +190,13 @@ def test_a_selector_reads_each_spelling_as_it_did(folder):
 
 
 def without_catboost(monkeypatch):
-    usual = _families._installed
-    monkeypatch.setattr(_families, "_installed", lambda name: name != "catboost" and usual(name))
+    monkeypatch.setattr(_families, "_installed", lambda name: None)
     return "catboost"
 
 
 def with_another_network(monkeypatch):
-    def network(shape):
-        model, space = usual(shape)
-        return MLPClassifier(**model.get_params() | {"activation": "tanh"}), space
+    def network(shape, **settings):
+        return usual(shape, **settings or {"batch_size": 20})
 
     usual = _families._network
     monkeypatch.setattr(_families, "_network", network)
@@ -224,7 +221,7 @@ def test_a_portfolio_that_has_changed_closes_only_that_family(tmp_path, change, 
     if family == "mlp":
         settings = list(
             zip(
-                *(results[f"param_model__{each}"] for each in ("alpha", "learning_rate_init")),
+                *(results[f"param_model__{each}"] for each in ("weight_decay", "frequency")),
                 strict=True,
             )
         )
@@ -317,8 +314,8 @@ def test_a_closed_winner_outlasts_a_fit_that_asks_for_another_kind_of_model(tmp_
 
 
 def test_a_pickle_needs_no_library_of_a_family_that_lost():
-    selector = races.portfolio(budget=UNITS, refit=lambda results: 3).fit(ROWS, LABELS)
-    assert "catboost-0" in selector.cv_results_["name"][[0, 1, 2, 4, 5]]
+    selector = races.portfolio(budget=2 * UNITS, refit=lambda results: 2).fit(ROWS, LABELS)
+    assert "catboost-0" in selector.cv_results_["name"][3:]
     modules = set()
 
     class Noting(pickle.Unpickler):

@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rising_select.models._calibrated import CalibratedClassifier
+from rising_select.tables._arithmetic import Arithmetic
 from rising_select.tables._category_encoder import CategoryEncoder
 from rising_select.tables._range_scaler import RangeScaler
 
@@ -16,12 +15,13 @@ Y = RNG.normal(size=120)
 
 def test_values_get_their_mean_label_and_count():
     X = pd.DataFrame({"a": ["x", "x", "x", np.nan], "b": [1.0, 1, 2, np.nan]})
-    encoder = CategoryEncoder(["a", ("a", "b")], ["a"]).fit(X, [0, 0, 4, 4])
+    encoder = CategoryEncoder(["a", "b"], ["a"], n_crosses=3).fit(X, [0, 0, 4, 4])
     later = encoder.transform(pd.DataFrame({"a": ["x", np.nan, "new"], "b": [1.0, np.nan, 1]}))
     assert list(later) == list(encoder.get_feature_names_out())
     assert later.iloc[:, 2:].to_dict("list") == {
         "a [count]": [3, 1, 0],
         "a [mean label]": [1.5, 3, 2],
+        "b [mean label]": [2 / 3, 3, 2 / 3],
         "a and b [mean label]": [2 / 3, 3, 2],
     }
 
@@ -49,7 +49,7 @@ GROUPS, TIMES = RNG.permutation(120) // 4, RNG.permutation(120) // 2
     ids=["plain", "groups", "times", "both"],
 )
 def test_a_row_is_encoded_without_the_labels_that_it_may_not_see(ties, hidden):
-    encoder = CategoryEncoder(["shop", ("shop", "day")], random_state=0)
+    encoder = CategoryEncoder(["shop", "day"], n_crosses=1, random_state=0)
     usual = encoder.fit_transform(TABLE, Y, **ties).iloc[:, 2:]
     for row in np.flatnonzero(TIMES > 10)[:10]:
         other = encoder.fit_transform(TABLE, Y + 100 * hidden(row), **ties).iloc[:, 2:]
@@ -69,24 +69,25 @@ def test_usual_columns_stay_as_they_are():
     np.testing.assert_array_equal(RangeScaler().fit_transform(X), X)
 
 
-@parametrize_with_checks(
-    [CalibratedClassifier(SVC(), random_state=0)],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{form}_data": "SVC fails it too"
-        for form in ("dense", "sparse")
-    },
-)
+def test_arithmetic_names_what_it_adds():
+    X = pd.DataFrame({"price": [6.0, 8, 9, np.nan], "area": [2.0, 0, 3, 1], "flag": [0, 1, 0, 1]})
+    step = Arithmetic().set_output(transform="pandas")
+    expected = X.assign(
+        **{f"price {sign} area": X.eval(f"price {sign} area") for sign in "+-*/"}
+    ).replace(np.inf, np.nan)
+    pd.testing.assert_frame_equal(step.fit_transform(X), expected.astype("float32"))
+
+
+def test_each_fold_draws_its_own_pairs():
+    X = RNG.normal(size=(120, 20))
+
+    def drawn(rows):
+        return Arithmetic(10, random_state=0).fit(X[rows], Y[rows]).get_feature_names_out().tolist()
+
+    assert drawn(slice(100)) == drawn(slice(100)) != drawn(slice(20, None))
+
+
+@parametrize_with_checks([Arithmetic(random_state=0)])
 @pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks_of_the_calibration(estimator, check):
+def test_scikit_learns_checks_of_the_arithmetic(estimator, check):
     check(estimator)
-
-
-def test_copies_make_a_calibration_no_surer():
-    X, y = RNG.normal(size=(100, 20)), RNG.integers(0, 2, 100)
-    rows = np.arange(100).repeat(3)
-
-    def sureness(**ties):
-        model = CalibratedClassifier(SVC(C=9), random_state=0).fit(X[rows], y[rows], **ties)
-        return model.calibrator_.coef_[0, 0]
-
-    assert 2 * sureness(groups=rows) < sureness()

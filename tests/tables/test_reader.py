@@ -229,7 +229,7 @@ def test_long_cells_are_only_text():
 
 
 def test_a_served_reader_loads_nothing_of_the_race():
-    script = "import sys, rising_select.models._calibrated; print(*sys.modules.values())"
+    script = "import sys; from rising_select import models, tables; print(*sys.modules.values())"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "rising_select.tables._reader" in loaded
     assert not any(name in loaded for name in ("optuna", "select/estimators", "select/execution"))

@@ -1,25 +1,24 @@
 """The portfolio's models: a strong first setting for each, and the space around it."""
 
 import importlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import lightgbm
 import numpy as np
 from scipy.stats import loguniform, uniform
-from sklearn import ensemble, feature_selection, linear_model, neural_network, svm
+from sklearn import ensemble, feature_selection, linear_model
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from rising_select import models
 from rising_select.estimators.portfolio._features import NumberFeatures, Steps
 from rising_select.estimators.portfolio._shape import Shape
-from rising_select.models._calibrated import CalibratedClassifier
 
 Space = dict[str, Any]
 #: A booster grows a tree for each class in each round. Beyond so many, it gets nowhere in time.
 _MOST_CLASSES_TO_BOOST = 100
-#: A kernel method takes time as the square of the rows.
-_MOST_KERNEL_ROWS = 5000
+_MOST_CLASSES_FOR_CATBOOST = 8
 _FOREST_BYTES = 2**27
 
 
@@ -32,28 +31,36 @@ class Family(NamedTuple):
 
 
 def families(shape: Shape, features: NumberFeatures) -> list[Family]:
-    """Those most likely to win quickly first."""
+    """Those that are most likely to count quickly first, since time may not reach the last."""
     trees, scaled = features.for_trees(), features.for_network()
-    plain = [Family("linear", features.for_linear(), *_linear(shape))]
     if shape.is_wide:
         trees = scaled = [*scaled, *_selection(shape)]
-        plain.append(Family("linear-selected", scaled, *_linear(shape)))
-    plain.append(Family("mlp", scaled, *_network(shape)))
-    boosters = (
-        [] if shape.n_trees > _MOST_CLASSES_TO_BOOST else [*_boosters(shape, features, trees)]
-    )
-    rest = [Family("extra-trees", trees, *_forest(shape))]
-    if (
-        100 <= shape.n_rows <= _MOST_KERNEL_ROWS
-        and shape.class_sizes.min(initial=99) >= 15
-        and shape.n_trees <= 30
-    ):
-        rest.append(Family("kernel", scaled, *_kernel(shape)))
-    n_first = 0 if shape.is_sparse else 1 if shape.is_wide else 3 if shape.n_trees == 1 else 2
-    found = [*boosters[:n_first], *plain, *boosters[n_first:], *rest]
+    boosts = shape.n_trees <= _MOST_CLASSES_TO_BOOST
+    boosts_views = boosts and not shape.is_wide
+    pairs = features.with_pairs() if boosts_views and not shape.is_large else None
+    indicators = features.with_indicators() if boosts_views else None
+    boosts_all = boosts and shape.is_wide and not shape.is_large
+    solves = not shape.is_large and not shape.is_sparse
+    found = [
+        Family("lightgbm", trees, *_lightgbm(shape)) if boosts else None,
+        Family("kernel", scaled, *_kernel(shape)) if solves else None,
+        Family("linear", features.for_linear(), *_linear(shape, features.has_words)),
+        Family("linear-selected", scaled, *_linear(shape)) if shape.is_wide else None,
+        Family("mlp", scaled, *_network(shape)),
+        Family("lightgbm-pairs", pairs, *_on_many_features(shape)) if pairs else None,
+        Family("lightgbm-indicators", indicators, *_lightgbm(shape)) if indicators else None,
+        Family("extra-trees", trees, *_forest(shape)),
+        Family("lightgbm-random", trees, *_with_random_cuts(shape)) if boosts else None,
+        Family("mlp-smooth", scaled, *_smooth_network(shape)) if solves else None,
+        _catboost(shape, (trees, 0) if shape.is_wide else features.for_catboost()),
+        Family("lightgbm-all", features.for_trees(), *_lightgbm(shape)) if boosts_all else None,
+    ]
+    present = [each for each in found if each is not None]
+    if shape.is_sparse:
+        present.sort(key=lambda each: not each.name.startswith("linear"))
     if not shape.has_odd_scale:
-        return found
-    return [Family(*each[:2], *_on_scaled_targets(each.model, each.space, shape)) for each in found]
+        return present
+    return [Family(*each[:2], *_on_scaled_targets(each.model, each.space)) for each in present]
 
 
 def _selection(shape: Shape) -> Steps:
@@ -63,29 +70,6 @@ def _selection(shape: Shape) -> Steps:
         ("varying", feature_selection.VarianceThreshold()),
         ("select", feature_selection.SelectPercentile(test, percentile=percentile)),
     ]
-
-
-def _boosters(shape: Shape, features: NumberFeatures, trees: Steps) -> Iterator[Family]:
-    if lightgbm := _installed("lightgbm"):
-        yield Family("lightgbm", trees, *_lightgbm(lightgbm, shape))
-        views = {"indicators": features.with_indicators, "pairs": features.with_pairs}
-        for name, view in views.items():
-            if not shape.is_wide and (steps := view()):
-                yield Family(f"lightgbm-{name}", steps, *_lightgbm(lightgbm, shape))
-        yield Family("lightgbm-random", trees, *_lightgbm(lightgbm, shape, random_cuts=True))
-    else:
-        if not shape.is_sparse:
-            yield Family("hist-boosting", trees, *_hist_boosting(shape))
-        if not shape.is_wide and (steps := features.with_pairs()):
-            yield Family("hist-boosting-pairs", steps, *_hist_boosting(shape))
-        labels = np.unique(shape.y)  # XGBoost takes none but 0, 1, 2, ...
-        is_numbered = labels.dtype.kind in "iu" and np.array_equal(labels, range(len(labels)))
-        if (is_numbered or not shape.classifies) and (xgboost := _installed("xgboost")):
-            yield Family("xgboost", trees, *_xgboost(xgboost, shape))
-    if shape.n_trees <= 8 and not shape.is_sparse and (catboost := _installed("catboost")):
-        yield Family("catboost", trees, *_catboost(catboost, shape))
-    if lightgbm and shape.is_wide and not shape.is_large:
-        yield Family("lightgbm-all", features.for_trees(), *_lightgbm(lightgbm, shape))
 
 
 def _rate(shape: Shape) -> float:
@@ -101,26 +85,25 @@ def _rounds(shape: Shape) -> int:
     return int(np.clip(round(shape.n_rows / 5, -2), 500, 2000))
 
 
-def _lightgbm(module: Any, shape: Shape, *, random_cuts: bool = False) -> tuple[Any, Space]:
+def _lightgbm(shape: Shape, pace: float = 1.0, **settings: Any) -> tuple[Any, Space]:
     leaves = [4, 8, 16, 31, 63, 127, 255]
     model = _make(
-        module,
+        lightgbm,
         "LGBM",
         shape,
         n_estimators=_rounds(shape),
-        learning_rate=_rate(shape) * (2 if random_cuts else 1),
+        learning_rate=round(pace * _rate(shape), 3),
         num_leaves=16 if shape.n_rows < 3000 else 31,
         min_child_samples=10 if shape.n_rows >= 1000 else 5 if shape.n_rows >= 100 else 1,
-        colsample_bytree=0.8 if random_cuts or shape.n_columns < 5 else 0.5,
+        colsample_bytree=0.8 if shape.n_columns < 5 else 0.5,
         subsample=0.8 if shape.n_rows >= 100 else 1.0,
         subsample_freq=1,
         reg_lambda=1.0,
-        extra_trees=random_cuts,
         max_bin=63 if shape.n_columns > 100 else 255,
         feature_pre_filter=False,  # so that all leaf sizes share one binning
         force_row_wise=not shape.is_large,  # quicker, but each candidate holds its own bins
         verbose=-1,
-    )
+    ).set_params(**settings)
     return model, {
         "learning_rate": _rates(shape),
         "num_leaves": [each for each in leaves if each <= max(shape.n_rows / 30, 31)],
@@ -131,43 +114,27 @@ def _lightgbm(module: Any, shape: Shape, *, random_cuts: bool = False) -> tuple[
     }
 
 
-def _hist_boosting(shape: Shape) -> tuple[Any, Space]:
-    model = _make(
-        ensemble,
-        "HistGradientBoosting",
-        shape,
-        max_iter=_rounds(shape),
-        learning_rate=_rate(shape),
-        max_leaf_nodes=16 if shape.n_rows < 3000 else 31,
-        min_samples_leaf=10 if shape.n_rows >= 100 else 2,
-        max_features=0.5,
-        l2_regularization=1.0,
+def _with_random_cuts(shape: Shape) -> tuple[Any, Space]:
+    return _lightgbm(shape, 2.0, colsample_bytree=0.8, extra_trees=True)
+
+
+def _on_many_features(shape: Shape) -> tuple[Any, Space]:
+    """Most generated features are noise, which small trees with random cuts overfit least."""
+    settings = {"num_leaves": 8 if shape.n_rows < 3000 else 24, "colsample_bytree": 0.3}
+    model, space = _lightgbm(
+        shape, 1.4, extra_trees=True, max_bin=63, force_row_wise=False, **settings
     )
-    return model, {
-        "learning_rate": _rates(shape),
-        "max_leaf_nodes": [4, 8, 16, 31, 63, 127],
-        "min_samples_leaf": [2, 5, 10, 20, 40, 80],
-        "max_features": uniform(0.2, 0.8),
-        "l2_regularization": loguniform(0.03, 30),
-    }
+    return model, space | {"colsample_bytree": uniform(0.1, 0.4)}
 
 
-def _xgboost(module: Any, shape: Shape) -> tuple[Any, Space]:
-    settings = {"max_depth": 6, "colsample_bytree": 0.6, "subsample": 0.8, "reg_lambda": 1.0}
+def _catboost(shape: Shape, view: tuple[Steps, int]) -> Family | None:
+    if shape.n_trees > _MOST_CLASSES_FOR_CATBOOST or shape.is_sparse:
+        return None
+    if (catboost := _installed("catboost")) is None:
+        return None
+    steps, n_categories = view
     model = _make(
-        module, "XGB", shape, n_estimators=_rounds(shape), learning_rate=_rate(shape), **settings
-    )
-    return model, {
-        "learning_rate": _rates(shape),
-        "max_depth": range(3, 11),
-        "colsample_bytree": uniform(0.2, 0.8),
-        "reg_lambda": loguniform(0.03, 30),
-    }
-
-
-def _catboost(module: Any, shape: Shape) -> tuple[Any, Space]:
-    model = _make(
-        module,
+        catboost,
         "CatBoost",
         shape,
         iterations=_rounds(shape),
@@ -179,11 +146,16 @@ def _catboost(module: Any, shape: Shape) -> tuple[Any, Space]:
         verbose=0,
         allow_writing_files=False,
     )
-    return model, {
+    space = {
         "learning_rate": loguniform(_rate(shape) / 2, 3 * _rate(shape)),
         "depth": range(4, 9),
         "l2_leaf_reg": loguniform(1, 20),
     }
+    if n_categories:
+        categories = tuple(range(n_categories))  # `clone` fails on a list.
+        model.set_params(cat_features=categories, one_hot_max_size=10, max_ctr_complexity=1)
+        space["max_ctr_complexity"] = [1, 2, 4]
+    return Family("catboost", steps, model, space)
 
 
 def _forest(shape: Shape) -> tuple[Any, Space]:
@@ -202,43 +174,39 @@ def _forest(shape: Shape) -> tuple[Any, Space]:
     return model, {"min_samples_leaf": [least * n for n in (1, 2, 4, 8)], "max_features": shares}
 
 
-def _linear(shape: Shape) -> tuple[Any, Space]:
+def _linear(shape: Shape, has_words: bool = False) -> tuple[Any, Space]:
     if shape.classifies:
-        return linear_model.LogisticRegression(max_iter=200), {"C": loguniform(0.01, 30)}
+        # A text's evidence is spread over many rare words, which a strong penalty would silence.
+        model = linear_model.LogisticRegression(C=2.0 if has_words else 0.3, max_iter=200)
+        return model, {"C": loguniform(0.01, 30)}
     return linear_model.Ridge(alpha=3.0), {"alpha": loguniform(0.1, 300)}
 
 
-def _network(shape: Shape) -> tuple[Any, Space]:
-    model = _make(
-        neural_network,
-        "MLP",
-        shape,
-        hidden_layer_sizes=(128, 64) if shape.n_trees < 6 else (256, 128),
-        alpha=0.03,
-        learning_rate_init=0.002,
-        max_iter=100,
-    )
-    space = {
-        "hidden_layer_sizes": [(64, 32), (128, 64), (256, 128), (512,), (256, 256, 128)],
-        "alpha": loguniform(1e-3, 1),
-        "learning_rate_init": loguniform(5e-4, 6e-3),
+def _network(shape: Shape, **settings: Any) -> tuple[Any, Space]:
+    model = _make(models, "Network", shape, max_iter=int(np.clip(shape.n_rows, 2000, 20_000)))
+    return model.set_params(**settings), {
+        "width": [48, 64, 96, 128, 192],
+        "depth": [2, 3, 4],
+        "frequency": loguniform(1, 20),
+        "learning_rate": loguniform(0.002, 0.012),
+        "weight_decay": loguniform(0.03, 1),
     }
-    return _on_scaled_targets(model, space, shape)
+
+
+def _smooth_network(shape: Shape) -> tuple[Any, Space]:
+    return _network(shape, width=64, frequency=1.5, learning_rate=0.004, weight_decay=0.6)
 
 
 def _kernel(shape: Shape) -> tuple[Any, Space]:
-    if not shape.classifies:
-        return _on_scaled_targets(svm.SVR(C=2.0), {"C": loguniform(0.3, 30)}, shape)
-    model = CalibratedClassifier(svm.SVC(C=2.0))
-    return model, {"estimator__C": loguniform(0.3, 30)}
+    # Once a batch holds most rows, more iterations only overfit.
+    n_iter = int(np.clip(1 + 2 * np.log2(shape.n_rows / 192), 3, 6))
+    return _make(models, "Kernel", shape, max_iter=n_iter), {"pooling": [2.0, 12.0, 40.0]}
 
 
-def _on_scaled_targets(model: Any, space: Space, shape: Shape) -> tuple[Any, Space]:
-    if shape.classifies or isinstance(model, TransformedTargetRegressor):
-        return model, space
-    scaler = StandardScaler()
-    if shape.has_odd_scale:  # Predictions in 32 bits could not take the offset back.
-        scaler = make_pipeline(scaler, FunctionTransformer(None, np.float64, check_inverse=False))
+def _on_scaled_targets(model: Any, space: Space) -> tuple[Any, Space]:
+    # Predictions in 32 bits could not take the offset back.
+    widen = FunctionTransformer(None, np.float64, check_inverse=False)
+    scaler = make_pipeline(StandardScaler(), widen)
     scaled = TransformedTargetRegressor(model, transformer=scaler, check_inverse=False)
     return scaled, {f"regressor__{name}": values for name, values in space.items()}
 

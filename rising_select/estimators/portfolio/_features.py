@@ -24,6 +24,7 @@ from sklearn.preprocessing import (
 )
 
 from rising_select.estimators.portfolio._shape import Shape
+from rising_select.tables._arithmetic import Arithmetic
 from rising_select.tables._category_encoder import ADDED, CategoryEncoder
 from rising_select.tables._column import Column
 from rising_select.tables._kinds import WORD
@@ -42,23 +43,28 @@ _TEXT_COMPONENTS = 12
 #: With fewer rows, trees overfit frequencies and components of texts more than they gain.
 _ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
-#: Each class adds a feature for each pair.
-_MOST_CLASSES_FOR_PAIRS = 3
+#: Generated features: operations on pairs of numbers, and columns that encode crosses by label.
+_OPERATIONS, _CROSSED = 100, 20
 #: A missing text is a word too, so that a fold with no text has a vocabulary.
 _TOKEN = f"{WORD}|^$"
-_MOST_PAIRED = 5
-#: A number with fewer distinct values may be a code.
-_CODE_VALUES = 40
-#: A column whose values have fewer rows each makes pairs that seldom recur.
-_ROWS_PER_VALUE = 30
+#: A number may be a code if its values have so many rows each. With fewer than the second, its
+#: pairs with others seldom recur.
+_ROWS_PER_CODE, _ROWS_TO_PAIR = 10, 30
+_MOST_CODES, _MOST_PAIRED = 40, 5
+#: A number with more values than this is more likely a quantity, and is paired last.
+_MANY_CODES = 40
+#: Each class adds a feature for each encoding.
+_MOST_CLASSES_FOR_PAIRS = 8
 _SAMPLE = 20_000
 
 
 class NumberFeatures:
     """For numbers alone. A ColumnTransformer would be slow on thousands of them."""
 
-    def __init__(self, shape: Shape, layout: Layout) -> None:
-        self._shape, self._layout = shape, layout
+    def __init__(self, shape: Shape, layout: Layout, table: Any) -> None:
+        self._shape, self._layout, self._table = shape, layout, table
+        self._categories: list[str] = []
+        self.has_words = layout.is_sparse or bool(layout.of_kind("text"))
 
     def for_trees(self) -> Steps:
         return [self._reader(), ("numbers", RangeScaler())]
@@ -68,108 +74,63 @@ class NumberFeatures:
         return None
 
     def with_pairs(self) -> Steps | None:
-        """A third, with target encodings of pairs of categories."""
-        return None
+        """A third, with arithmetic on pairs of numbers, and encodings of codes and of crosses."""
+        shape, codes = self._shape, self._codes()
+        has_numbers = len(self._table.select_dtypes("floating").columns) > 1
+        has_crosses = shape.encodes_by_label and len(codes) > 1
+        if shape.n_trees > _MOST_CLASSES_FOR_PAIRS or not (has_numbers or has_crosses):
+            return None
+        parts, codes = self._category_parts(), [*codes, *combinations(codes[:_MOST_PAIRED], 2)]
+        steps = self._steps(Arithmetic(_OPERATIONS), parts, codes, dense=True, crosses=True)
+        return [*steps, ("compact", _float32())]
+
+    def for_catboost(self) -> tuple[Steps, int]:
+        """So many of its first columns are categories."""
+        return self.for_trees(), 0
 
     def for_linear(self) -> Steps:
-        return self.for_network()
+        return self._scaled(bends=True)
 
     def for_network(self) -> Steps:
-        return [*self.for_trees(), ("encode", _scaled(self._shape)), ("compact", _float32())]
+        return self._scaled(bends=False)
+
+    def _scaled(self, *, bends: bool) -> Steps:
+        scaler = _scaler(self._shape, bends=bends)
+        return [*self.for_trees(), ("encode", scaler), ("compact", _float32())]
 
     def _reader(self) -> tuple[str, TableReader]:
         return "read", TableReader(layout=self._layout)
 
-
-class SparseFeatures(NumberFeatures):
-    def for_trees(self) -> Steps:
-        return [self._reader()]
-
-    def for_network(self) -> Steps:
-        return [self._reader(), ("encode", MaxAbsScaler())]
-
-
-class TableFeatures(NumberFeatures):
-    def __init__(self, shape: Shape, layout: Layout, table: pd.DataFrame) -> None:
-        super().__init__(shape, layout)
-        self._table = table
-        strings = layout.of_kind("category", "text")
-        recurring = [each for each in strings if each.recurs]
-        self._categories = self._names(recurring)
-        self._many = self._names([each for each in recurring if each.n_distinct > _MANY_VALUES])
-        self._texts = self._names(layout.of_kind("text"))
+    def _category_parts(self) -> Parts:
+        return []
 
     def _names(self, columns: list[Column]) -> list[str]:
         return [self._layout.name_out(each.name) for each in columns]
 
-    def for_trees(self) -> Steps:
-        """A category's mean labels order its values, which trees can then split many at a time."""
-        parts = [("is", _indicators(8, dense=True), self._categories)]
-        if not self._shape.encodes_by_label:
-            codes = OrdinalEncoder(
-                handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
-            )
-            parts.append(("rank", codes, self._categories))
-        counted = self._many if self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES else []
-        if (
-            self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES
-            or 2 * len(self._texts) >= self._shape.n_columns
-        ):
-            parts += self._text_parts(_components)
-        return self._steps(None, parts, self._categories, counted, dense=True)
-
-    def with_indicators(self) -> Steps | None:
-        if not self._categories and not self._texts:
-            return None
-        words = partial(CountVectorizer, token_pattern=_TOKEN, binary=True, dtype=np.float32)
-        parts = [
-            ("is", _indicators(None, dense=False, rarest=4), self._categories),
-            *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
-        ]
-        return self._steps(None, parts, dense=False)
-
-    def with_pairs(self) -> Steps | None:
-        if not self._shape.encodes_by_label or self._shape.n_trees > _MOST_CLASSES_FOR_PAIRS:
-            return None
-        pairs = list(combinations(self._most_telling(), 2))
-        return self._steps(None, [], [*self._categories, *pairs], dense=True) if pairs else None
-
-    def for_linear(self) -> Steps:
-        words = partial(
-            TfidfVectorizer, token_pattern=_TOKEN, ngram_range=(1, 2), sublinear_tf=True
-        )
-        texts = self._text_parts(lambda _: words(max_features=min(self._shape.n_rows, 50_000)))
-        parts = [("is", _indicators(None, dense=False), self._categories), *texts]
-        steps = self._steps(_scaled(self._shape), parts, dense=False)
-        # A text's weight is spread over its words, which the penalty would hold back too much.
-        steps[-1][1].set_params(transformer_weights={name: 2.0 for name, _, _ in texts})
-        return steps
-
-    def for_network(self) -> Steps:
-        parts = [("is", _indicators(32, dense=True), self._categories)]
-        parts += self._text_parts(_components)
-        steps = self._steps(_scaled(self._shape), parts, self._many, dense=True)
-        return [*steps, ("compact", _float32())]
-
-    def _most_telling(self) -> list[str]:
-        """The categories and codes to pair, such as month and day."""
+    def _codes(self) -> list[Any]:
+        """The categories and the numbers whose values recur, the most telling first."""
         sample, worth = self._table.iloc[:: len(self._table) // _SAMPLE + 1], {}
         for name, values in sample.items():
             if name in self._categories or values.dtype.kind == "f":
                 sizes = values.value_counts(dropna=False).to_numpy(float)
-                if name in self._categories or len(sizes) < _CODE_VALUES:
-                    worth[name] = len(sizes) * _ROWS_PER_VALUE < len(sample), entropy(sizes)
-        return sorted(worth, key=worth.__getitem__, reverse=True)[:_MOST_PAIRED]
-
-    def _text_parts(self, encoder: Any) -> Parts:
-        """The name of a part begins those of its features, and may not hold "__"."""
-        plain = [re.sub("_+", "_", name).strip("_") for name in self._texts]
-        columns = enumerate(self._layout.of_kind("text"))
-        return [(f"text{i} {plain[i]}", encoder(each), self._texts[i]) for i, each in columns]
+                if name in self._categories or len(sizes) * _ROWS_PER_CODE < len(sample):
+                    is_coarse = len(sizes) * _ROWS_TO_PAIR < len(sample)
+                    may_pair = is_coarse and (name in self._categories or len(sizes) < _MANY_CODES)
+                    worth[name] = may_pair, entropy(sizes)
+        ranked = sorted(worth, key=worth.__getitem__, reverse=True)
+        return list(dict.fromkeys([*ranked[:_MOST_CODES], *self._categories]))
 
     def _steps(
-        self, scaler: Any, parts: Parts, by_label: Any = (), by_count: Any = (), *, dense: bool
+        self,
+        scaler: Any,
+        parts: Parts,
+        by_label: Any = (),
+        by_count: Any = (),
+        *,
+        dense: bool,
+        crosses: bool = False,
     ) -> Steps:
+        """`scaler` is for the table's own numbers."""
         steps: Steps = [self._reader()]
         for noun, encoder in [
             ("date", skrub.DatetimeEncoder(add_weekday=True, add_day_of_year=True)),
@@ -177,11 +138,15 @@ class TableFeatures(NumberFeatures):
         ]:
             if names := self._names(self._layout.of_kind(noun)):
                 steps.append((f"{noun}s", skrub.ApplyToCols(encoder, cols=names)))
-        by_label = by_label if self._shape.encodes_by_label else ()
+        shape = self._shape
+        by_label = by_label if shape.encodes_by_label else ()
         if by_label or by_count:
-            encoder = CategoryEncoder(by_label, by_count, classifies=self._shape.classifies)
+            n_crosses = _CROSSED // shape.n_trees if crosses else 0
+            encoder = CategoryEncoder(
+                by_label, by_count, n_crosses=n_crosses, classifies=shape.classifies
+            )
             steps.append(("categories", encoder))
-            added = RangeScaler() if scaler is None else StandardScaler()
+            added = RangeScaler() if scaler is None or crosses else StandardScaler()
             parts = [
                 ("category", added, make_column_selector(f"(?s){ADDED}", dtype_include="number")),
                 *parts,
@@ -193,20 +158,110 @@ class TableFeatures(NumberFeatures):
         return [*steps, ("encode", ColumnTransformer(parts, sparse_threshold=0 if dense else 1))]
 
 
-def _scaled(shape: Shape) -> Any:
+class SparseFeatures(NumberFeatures):
+    def for_trees(self) -> Steps:
+        return [self._reader()]
+
+    def with_pairs(self) -> None:
+        return None
+
+    def _scaled(self, *, bends: bool) -> Steps:
+        return [self._reader(), ("encode", MaxAbsScaler())]
+
+
+class TableFeatures(NumberFeatures):
+    def __init__(self, shape: Shape, layout: Layout, table: pd.DataFrame) -> None:
+        super().__init__(shape, layout, table)
+        strings = layout.of_kind("category", "text")
+        recurring = [each for each in strings if each.recurs]
+        self._categories = self._names(recurring)
+        self._many = self._names([each for each in recurring if each.n_distinct > _MANY_VALUES])
+        self._texts = self._names(layout.of_kind("text"))
+
+    def for_trees(self) -> Steps:
+        """A category's mean labels order its values, which trees can then split many at a time."""
+        counted = self._many if self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES else []
+        parts = self._category_parts() + self._weak_texts()
+        return self._steps(None, parts, self._categories, counted, dense=True)
+
+    def for_catboost(self) -> tuple[Steps, int]:
+        if not self._categories:
+            return self.for_trees(), 0
+        steps = self._steps(None, self._weak_texts(), dense=True)
+        encoder = steps[-1][1]
+        encoder.transformers.insert(0, ("category", _numbered(), self._categories))
+        encoder.set_output(transform="pandas")  # It takes no floats for categories.
+        return steps, len(self._categories)
+
+    def with_indicators(self) -> Steps | None:
+        if not self._categories and not self._texts:
+            return None
+        words = partial(CountVectorizer, token_pattern=_TOKEN, binary=True, dtype=np.float32)
+        parts = [
+            ("is", _indicators(None, dense=False, rarest=4), self._categories),
+            *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
+        ]
+        return self._steps(None, parts, dense=False)
+
+    def for_linear(self) -> Steps:
+        words = partial(
+            TfidfVectorizer, token_pattern=_TOKEN, ngram_range=(1, 2), sublinear_tf=True
+        )
+        texts = self._text_parts(lambda _: words(max_features=min(self._shape.n_rows, 50_000)))
+        parts = [("is", _indicators(None, dense=False), self._categories), *texts]
+        steps = self._steps(_scaler(self._shape, bends=True), parts, dense=False)
+        # A text's weight is spread over its words, which the penalty would hold back too much.
+        steps[-1][1].set_params(transformer_weights={name: 2.0 for name, _, _ in texts})
+        return steps
+
+    def for_network(self) -> Steps:
+        parts = [("is", _indicators(32, dense=True), self._categories)]
+        parts += self._text_parts(_components)
+        steps = self._steps(_scaler(self._shape, bends=False), parts, self._many, dense=True)
+        return [*steps, ("compact", _float32())]
+
+    def _category_parts(self) -> Parts:
+        parts = [("is", _indicators(8, dense=True), self._categories)]
+        if not self._shape.encodes_by_label:
+            parts.append(("rank", _numbered(), self._categories))
+        return parts
+
+    def _weak_texts(self) -> Parts:
+        is_mostly_text = 2 * len(self._texts) >= self._shape.n_columns
+        is_worth_it = is_mostly_text or self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES
+        return self._text_parts(_components) if is_worth_it else []
+
+    def _text_parts(self, encoder: Any) -> Parts:
+        """The name of a part begins those of its features, and may not hold "__"."""
+        plain = [re.sub("_+", "_", name).strip("_") for name in self._texts]
+        columns = enumerate(self._layout.of_kind("text"))
+        return [(f"text{i} {plain[i]}", encoder(each), self._texts[i]) for i, each in columns]
+
+
+def _scaler(shape: Shape, *, bends: bool) -> Any:
     if shape.is_large:
         impute = SimpleImputer(keep_empty_features=True, add_indicator=True)
         return make_pipeline(impute, StandardScaler(), _function(np.clip, a_min=-5, a_max=5))
     impute = SimpleImputer(strategy="median", keep_empty_features=True, add_indicator=True)
     plain = make_pipeline(impute, skrub.SquashingScaler())
-    if (n_knots := min(_KNOTS // shape.n_columns, _MOST_KNOTS_EACH, shape.n_rows // 50)) < 3:
+    n_knots = min(_KNOTS // shape.n_columns, _MOST_KNOTS_EACH, shape.n_rows // 50)
+    if not bends or n_knots < 3:
         return plain
-    bends = make_pipeline(
+    pieces = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True),
         QuantileTransformer(n_quantiles=5 * n_knots),
         SplineTransformer(n_knots=n_knots, degree=1),
     )
-    return make_union(plain, bends)
+    return make_union(plain, pieces)
+
+
+def _numbered() -> OrdinalEncoder:
+    return OrdinalEncoder(
+        dtype=np.int32,
+        handle_unknown="use_encoded_value",
+        unknown_value=-1,
+        encoded_missing_value=-2,
+    )
 
 
 def _indicators(most: int | None, *, dense: bool, rarest: int = 2) -> OneHotEncoder:

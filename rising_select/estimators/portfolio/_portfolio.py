@@ -48,7 +48,7 @@ def make_portfolio(
     >>> X, y = load_iris(return_X_y=True)
     >>> portfolio = make_portfolio(X, y)
     >>> portfolio["linear"].estimator[-1]
-    LogisticRegression(max_iter=200)
+    LogisticRegression(C=0.3, max_iter=200)
     >>> chosen = {name: portfolio[name] for name in ("linear", "extra-trees")}
     >>> RisingModelSelector(chosen, budget=10, random_state=0).fit(X, y).score(X, y) > 0.9
     True
@@ -64,11 +64,11 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
     is_weighted = "sample_weight" in data.params
     shape = Shape(target.task, np.asarray(data.y), len(layout.used), layout.is_sparse, is_weighted)
     if layout.is_sparse:
-        features: NumberFeatures = SparseFeatures(shape, layout)
+        features: NumberFeatures = SparseFeatures(shape, layout, data.converted)
     elif layout.of_kind("date", "duration", "category", "text"):
         features = TableFeatures(shape, layout, data.converted)
     else:
-        features = NumberFeatures(shape, layout)
+        features = NumberFeatures(shape, layout, data.converted)
     origin = Origin(layout, shape.folds_per_second, target)
     spaces = {}
     for family in families(shape, features):

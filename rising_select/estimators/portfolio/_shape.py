@@ -7,8 +7,8 @@ import numpy as np
 
 from rising_select.tables._range_scaler import shift_and_scale
 
-#: Folds take rows of a narrow table at about this pace, and leave time to tune.
-_ROWS_PER_SECOND = 700
+#: Folds take rows of a narrow table at about this pace, and leave time for all families.
+_ROWS_PER_SECOND = 2000
 _NARROW = 30
 
 
@@ -83,4 +83,4 @@ class Shape:
     @property
     def folds_per_second(self) -> float:
         """Of a time budget."""
-        return _ROWS_PER_SECOND / max(self.work, 1000)
+        return _ROWS_PER_SECOND / max(self.work, 2000)

@@ -60,7 +60,7 @@ class BoostingLearner(Learner):
     @classmethod
     def declare(cls, estimator: Any, sizing: Sizing, fit_params: Params) -> Profile:
         sizes = cls.plan(settings_of(estimator), sizing)
-        return Profile(n_units=len(sizes), members=sizes, warms_up=True)
+        return Profile(n_units=len(sizes), members=sizes, warms_up=True, _is_better_bagged=True)
 
     def step(self) -> None:
         self._model = None

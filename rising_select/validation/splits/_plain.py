@@ -14,6 +14,7 @@ from rising_select._utils._rows import count_rows, rank_in_class
 
 Split = tuple[np.ndarray, np.ndarray]
 HOLDOUT = 0.2
+FIFTHS = round(1 / HOLDOUT)
 FEWEST_VALIDATION_ROWS = 5
 
 
@@ -100,10 +101,20 @@ def shuffled_folds(
 ) -> list[Split]:
     """Shuffled, stratified folds of a fifth at most; none if they would be too small to score.
 
-    Every fold trains on every class.
+    Every fold trains on every class. If there are too few rows for so many folds, half as many
+    are made twice.
     """
+    folds = _folds(n_rows, n_folds, labels, rng)
+    if folds or n_folds < 2 * FIFTHS:
+        return folds
+    return [fold for _ in range(2) for fold in _folds(n_rows, n_folds // 2, labels, rng)]
+
+
+def _folds(
+    n_rows: int, n_folds: int, labels: np.ndarray | None, rng: np.random.Generator
+) -> list[Split]:
     rows = rng.permutation(n_rows)
-    parts = max(n_folds, round(1 / HOLDOUT))
+    parts = max(n_folds, FIFTHS)
     if labels is not None:
         sizes = np.bincount(labels[:, 0])
         if np.count_nonzero(sizes >= parts) < 2:

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from rising_select._utils._rows import number_values
 from rising_select.validation.splits._plain import (
     FEWEST_VALIDATION_ROWS,
+    FIFTHS,
     HOLDOUT,
     Split,
     class_codes,
@@ -65,11 +66,13 @@ def splits_by_group(
     if np.bincount(strata).max() < 2:
         strata[:] = 0
     may_fold = share is None and n_folds > 1 and (labels is None or labels.shape[1] == 1)
-    if may_fold and shuffled_folds(n_rows, n_folds, labels, rng):
+    if may_fold and (plain := shuffled_folds(n_rows, n_folds, labels, rng)):
+        if sum(len(held) for _, held in plain) > n_rows:  # Repeats would deal groups alike.
+            n_folds //= 2
         order = rng.permutation(n_groups)
         order = order[np.lexsort((-np.bincount(groups)[order], strata[order]))]
         order = order[np.bincount(strata)[strata[order]] > 1]
-        parts = min(max(n_folds, round(1 / HOLDOUT)), len(order))
+        parts = min(max(n_folds, FIFTHS), len(order))
         held = [order[fold::parts] for fold in range(min(n_folds, parts))]
     else:
         held = [holdout(n_groups, share or HOLDOUT, strata[:, None], rng)[1]]
@@ -86,6 +89,7 @@ def forward_splits(
     """
     starts = times if groups is None else _first_times(times, groups)
     if share is None:
+        n_folds = min(n_folds, FIFTHS)
         share = min(HOLDOUT, 0.5 / n_folds)
     else:
         n_folds = 1

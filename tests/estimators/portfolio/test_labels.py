@@ -27,7 +27,7 @@ def test_letter_case_and_spaces_make_no_class(words):
     assert selector.predict(X).tolist() == usual.predict(X).tolist()
     assert usual.score(X, spelt) == selector.score(X, np.char.upper(clean)) == usual.score(X, clean)
     assert usual.fit_candidate(0, X, spelt).classes_.tolist() == sorted(words)
-    validated = RisingModelSelector(budget=1).fit(X, clean, X_val=X, y_val=spelt)
+    validated = RisingModelSelector(budget=1, ensemble=False).fit(X, clean, X_val=X, y_val=spelt)
     assert validated.best_score_ == validated.score(X, clean)
 
 

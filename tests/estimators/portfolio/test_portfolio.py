@@ -117,9 +117,19 @@ def test_pairs_of_categories_inform():
         pd.DataFrame({"shop": [f"s{n}" for n in shop], "day": day}),
         rng.random((12, 12))[shop, day] > 0.5,
     )
-    selector = fit(X, y, budget=3, scoring="roc_auc")
-    assert (selector.best_name_, selector.best_score_ > 0.99) == ("lightgbm-pairs-0", True)
+    pairs = {"pairs": make_portfolio(X, y)["lightgbm-pairs"]}
+    selector = fit(X, y, estimators=pairs, budget=3, scoring="roc_auc")
+    assert selector.best_score_ > 0.99
     assert len(selector.predict(pd.DataFrame({"shop": ["new", None], "day": [np.nan, 77]}))) == 2
+
+
+def test_ratios_of_numbers_inform():
+    X = np.exp(np.random.default_rng(0).normal(size=(400, 4)) * 3)
+    y, portfolio = X[:, 0] > X[:, 1], make_portfolio(X, X[:, 0] > X[:, 1])
+    pairs, plain = (portfolio[name].estimator.fit(X, y) for name in ("lightgbm-pairs", "lightgbm"))
+    close = np.array([[1.2, 1, 1, 1], [1, 1.2, 1, 1]]) * np.geomspace(0.1, 10, 20)[:, None, None]
+    close, truth = close.reshape(-1, 4), [True, False] * 20
+    assert pairs.score(close, truth) > 0.9 > plain.score(close, truth)
 
 
 def test_a_checkpoint_of_another_process_resumes_on_workers(table, tmp_path):
@@ -165,7 +175,7 @@ def test_folds_train_on_every_class_and_leave_a_model():
 def test_many_classes_get_no_boosters():
     X, y = make_blobs(600, 20, centers=150, random_state=0)
     selector = fit(X, y, budget=6, scoring="accuracy")
-    assert families(selector) == {"linear", "mlp", "extra-trees"}
+    assert families(selector) == {"linear", "kernel", "mlp", "mlp-smooth", "extra-trees"}
     assert selector.best_score_ > 0.95
 
 
@@ -177,10 +187,11 @@ def test_a_wide_table_gets_models_of_a_few_columns():
     assert len(names) == 100
 
 
-def test_other_boosters_stand_in_for_lightgbm(table, monkeypatch):
-    monkeypatch.setitem(sys.modules, "lightgbm", None)
-    selector = fit(table[["number", "text", "category"]], table["flag"].astype(int))
-    assert {"hist-boosting", "hist-boosting-pairs", "xgboost"} <= families(selector)
+def test_a_plain_install_lacks_only_catboost(table, monkeypatch):
+    X, y = table[["number", "text", "category"]], table["flag"]
+    full = families(fit(X, y))
+    monkeypatch.setitem(sys.modules, "catboost", None)
+    assert full - families(fit(X, y, budget=9)) == {"catboost"}
 
 
 CODES = np.arange(120) % 4

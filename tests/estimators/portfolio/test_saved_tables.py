@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import KFold, PredefinedSplit
@@ -64,15 +64,15 @@ def usual():
 
 
 def respelt(spellings):
-    return pd.DataFrame({name: CLEAN[name].map(spell) for name, spell in spellings.items()})
+    return pd.DataFrame({name: CLEAN[name].map(spellings[name]) for name in CLEAN})
 
 
-@settings(max_examples=6, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(respellings, st.lists(st.integers(0, N - 1), min_size=1, max_size=30))
 def test_a_respelt_table_gives_the_same_predictions_in_any_batch(spellings, rows):
     X = respelt(spellings)
     selector = fit(X, Y)
-    exported = pickle.loads(pickle.dumps(selector.best_estimator_))
+    exported = pickle.loads(pickle.dumps(selector.ensemble_))
     for model in selector, exported:
         for table in X, CLEAN:
             np.testing.assert_allclose(model.predict(table), usual())
@@ -203,7 +203,7 @@ def test_what_belongs_to_the_rows_follows_them():
         assert fit(X, y, cv, sample_weight=weights.reindex(rows)).best_score_ == clean
     assert fit(X, y, KFold(2)).best_score_ == fit(CLEAN, Y, KFold(2)).best_score_
     validated = fit(CLEAN, Y, None, X_val=X, y_val=y)
-    assert validated.best_score_ == pytest.approx(validated.score(CLEAN, Y))
+    assert validated.best_score_ == pytest.approx(validated.best_estimator_.score(CLEAN, Y))
 
 
 def test_a_bare_total_is_found_after_a_split():

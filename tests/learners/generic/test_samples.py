@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from sklearn.svm import SVC
 
+from rising_select import RisingModelSelector
 from tests.learners.support import (
     N_ROWS,
     TRAIN,
@@ -85,3 +87,11 @@ def test_a_precomputed_kernel_is_cut_by_rows_and_columns(container):
     linear = SVC(kernel="linear").fit(X[TRAIN], y[TRAIN])
     assert train(candidate) == [linear.score(X[VALIDATION], y[VALIDATION])]
     assert candidate.refit(1).shape_fit_ == (N_ROWS, N_ROWS)
+
+
+def test_a_pretrained_model_is_one_unit():
+    # Its library is what tells, and its weights are too large for a test to fetch.
+    pretrained = type("TabICLClassifier", (BaggingClassifier,), {"__module__": "tabicl"})
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    selector = RisingModelSelector([pretrained(n_estimators=8)]).fit(X, X[:, 0] > 0)
+    assert (selector.n_units_, len(selector.best_estimator_.estimators_)) == (1, 8)

@@ -1,0 +1,103 @@
+"""Training rows in the form that our models learn from: distinct, weighted and scaled."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rising_select._utils._rows import number_values
+
+
+class Scale(NamedTuple):
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def apply(self, values: Any) -> Any:
+        if sparse.issparse(values):
+            return values
+        return (values - self.centre) / self.spread
+
+    def undo(self, values: np.ndarray) -> np.ndarray:
+        return values * self.spread + self.centre
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examples:
+    """Neither the order of the rows nor giving copies as weights changes them."""
+
+    X: Any
+    #: Scaled labels, or a column of 0 and 1 for each class.
+    targets: np.ndarray
+    #: Their mean is 1.
+    weights: np.ndarray
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    inputs: Scale
+    #: None for classes.
+    outputs: Scale | None
+    #: The columns that have more than two values.
+    numbers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+
+def make_examples(
+    X: Any, targets: np.ndarray, weights: np.ndarray, groups: Any, times: Any, *, scales: bool
+) -> Examples:
+    """`scales` says whether `targets` are quantities."""
+    rows, weights = _distinct(X, targets, weights)
+    X, targets, weights = X[rows], targets[rows], weights / weights.mean()
+    inputs, numbers = Scale(np.zeros(X.shape[1]), np.ones(X.shape[1])), np.arange(0)
+    if not sparse.issparse(X):
+        low, high = X.min(axis=0), X.max(axis=0)
+        is_number = ((low < X) & (high > X)).any(axis=0)
+        centre, spread = _scale(X, weights)
+        # A rare indicator would be blown up by its deviation.
+        inputs = Scale(centre, np.where(is_number | (high == low), spread, high - low))
+        X, numbers = _scaled(X, inputs), np.flatnonzero(is_number)
+    outputs = _scale(targets, weights) if scales else None
+    return Examples(
+        X=X.astype(np.float32, copy=False),
+        targets=(outputs.apply(targets) if outputs else targets).astype(np.float32),
+        weights=weights,
+        groups=None if groups is None else number_values(groups)[rows],
+        times=None if times is None else np.asarray(times)[rows],
+        inputs=inputs,
+        outputs=outputs,
+        numbers=numbers,
+    )
+
+
+def _distinct(X: Any, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row for each set of copies, sorted along a fixed direction, and the sets' weights."""
+    keys = [_projected(each) for each in (targets, X)]
+    order = np.lexsort(keys)
+    order = order[weights[order] > 0]
+    is_new = np.any([np.diff(key[order], prepend=np.inf) != 0 for key in keys], axis=0)
+    return order[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new))
+
+
+def _projected(values: Any) -> np.ndarray:
+    direction = np.random.default_rng(0).uniform(1, 2, values.shape[1])
+    if sparse.issparse(values):
+        return values @ direction
+    # Powers of two, so that a row of no weight changes the order only by rare chance.
+    sizes = np.ldexp(1.0, 8 * (np.frexp(np.abs(values).max(axis=0))[1] // 8))
+    return np.einsum("ij,j->i", values, direction / sizes)
+
+
+def _scale(values: np.ndarray, weights: np.ndarray) -> Scale:
+    shares = weights / weights.sum()
+    centre = np.einsum("i,ij->j", shares, values)
+    offsets = values - centre.astype(values.dtype)
+    spread = np.sqrt(np.einsum("i,ij,ij->j", shares, offsets, offsets))
+    return Scale(centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0))
+
+
+def _scaled(X: np.ndarray, scale: Scale) -> np.ndarray:
+    """In place."""
+    X -= scale.centre
+    X /= scale.spread
+    return X

@@ -1,0 +1,59 @@
+"""How the errors of candidates overlap, and so how low the loss of their mean can go."""
+
+from collections.abc import Collection
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
+
+from rising_select.validation._validation import Validation
+
+#: It is updated after most units, so it takes a sample of the rows with about so many values.
+_MOST_VALUES = 2**15
+#: Weights are pulled towards equal ones, as if by so many more rows.
+_PRIOR_ROWS = 10
+
+
+class Overlap:
+    """Its results depend on the predictions that it holds, and not on their order."""
+
+    def __init__(self, validation: Validation) -> None:
+        classes = validation.classes
+        self._rows = rows = validation.some_rows(_MOST_VALUES)
+        truth, weights = validation.truth[rows], validation.weights[rows]
+        self._truth = truth[:, None] if classes is None else truth[:, None] == range(len(classes))
+        self._scales = np.sqrt(weights / weights.sum())[:, None]
+        self._errors: dict[int, np.ndarray] = {}
+        self._products: dict[int, dict[int, float]] = {}
+
+    def put(self, candidate: int, predicted: np.ndarray) -> None:
+        sample = predicted[self._rows].reshape(len(self._truth), -1)
+        errors = (np.subtract(sample, self._truth, dtype=float) * self._scales).ravel()
+        if not np.isfinite(errors @ errors):
+            return
+        self._errors[candidate], self._products[candidate] = errors, {}
+        for other, theirs in self._errors.items():
+            product = float(errors @ theirs)
+            self._products[candidate][other] = self._products[other][candidate] = product
+
+    def keep_only(self, candidates: Collection[int]) -> None:
+        for other in self._errors.keys() - set(candidates):
+            del self._errors[other], self._products[other]
+
+    def best_mean(self) -> tuple[dict[int, float], float]:
+        """The weights of the mean with the least squared error, and that error."""
+        known = sorted(self._errors)
+        gram = np.array([[self._products[one][other] for other in known] for one in known])
+        if not known or not (least := gram.diagonal().min()):
+            return {}, 0.0
+        # The second term keeps it positive definite beside a candidate that has diverged.
+        ridge = least * _PRIOR_ROWS / len(self._truth) + 1e-10 * gram.diagonal()
+        gram = (gram + np.diag(ridge)) / least
+        factor = np.linalg.cholesky(gram)
+        ones = solve_triangular(factor, np.ones(len(known)), lower=True)
+        weights = nnls(factor.T, ones, maxiter=100 * len(known))[0]
+        weights /= weights.sum()
+        found = {
+            each: weight for each, weight in zip(known, weights.tolist(), strict=True) if weight
+        }
+        return found, float(weights @ gram @ weights * least)
