@@ -66,5 +66,5 @@ class UnitEvent(Upgradable):
     # At a candidate's best unit so far: for `cv_results_`, and on their way to the store.
     _costs: ModelCosts | None = field(default=None, repr=False, compare=False)
     _predictions: Any = field(default=None, repr=False, compare=False)
-    #: The share by which it lowered an ensemble's loss.
-    _gain: float = field(default=0.0, repr=False, compare=False)
+    #: If it changed an ensemble: the share by which it lowered the loss, and its weight there.
+    _worth: tuple[float, float] | None = field(default=None, repr=False, compare=False)

@@ -28,8 +28,10 @@ class Members:
         self._family_bests: list[int] = []
         self._overlap, self._loss = Overlap(race.workload.validation), 0.0
         self._gains: defaultdict[int, Gains] = defaultdict(Gains)
-        #: The scheduler's search for a better single model is one more arm.
+        #: The scheduler's search for a better single model is one more arm, of a mean weight.
         self._search = Gains()
+        #: The first units of those that start the race.
+        self._starts = Gains()
         self._asked: set[int] = set()
         self._n_starting = len(race.ledger.names)
 
@@ -52,39 +54,47 @@ class Members:
         self._overlap.put(event.candidate, predictions.by_method[self._method])
         self._overlap.keep_only(shortlist)
         before, (self.weights, self._loss) = self._loss, self._overlap.best_mean()
-        return replace(event, _gain=math.log(before / self._loss) if before and self._loss else 0.0)
+        gain = math.log(before / self._loss) if before and self._loss else 0.0
+        return replace(event, _worth=(gain, self.weights.get(event.candidate, 0.0)))
 
     def observe(self, event: UnitEvent) -> None:
         race, index = self._race, event.candidate
         cost = event.seconds if race.clock.timed else 1.0
+        own = self._gains[index]
+        gain, own.weight = event._worth or (0.0, own.weight)
         if index in self._asked:
             self._asked.remove(index)
         elif event.unit > 1 or index >= self._n_starting:
-            self._search.add(cost, event._gain)
+            self._search.add(cost, gain)
+        else:
+            self._starts.add(cost, gain)
         # A first unit is mostly set-up, which does not recur.
         cost = min(cost, self._next_cost(index)) if event.unit == 1 else cost
-        self._gains[index].add(cost, event._gain)
+        own.add(cost, gain)
         is_best = race.ledger.best[index] is event
         if is_best and hasattr(race.candidates[index].estimator, self._method):
             scores = {each: race.best(each).score for each in {*self.shortlist, index}}
             self.shortlist, self._family_bests = self._ranked(scores)
             race.ledger.store.wanted = self.shortlist
+            self._search.weight = 1 / len(self._family_bests)
 
     def goes_next(self) -> int | None:
         """The candidate with the largest index; None if the search has a larger one."""
-        if not self._search.costs:
-            return None
-        race, chosen = self._race, None
+        race, chosen, replays = self._race, None, self._race.clock.replays
         ledger, seconds_left = race.ledger, race.clock.reserve.left_to_plan()
-        largest = self._search.index(self._search.costs[-1], rising=1.0)
+        if self._search.costs:
+            largest, most = self._search.index(self._search.costs[-1], rising=1.0), math.inf
+        else:  # While candidates start, one goes on only until it has cost as much as a start.
+            largest, most = 0.0, self._starts.spent / max(len(self._starts.costs), 1)
         for index in self.shortlist:
             if ledger.statuses[index] != "paused" or index in ledger.open:
                 continue
             cost, rising = self._next_cost(index), 0.0
             if index in self._family_bests:
                 rising = min((race.best(index).unit + 1) / ledger.done[index], 1.0)
-            value = self._gains[index].index(cost, rising)
-            if value > largest and cost + race.clock.replays.get(index, 0.0) < seconds_left:
+            own, is_in_time = self._gains[index], cost + replays.get(index, 0.0) < seconds_left
+            value = own.index(cost, rising)
+            if value > largest and is_in_time and own.spent + cost <= most:
                 chosen, largest = index, value
         if chosen is not None:
             self._asked.add(chosen)

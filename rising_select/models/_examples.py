@@ -54,8 +54,9 @@ def make_examples(
         low, high = X.min(axis=0), X.max(axis=0)
         is_number = ((low < X) & (high > X)).any(axis=0)
         centre, spread = _scale(X, weights)
-        # A rare indicator would be blown up by its deviation.
-        inputs = Scale(centre, np.where(is_number | (high == low), spread, high - low))
+        # Indicators become 0 and 1, or a rare one would be blown up by its deviation.
+        spread = np.where(is_number | (high == low), spread, high - low)
+        inputs = Scale(np.where(is_number, centre, low.astype(float)), spread)
         X, numbers = _scaled(X, inputs), np.flatnonzero(is_number)
     outputs = _scale(targets, weights) if scales else None
     return Examples(

@@ -23,6 +23,8 @@ _WARM_UP = 10
 _RECENCY = 8
 #: Coefficients of the Newton–Schulz iteration in Muon (Jordan et al., 2024), and its pace here.
 _QUINTIC, _QUINTIC_STEPS, _MUON_PACE = (3.4445, -4.775, 2.0315), 4, 6.0
+#: It costs as much as a batch, so it is taken for several at once.
+_MUON_EVERY = 3
 
 
 @dataclass(repr=False, eq=False)
@@ -147,7 +149,8 @@ class _Descent:
         momentum *= _MOMENTUM
         momentum += gradient
         if name in self._inner:
-            weights -= _orthogonal(_MOMENTUM * momentum + gradient) * (rate * _MUON_PACE)
+            if not self._n_iter % _MUON_EVERY:
+                weights -= _orthogonal(momentum) * (rate * _MUON_PACE * _MUON_EVERY)
         else:
             squares = self._squares[name]
             squares *= _MEMORY
@@ -164,7 +167,7 @@ class _Descent:
 
 def _orthogonal(matrix: np.ndarray) -> np.ndarray:
     """The same with all singular values near 1, so that no direction is learnt slowly."""
-    matrix /= np.linalg.norm(matrix) + 1e-12
+    matrix = matrix / (np.linalg.norm(matrix) + 1e-12)
     linear, cubic, quintic = _QUINTIC
     for _ in range(_QUINTIC_STEPS):
         square = matrix @ matrix.T.copy()

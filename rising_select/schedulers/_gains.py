@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 _WINDOW = 0.25  # of what an arm has cost
-_DOUBT = 0.02  # the gain that an arm may hide, each time that its cost grows by a factor e
+_DOUBT = 0.02  # the gain that an arm of full weight may hide, as its cost grows by a factor e
+_BENEFIT = 0.1  # added to its weight, which may be yet to come
 _PATIENCE = 4  # the power at which that falls once it stops rising
 
 
@@ -18,6 +19,8 @@ class Gains:
     spent: float = 0.0
     #: The gain for each unit of cost, over the latest pulls.
     slope: float = 0.0
+    #: Its weight in the ensemble, when that was last worked out for it.
+    weight: float = 0.0
 
     def add(self, cost: float, gain: float) -> None:
         self.costs.append(max(cost, 1e-9))
@@ -32,4 +35,5 @@ class Gains:
 
         `rising` is the share of its pulls that the arm took to reach its best.
         """
-        return (self.slope * self.spent + _DOUBT * rising**_PATIENCE) / max(self.spent + cost, 1e-9)
+        bonus = _DOUBT * (self.weight + _BENEFIT) * rising**_PATIENCE
+        return (self.slope * self.spent + bonus) / max(self.spent + cost, 1e-9)

@@ -51,7 +51,7 @@ def test_the_ensemble_is_served_without_the_race(default):
 
 def test_a_timid_member_is_calibrated():
     timid = make_portfolio(X, Y)["linear"]
-    timid.estimator.set_params(model__C=1e-4)
+    timid.estimator.set_params(model__C=2e-3)
     selector = fit(X[:1400], Y[:1400], estimators={"timid": timid}, budget=1)
     accuracy = selector.score(X[1400:], Y[1400:])
     single = selector.best_estimator_.predict_proba(X[1400:]).max(axis=1).mean()
@@ -90,7 +90,7 @@ def test_without_a_refit_the_members_are_the_models_that_were_validated():
         (Y[:400], {"estimators": [LGBMClassifier(verbose=-1)]}),
         (Y[:400], {"refit": lambda results: 0}),
         (Y[:400], {"scoring": lambda model, X, y: -model.n_features_in_}),
-        (X[:400, :2], {}),
+        (X[:400, :2] ** 2, {}),
     ],
     ids=["asked", "own", "chosen", "any scorer", "two outputs"],
 )

@@ -43,10 +43,10 @@ def families(shape: Shape, features: NumberFeatures) -> list[Family]:
     solves = not shape.is_large and not shape.is_sparse
     found = [
         Family("lightgbm", trees, *_lightgbm(shape)) if boosts else None,
-        Family("kernel", scaled, *_kernel(shape)) if solves else None,
         Family("linear", features.for_linear(), *_linear(shape, features.has_words)),
         Family("linear-selected", scaled, *_linear(shape)) if shape.is_wide else None,
         Family("mlp", scaled, *_network(shape)),
+        Family("kernel", scaled, *_kernel(shape)) if solves else None,
         Family("lightgbm-pairs", pairs, *_on_many_features(shape)) if pairs else None,
         Family("lightgbm-indicators", indicators, *_lightgbm(shape)) if indicators else None,
         Family("extra-trees", trees, *_forest(shape)),

@@ -202,7 +202,7 @@ def _event_line(event: UnitEvent, joined: list[Description]) -> bytes:
     row |= {name: getattr(event, name) for name in _DETAILS}
     row |= {} if event.threshold is None else {"threshold": event.threshold}
     row |= {} if event._costs is None else {"costs": event._costs}
-    row |= {"gain": event._gain} if event._gain else {}
+    row |= {} if event._worth is None else {"worth": event._worth}
     return _line(row | ({"joined": joined} if joined else {}))
 
 
@@ -225,10 +225,10 @@ def _read_line(line: bytes, race: StoredRace, done: Counter[int]) -> bool:
             size=dict(row.get("size", {})),
             threshold=row.get("threshold"),
             _costs=row.get("costs"),
-            _gain=float(row.get("gain", 0.0)),
+            _worth=(float(row["worth"][0]), float(row["worth"][1])) if "worth" in row else None,
             **details,
         )
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return False
     done[candidate] += 1
     race.joined.extend(joined)
