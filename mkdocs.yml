@@ -11,6 +11,7 @@ nav:
       - From a raw table to a model: portfolio.md
       - Reading columns: columns.md
       - Ensembles and thresholds: ensembles.md
+      - Our own models: models.md
       - Supported learners: learners.md
       - How rows are split: validation.md
       - Boosters and networks: boosters.md
@@ -33,6 +34,7 @@ nav:
       - All schedulers: schedulers.md
   - Benchmarks:
       - Overview: benchmarks/index.md
+      - TabArena: benchmarks/tabarena.md
       - Raw tables and AutoGluon: benchmarks/raw-tables.md
       - The portfolio and FLAML: benchmarks/portfolio.md
       - Live searches: benchmarks/search.md

@@ -34,19 +34,19 @@ FLOORS = {"binary": 0.005, "multiclass": 0.02, "regression": 0.0}
 Ready = tuple[Callable[[pd.DataFrame], Any], int]
 
 
-def ours(task: str, X: Any, y: Any, seconds: float, seed: int, *, ensemble: bool) -> Any:
+def ours(task: str, X: Any, y: Any, seconds: float, seed: int, **options: Any) -> Any:
     from rising_select import RisingModelSelector
 
     selector = RisingModelSelector(
         time_budget=seconds,
         task="regression" if task == "regression" else "classification",
         scoring=("" if task == "binary" else "neg_") + METRICS[task],
-        ensemble=ensemble,
         random_state=seed,
+        **options,
     ).fit(X, y)
 
     def ready() -> Ready:
-        model = selector.ensemble_ if ensemble else selector.best_estimator_
+        model = getattr(selector, "ensemble_", selector.best_estimator_)
         predict = selector.predict if task == "regression" else selector.predict_proba
         return predict, len(pickle.dumps(model))
 

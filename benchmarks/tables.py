@@ -1,5 +1,6 @@
 """The tables that live benchmarks run on."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,10 +28,13 @@ class Table:
 
 
 def load_tables(
-    folder: Path | str | None = None, max_rows: int | None = None, seed: int = 0
+    folder: Path | str | None = None,
+    max_rows: int | None = None,
+    seed: int = 0,
+    without: Container[str] = (),
 ) -> list[Table]:
     """Each CSV file in `folder`, labelled by its column `target`, or tables that need no files."""
-    frames = _bundled() if folder is None else _read(Path(folder))
+    frames = _bundled() if folder is None else _read(Path(folder), without)
     tables = []
     for name, frame in frames.items():
         if max_rows is not None and len(frame) > max_rows:
@@ -39,8 +43,9 @@ def load_tables(
     return tables
 
 
-def _read(folder: Path) -> dict[str, pd.DataFrame]:
+def _read(folder: Path, without: Container[str]) -> dict[str, pd.DataFrame]:
     paths = sorted([*folder.glob("*.csv"), *folder.glob("*.csv.gz")])
+    paths = [path for path in paths if path.stem not in without]
     if not paths:
         raise SystemExit(f"{folder} holds no .csv or .csv.gz files.")
     frames = {path.name.split(".csv")[0]: pd.read_csv(path, low_memory=False) for path in paths}

@@ -11,12 +11,12 @@ from rising_select.training._workload import Keep
 
 #: Roughly what it takes to get a fold's model out of the race: for any, and for each of its bytes.
 _SECONDS_EACH, _SECONDS_PER_BYTE = 0.004, 1.5e-8
-_FEWEST_FOLDS = 3
+FEWEST_FOLDS = 3
 
 
 def suits_a_bag(splits: Sequence[tuple[np.ndarray, np.ndarray]], n_rows: int) -> bool:
     """Whether most folds train on each row. Those that go forwards in time lack the latest."""
-    if len(splits) < _FEWEST_FOLDS:
+    if len(splits) < FEWEST_FOLDS:
         return False
     trained = np.bincount(np.concatenate([train for train, _ in splits]), minlength=n_rows)
     return bool(2 * trained.min() > len(splits))
@@ -27,7 +27,8 @@ class Bag(Delivery):
 
     def seconds_for(self, best: UnitEvent) -> float:
         n_bytes = np.nan_to_num(best._costs["model_size"]) if best._costs else 0.0
-        return len(self.race.workload.splits) * (_SECONDS_EACH + _SECONDS_PER_BYTE * n_bytes)
+        fetching = len(self.race.workload.splits) * (_SECONDS_EACH + _SECONDS_PER_BYTE * n_bytes)
+        return fetching + self.race.clock.replays.get(best.candidate, 0.0)
 
     def model_of(self, candidate: int) -> Model:
         race = self.race

@@ -20,6 +20,8 @@ from rising_select.validation._threshold import with_threshold
 _RECALL_SHARE = 1 / 3
 #: Time is held back for the members with this much weight, up to a share of the budget in all.
 _WORTH_TIME, _MOST_HELD_IN_ALL = 0.04, 0.4
+#: In standard errors. The leader's score is the luckiest of many, and the pool's was not chosen.
+_LUCK = 3
 
 
 class Ensemble(Delivery):
@@ -44,6 +46,9 @@ class Ensemble(Delivery):
 
     def resume(self) -> None:
         race, known = self.race, self._known()
+        if self._bag is not None and race.earlier is not None and race.earlier.mean is None:
+            # A race for one model stored only its first fold's.
+            race.clock.replays |= {i: each for i, each in enumerate(race.ledger.seconds) if each}
         until = race.clock.left() * (1 - _RECALL_SHARE)
         for index in (each for each in self._members.shortlist if each not in known):
             if not race.clock.timed or race.clock.left() - race.ledger.seconds[index] > until:
@@ -91,17 +96,20 @@ class Ensemble(Delivery):
             mean = Mean(
                 estimator=single.best_estimator, weights={winner: 1}, score=score, members=[]
             )
-        return replace(single, mean=self._earlier_if_better(mean))
+        return replace(single, mean=self._earlier_if_better(mean, reason))
 
-    def _earlier_if_better(self, mean: Mean) -> Mean:
+    def _earlier_if_better(self, mean: Mean, reason: StopReason) -> Mean:
         """Under a unit budget the result is an unbroken race's, if that could still be had."""
         race = self.race
         if race.earlier is None or race.earlier.mean is None:
             return mean
         earlier = race.earlier.mean
-        is_lost = race.clock.timed or not race.can_make(race.earlier)
+        is_lost = race.clock.timed or reason == "interrupted" or not race.can_make(race.earlier)
         is_as_asked = race.earlier.winner.way == self.name
-        return earlier if is_lost and is_as_asked and earlier.score > mean.score else mean
+        # With fewer members, a better score is more likely luck.
+        margin = race.noise if len(mean.weights) < len(earlier.weights) else 0.0
+        is_as_good = earlier.score + margin >= mean.score
+        return earlier if is_lost and is_as_asked and is_as_good else mean
 
     def _known(self) -> list[int]:
         """Those of the shortlist whose predictions are in the store, the leader first."""
@@ -134,8 +142,8 @@ class Ensemble(Delivery):
         to_match = race.best(leader).score
         with race.outliving("The scoring of a mean of predictions", alone):
             pools = self._is_ours and race.classes is not None
-            # The leader's score is the luckiest of many, and the pool's was not chosen.
-            if pools and (blend := pool(self._blender, known)).score >= to_match - race.noise:
+            least = to_match - _LUCK * race.noise
+            if pools and (blend := pool(self._blender, known)).score >= least:
                 return blend
             blend = self._blender.mean(known)
             return blend if leader in known or blend.score >= to_match else None
@@ -143,20 +151,22 @@ class Ensemble(Delivery):
 
     def _member(self, index: int, winner: Model) -> Model | None:
         race, way = self.race, self._way_of(index)
-        if index == winner.candidate and winner.way == way.name:
-            return winner
         if (earlier := race.earlier_model(way.name, index)) is not None:
             return earlier
-        if self._bag is not None and way.seconds_for(race.best(index)) > race.clock.left():
-            way = self._bag
-        if self._has_time():
+        best = race.best(index)
+        if self._bag is not None and way.seconds_for(best) > race.clock.left():
+            way = min(self._single, self._bag, key=lambda each: each.seconds_for(best))
+        if index == winner.candidate and way is self._single:
+            return winner
+        # A refit that has no time gives the model from the race, which may need a replay too.
+        if self._has_time(min(way.seconds_for(best), race.clock.replays.get(index, 0.0))):
             name = race.ledger.names[index]
             with race.outliving(f"The {way.name} of {name!r}", "the ensemble does without it"):
                 return way.model_of(index)
         return winner if index == winner.candidate else None
 
-    def _has_time(self) -> bool:
-        return self.race.clock.left() + self.race.clock.grace() > 0
+    def _has_time(self, seconds: float = 0.0) -> bool:
+        return self.race.clock.left() + self.race.clock.grace() > seconds
 
     def _can_vote(self, model: Model | None) -> bool:
         classes = self.race.classes

@@ -9,7 +9,7 @@ from rising_select.delivery._base import Running
 from rising_select.schedulers._gains import Gains
 from rising_select.validation._overlap import Overlap
 
-#: Predictions are kept for so many candidates: each family's best, then its second best, and so on.
+#: Predictions are kept for at most so many candidates, each family's best first.
 SHORTLIST = 24
 
 
@@ -33,10 +33,12 @@ class Members:
         #: The first units of those that start the race.
         self._starts = Gains()
         self._asked: set[int] = set()
+        self._is_retold = race.clock.timed
         self._n_starting = len(race.ledger.names)
 
     def recall(self, stored: list[int]) -> None:
         """Take in the predictions that a resumed race has of these candidates."""
+        self._is_retold = False
         for index in stored:
             self._overlap.put(index, self._race.ledger.store[index].by_method[self._method])
         self.weights, self._loss = self._overlap.best_mean()
@@ -62,8 +64,9 @@ class Members:
         cost = event.seconds if race.clock.timed else 1.0
         own = self._gains[index]
         gain, own.weight = event._worth or (0.0, own.weight)
-        if index in self._asked:
-            self._asked.remove(index)
+        # A timed race is resumed without its asks, and most of a member's units were these.
+        if index in self._asked or (self._is_retold and index in self.shortlist):
+            self._asked.discard(index)
         elif event.unit > 1 or index >= self._n_starting:
             self._search.add(cost, gain)
         else:
@@ -81,7 +84,8 @@ class Members:
     def goes_next(self) -> int | None:
         """The candidate with the largest index; None if the search has a larger one."""
         race, chosen, replays = self._race, None, self._race.clock.replays
-        ledger, seconds_left = race.ledger, race.clock.reserve.left_to_plan()
+        ledger = race.ledger
+        left = race.clock.reserve.left_by_candidate(len(ledger.max_units), ledger.race.best_arm)
         if self._search.costs:
             largest, most = self._search.index(self._search.costs[-1], rising=1.0), math.inf
         else:  # While candidates start, one goes on only until it has cost as much as a start.
@@ -92,7 +96,7 @@ class Members:
             cost, rising = self._next_cost(index), 0.0
             if index in self._family_bests:
                 rising = min((race.best(index).unit + 1) / ledger.done[index], 1.0)
-            own, is_in_time = self._gains[index], cost + replays.get(index, 0.0) < seconds_left
+            own, is_in_time = self._gains[index], cost + replays.get(index, 0.0) < left[index]
             value = own.index(cost, rising)
             if value > largest and is_in_time and own.spent + cost <= most:
                 chosen, largest = index, value

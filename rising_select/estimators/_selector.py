@@ -52,7 +52,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     cv : float, int, splitter or iterable, optional
         None holds out 20%, stratified for classes, and a float another share. These keep
         `groups` and copies of a row on one side, and take the latest rows of a table in date
-        order. With None, the portfolio takes up to five folds of a small table.
+        order. With None, the portfolio takes up to ten folds of a small table.
     refit : bool, str or callable, default=True
         Whether the winner ends trained on all of `X`. With several metrics, the name of the
         one that steers. A callable is given `cv_results_` and returns the winner's index; the
@@ -72,8 +72,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     warm_start : bool, default=False
         Whether another `fit` on the same data goes on from where the race stopped. `budget`
         counts the earlier units too, and `time_budget` is for each call.
-    ensemble : bool, default=False
-        Whether to predict with a weighted average of the best models, built within `time_budget`.
+    ensemble : bool or "auto", default="auto"
+        Whether to predict with a blend of the best models, built within `time_budget`. "auto"
+        does so for the built-in portfolio, and not for your own candidates.
     tune_threshold : bool or "auto", default="auto"
         For two classes and a metric on labels: whether candidates are compared, and then predict,
         at their best threshold. "auto" does so for the built-in portfolio, unless the metric is
@@ -89,7 +90,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         The winner, as a fitted object of its own class. There is none with
         `refit=False` and a `cv` of several folds.
     ensemble_ : estimator
-        With `ensemble=True`, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.
+        With an ensemble, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
     best_size_ : dict

@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import ParameterGrid
 
 from rising_select._utils._clone import clone
+from rising_select.delivery._bag import FEWEST_FOLDS
 from rising_select.samplers._space import branches_of
 
-#: Two folds are too few for a bag. Ten gain little over five, so they need time to spare.
-_FEWEST_FOLDS, _USUAL_FOLDS, _MOST_FOLDS, _AMPLE = 3, 5, 10, 20
+#: Ten gain little over five, so they need time for many more.
+_USUAL_FOLDS, _MOST_FOLDS, _AMPLE = 5, 10, 20
 #: Without a time budget, there are as many folds as in this many seconds.
 _USUAL_SECONDS = 7
 
@@ -60,7 +61,7 @@ class Origin:
     def n_folds(self, time_budget: float | None) -> int:
         """One holdout of a small table is too noisy to choose by."""
         affordable = int(self.folds_per_second * (time_budget or _USUAL_SECONDS))
-        if affordable < _FEWEST_FOLDS:
+        if affordable < FEWEST_FOLDS:
             return 1
         return _MOST_FOLDS if affordable >= _AMPLE else min(affordable, _USUAL_FOLDS)
 

@@ -131,7 +131,7 @@ class Worker:
             return None
         with suppress(Exception):
             trainer = Trainer.load(self._folds, self._candidates[job.candidate], blob)
-            if _leads_to(job, trainer.n_units, _kept(trainer)):
+            if trainer and _leads_to(job, trainer.n_units, _kept(trainer)):
                 return trainer
         return None
 

@@ -22,6 +22,7 @@ class SteppedLearner(Learner):
     """Keeps a `Training` between units. Each unit ends in a whole model."""
 
     classes: tuple[type, ...]
+    is_better_bagged = False
 
     def __init__(self, estimator: Any, fold: Fold) -> None:
         super().__init__(estimator, fold)
@@ -39,7 +40,7 @@ class SteppedLearner(Learner):
     @classmethod
     def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
         n_units = len(cls.ends(estimator.max_iter, sizing))
-        return Profile(n_units=n_units, _is_better_bagged=cls is NetworkLearner)
+        return Profile(n_units=n_units, _is_better_bagged=cls.is_better_bagged)
 
     @classmethod
     def refit(cls, estimator: Any, fold: Fold, n_units: int) -> Any:
@@ -72,6 +73,7 @@ class SteppedLearner(Learner):
 
 class NetworkLearner(SteppedLearner):
     classes = (NetworkClassifier, NetworkRegressor)
+    is_better_bagged = True
 
     @classmethod
     def ends(cls, total: int, sizing: Sizing) -> tuple[int, ...]:

@@ -15,7 +15,9 @@ class Scale(NamedTuple):
 
     def apply(self, values: Any) -> Any:
         if sparse.issparse(values):
-            return values
+            if not self.centre.any() and (self.spread == 1).all():
+                return values
+            values = values.toarray()
         return (values - self.centre) / self.spread
 
     def undo(self, values: np.ndarray) -> np.ndarray:
@@ -27,7 +29,7 @@ class Examples:
     """Neither the order of the rows nor giving copies as weights changes them."""
 
     X: Any
-    #: Scaled labels, or a column of 0 and 1 for each class.
+    #: The mean of each distinct row's scaled labels, or its share of each class.
     targets: np.ndarray
     #: Their mean is 1.
     weights: np.ndarray
@@ -47,8 +49,11 @@ def make_examples(
     X: Any, targets: np.ndarray, weights: np.ndarray, groups: Any, times: Any, *, scales: bool
 ) -> Examples:
     """`scales` says whether `targets` are quantities."""
-    rows, weights = _distinct(X, targets, weights)
-    X, targets, weights = X[rows], targets[rows], weights / weights.mean()
+    order, starts = _copies(X, weights)
+    rows, totals = order[starts], np.add.reduceat(weights[order], starts)
+    shares = weights[order] / np.repeat(totals, np.diff(starts, append=len(order)))
+    targets = np.add.reduceat(targets[order] * shares[:, None], starts)
+    X, weights = X[rows], totals / totals.mean()
     inputs, numbers = Scale(np.zeros(X.shape[1]), np.ones(X.shape[1])), np.arange(0)
     if not sparse.issparse(X):
         low, high = X.min(axis=0), X.max(axis=0)
@@ -71,13 +76,12 @@ def make_examples(
     )
 
 
-def _distinct(X: Any, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One row for each set of copies, sorted along a fixed direction, and the sets' weights."""
-    keys = [_projected(each) for each in (targets, X)]
-    order = np.lexsort(keys)
+def _copies(X: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that count, sorted along a fixed direction, and where each set of copies starts."""
+    key = _projected(X)
+    order = np.argsort(key, kind="stable")
     order = order[weights[order] > 0]
-    is_new = np.any([np.diff(key[order], prepend=np.inf) != 0 for key in keys], axis=0)
-    return order[is_new], np.add.reduceat(weights[order], np.flatnonzero(is_new))
+    return order, np.flatnonzero(np.diff(key[order], prepend=np.inf))
 
 
 def _projected(values: Any) -> np.ndarray:

@@ -21,7 +21,10 @@ _STEPS, _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 24, 128, 2**0.5, 1024
 _BATCHES_IN_A_PART = 6
 #: Each side of a cut learns from this share of the rows, so that the two agree where they meet.
 _SIDE = 0.54
-_LEAST_CHANCE = 0.02
+#: Added to an estimated share before its logarithm is taken.
+_LEAST_SHARE = 0.02
+#: How strongly the calibration leans towards taking the shares as they are.
+_PULL = 0.1
 _MOST_CALIBRATED = 2**15
 
 
@@ -121,7 +124,7 @@ def _routed(tree: Cut | Part, X: np.ndarray, rows: np.ndarray) -> Iterator[tuple
 
 def _logits(shares: np.ndarray) -> np.ndarray:
     """Two readings of a regression on the classes: as scores, and as chances."""
-    return np.stack([shares, np.log(np.maximum(shares, 0) + _LEAST_CHANCE)])
+    return np.stack([shares, np.log(np.maximum(shares, 0) + _LEAST_SHARE)])
 
 
 class _Refining:
@@ -153,8 +156,8 @@ class _Refining:
 def _calibration(examples: Examples, rows: np.ndarray, shares: np.ndarray) -> tuple[Any, Any]:
     every = len(rows) // max(_MOST_CALIBRATED // shares.shape[1], 1000) + 1
     rows, logits = rows[::every], _logits(shares[::every])
-    classes = examples.targets[rows].argmax(axis=1)
-    return weigh_logits(logits, classes, examples.weights[rows], np.ones(len(logits)), 0.2)
+    as_chances = np.array([0.0, 1.0])
+    return weigh_logits(logits, examples.targets[rows], examples.weights[rows], as_chances, _PULL)
 
 
 @dataclass

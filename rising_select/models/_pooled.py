@@ -33,17 +33,26 @@ class PooledClassifier(VotingClassifier):
         Multiplies the mean logarithm.
     offsets : float or array, default=0.0
         Added to that, for each class.
+    favour : float or array, default=1.0
+        `predict` multiplies each class's probability by this, for metrics that prize rare ones.
     """
 
     voting, n_jobs, flatten_transform, verbose = "soft", None, True, False
 
     def __init__(
-        self, estimators: Any, *, weights: Any = None, sharpness: float = 1.0, offsets: Any = 0.0
+        self,
+        estimators: Any,
+        *,
+        weights: Any = None,
+        sharpness: float = 1.0,
+        offsets: Any = 0.0,
+        favour: Any = 1.0,
     ) -> None:
         self.estimators = estimators
         self.weights = weights
         self.sharpness = sharpness
         self.offsets = offsets
+        self.favour = favour
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The chance of each class."""
@@ -51,3 +60,8 @@ class PooledClassifier(VotingClassifier):
         members = (each.predict_proba(X) for each in self.estimators_)
         weights = np.ones(len(self.estimators_)) if self.weights is None else self.weights
         return pooled(members, weights, self.sharpness, self.offsets)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the largest probability times `favour`."""
+        best = (self.predict_proba(X) * self.favour).argmax(axis=1)
+        return self.classes_[best]

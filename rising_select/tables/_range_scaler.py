@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -48,3 +49,10 @@ def shift_and_scale(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = spans_of(sample - centre)[:, 1]
     is_odd = (spread < 1e-3) | (spread > 1e12) | (np.abs(centre) > 1e3 * spread)
     return np.where(is_odd, centre, 0.0), np.where(is_odd, spread, 1.0)
+
+
+def same_names(step: Any, names: Any) -> Any:
+    """For a FunctionTransformer. Its "one-to-one" breaks the HTML of an ensemble that holds it."""
+    if names is None:
+        raise NotFittedError("The names of the features are not known before fit.")
+    return names

@@ -118,7 +118,11 @@ class Trainer:
             return train_on(folds, candidate, n_units, self._restore()[0], self._by_fold[0].fold)
 
     def n_bytes(self) -> int:
-        return sum(each.n_bytes(self.n_units) for each in self._by_fold)
+        held = sum(each.n_bytes(self.n_units) for each in self._by_fold)
+        has_copies = self.best is not None and self.best.unit != self.n_units
+        if has_copies and self.folds.workload.keep.every_fold:
+            held += len(self._by_fold) * int(np.nan_to_num(self._by_fold[0].footprint.n_bytes()))
+        return held
 
     def seconds(self) -> float:
         """What a replay would take."""
@@ -142,11 +146,12 @@ class Trainer:
                 return None
 
     @classmethod
-    def load(cls, folds: Folds, candidate: Candidate, blob: bytes) -> Self:
+    def load(cls, folds: Folds, candidate: Candidate, blob: bytes) -> Self | None:
+        """None if it lacks the best model of a fold that is now kept."""
         trainer = cls(folds, candidate)
         trainer.n_units, trainer._by_fold, trainer.best = folds.workload.references.loads(blob)
         if trainer.best and len(trainer.best.restore) < len(trainer._kept_folds()):
-            raise ValueError("it has the best model of only one fold")
+            return None
         with guarded():
             for each in trainer._by_fold:
                 each.attach(folds, candidate)

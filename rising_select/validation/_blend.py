@@ -51,7 +51,7 @@ class Blender:
             threshold = best_threshold(validation, values[:, 1])
             predicted["predict"] = cut_at(values[:, 1], threshold)
         elif validation.classes is not None:
-            predicted["predict"] = values.argmax(axis=1)
+            predicted["predict"] = (values * options.get("favour", 1.0)).argmax(axis=1)
         with guarded(Warning):  # The race has shown them.
             return Blend(weights, validation.score(predicted), threshold, options)
 

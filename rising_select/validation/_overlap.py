@@ -12,6 +12,8 @@ from rising_select.validation._validation import Validation
 _MOST_VALUES = 2**15
 #: Weights are pulled towards equal ones, as if by so many more rows.
 _PRIOR_ROWS = 10
+#: A candidate with this multiple of the least squared error is left out.
+_DIVERGED = 1e8
 
 
 class Overlap:
@@ -42,13 +44,12 @@ class Overlap:
 
     def best_mean(self) -> tuple[dict[int, float], float]:
         """The weights of the mean with the least squared error, and that error."""
-        known = sorted(self._errors)
-        gram = np.array([[self._products[one][other] for other in known] for one in known])
-        if not known or not (least := gram.diagonal().min()):
+        own = {each: self._products[each][each] for each in sorted(self._errors)}
+        if not (least := min(own.values(), default=0.0)):
             return {}, 0.0
-        # The second term keeps it positive definite beside a candidate that has diverged.
-        ridge = least * _PRIOR_ROWS / len(self._truth) + 1e-10 * gram.diagonal()
-        gram = (gram + np.diag(ridge)) / least
+        known = [each for each in own if own[each] <= _DIVERGED * least]
+        gram = np.array([[self._products[one][other] for other in known] for one in known])
+        gram = gram / least + np.eye(len(known)) * _PRIOR_ROWS / len(self._truth)
         factor = np.linalg.cholesky(gram)
         ones = solve_triangular(factor, np.ones(len(known)), lower=True)
         weights = nnls(factor.T, ones, maxiter=100 * len(known))[0]

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def is_rising(curve: Sequence[float], noise: float | None = None, *, patience: int = 1) -> bool:
-    """Whether its last fifth, of at least `patience` scores, beat all before it beyond noise.
+def is_rising(curve: Sequence[float], noise: float | None = None) -> bool:
+    """Whether its last fifth beat all before it beyond noise.
 
-    >>> is_rising([0.5, 0.7, 0.6]), is_rising([0.5, 0.7, 0.6], patience=2)
+    >>> is_rising([0.5, 0.7, 0.6]), is_rising([0.5, 0.6, 0.7])
     (False, True)
     >>> is_rising([0.5, 0.7, 0.71], noise=0.1)
     False
     """
-    recent = max(patience, len(curve) // 5)
+    recent = max(1, len(curve) // 5)
     if len(curve) <= recent:
         return True
     gain = max(curve[-recent:]) - max(curve[:-recent])

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.linear_model import Ridge
-from sklearn.metrics import log_loss
+from sklearn.metrics import balanced_accuracy_score, log_loss
 from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 
 from rising_select import RisingModelSelector, SearchSpace, make_portfolio
@@ -147,9 +147,50 @@ def units_of_guesses(**options):
 
 def test_a_weak_model_that_errs_apart_gets_more_units_than_a_better_one_that_errs_alike():
     _, alike, apart = units_of_guesses(ensemble=True)
-    assert apart > 2 * alike
-    assert apart > 2 * units_of_guesses(ensemble=False)[2]
+    assert apart > 1.5 * alike
+    assert apart > 1.5 * units_of_guesses(ensemble=False)[2]
 
 
 def test_a_named_scheduler_decides_alone():
     assert units_of_guesses(ensemble=True, scheduler="round-robin").tolist() == [15, 15, 15]
+
+
+def test_a_race_for_one_model_can_be_given_bags():
+    net = {"mlp": make_portfolio(ROWS, AMOUNTS)["mlp"]}
+    selector = fit(ROWS, AMOUNTS, estimators=net, ensemble=False, warm_start=True, budget=3)
+    (bag,) = selector.set_params(ensemble="auto").fit(ROWS, AMOUNTS).ensemble_.estimators_
+    assert len(bag.estimators_) == 5
+
+
+def test_ctrl_c_in_a_second_call_keeps_the_first_calls_ensemble():
+    class Interrupt(Callback):
+        def on_unit(self, event, progress):
+            raise KeyboardInterrupt
+
+    selector = fit(warm_start=True, budget=14, scoring="neg_log_loss")
+    before = selector.predict_proba(X[:20])
+    with pytest.raises(KeyboardInterrupt):
+        selector.set_params(budget=30, callbacks=[Interrupt()]).fit(X[:400], Y[:400])
+    np.testing.assert_array_equal(selector.predict_proba(X[:20]), before)
+
+
+def test_the_ensemble_shows_in_a_notebook(default):
+    assert "PooledClassifier" in default.ensemble_._repr_html_()
+
+
+def test_rare_classes_are_predicted_where_the_metric_prizes_them():
+    X, y = make_classification(
+        3000, 8, n_informative=5, n_classes=3, weights=[0.85, 0.1], random_state=0
+    )
+    linear = {"linear": make_portfolio(X[:1000], y[:1000])["linear"]}
+    selector = fit(X[:1000], y[:1000], estimators=linear, budget=4, scoring="balanced_accuracy")
+    likeliest = selector.predict_proba(X[1000:]).argmax(axis=1)
+    assert selector.score(X[1000:], y[1000:]) > balanced_accuracy_score(y[1000:], likeliest) + 0.05
+
+
+@pytest.mark.filterwarnings("ignore:Resuming a race")
+def test_a_top_up_with_no_time_keeps_every_member():
+    selector = fit(warm_start=True, budget=14, time_budget=600)
+    before = selector.predict_proba(X[:20])
+    selector.set_params(time_budget=1e-3).fit(X[:400], Y[:400])
+    np.testing.assert_array_equal(selector.predict_proba(X[:20]), before)

@@ -165,5 +165,19 @@ def test_weights_on_logits_find_the_true_mixture(rng):
     logits = rng.normal(size=(3, 5000, 3))
     chances = softmax(2 * logits[0] + 0.5 * logits[1] + [1, 0, -1], axis=1)
     classes = (chances.cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1)
-    weights, offsets = weigh_logits(logits, classes, np.ones(5000), np.ones(3), 0.1)
+    weights, offsets = weigh_logits(logits, np.eye(3)[classes], np.ones(5000), np.ones(3), 0.1)
     np.testing.assert_allclose([weights, offsets], [[2, 0.5, 0], [1, 0, -1]], atol=0.12)
+
+
+def test_a_network_of_dense_rows_predicts_for_sparse_ones():
+    X, y = make_friedman1(200, **SEED)
+    model = models.NetworkRegressor(max_iter=50, **SEED).fit(X, y)
+    np.testing.assert_allclose(model.predict(sparse.csr_matrix(X)), model.predict(X))
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS)
+@pytest.mark.parametrize("n_columns", [2, 3, 5])
+def test_a_few_rows_that_recur_get_their_shares(model, n_columns, rng):
+    X = rng.integers(0, 2, (2000, n_columns))
+    y = rng.random(2000) < np.where(X[:, 0], 0.85, 0.15)
+    assert log_loss(y, clone(model).fit(X, y).predict_proba(X)) < 0.48

@@ -29,7 +29,7 @@ from rising_select.tables._category_encoder import ADDED, CategoryEncoder
 from rising_select.tables._column import Column
 from rising_select.tables._kinds import WORD
 from rising_select.tables._layout import Layout
-from rising_select.tables._range_scaler import RangeScaler
+from rising_select.tables._range_scaler import RangeScaler, same_names
 from rising_select.tables._reader import TableReader
 
 Steps = list[tuple[str, Any]]
@@ -59,7 +59,7 @@ _SAMPLE = 20_000
 
 
 class NumberFeatures:
-    """For numbers alone. A ColumnTransformer would be slow on thousands of them."""
+    """For numbers alone. The views that a wide table gets avoid the slow ColumnTransformer."""
 
     def __init__(self, shape: Shape, layout: Layout, table: Any) -> None:
         self._shape, self._layout, self._table = shape, layout, table
@@ -287,4 +287,4 @@ def _float32() -> FunctionTransformer:
 
 
 def _function(function: Any, **options: Any) -> FunctionTransformer:
-    return FunctionTransformer(function, kw_args=options, feature_names_out="one-to-one")
+    return FunctionTransformer(function, kw_args=options, feature_names_out=same_names)
