@@ -68,6 +68,10 @@ class Clock:
         """Whether a new candidate's first unit should fit."""
         return self.reserve.left_to_plan() > self._starts.usual
 
+    def can_propose(self) -> bool:
+        """The same for one whose settings are yet to be chosen."""
+        return self.reserve.left_to_plan() > self._starts.for_a_proposal()
+
     def patience(self) -> float:
         """How long to wait for the open units before they are given up."""
         return math.inf if self._ledger.race.best_arm is None else self.reserve.left_to_wait()

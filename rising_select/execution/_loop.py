@@ -164,7 +164,7 @@ class Loop:
         for voice in (self.source, self.finisher) if self._may_spend() else ():
             if (due := voice.goes_next()) is not None:
                 return ledger.ask(due)
-        is_open = self.source.has_more() and self._may_spend()
+        is_open = self.source.has_more() and self._may_spend() and self.clock.can_propose()
         if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
             return started
         asked = ledger.ask()

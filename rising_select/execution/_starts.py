@@ -30,6 +30,10 @@ class Starts:
         if self._preprocessing is not None:
             self._prepared.add(self._preprocessing(event.candidate))
 
+    def for_a_proposal(self) -> float:
+        """The portfolio's families differ much, and a proposal may be of the slowest."""
+        return self.usual if self._preprocessing is None else max([self.usual, *self._seconds[1:]])
+
     def too_slow(self, untried: list[int], seconds: float) -> list[int]:
         """Those of the listed candidates whose start should not fit in `seconds`."""
         if self._preprocessing is None or not untried:

@@ -14,8 +14,8 @@ from rising_select.models._network import NetworkClassifier, NetworkRegressor
 
 #: A network's unit has at least so many batches.
 _FEWEST_BATCHES = 16
-#: Each iteration of a Gaussian process takes about this multiple of the one before it.
-_KERNEL_GROWTH = 2.2
+#: Each iteration of a Gaussian process takes up to this multiple of the one before it.
+_KERNEL_GROWTH = 3.0
 
 
 class SteppedLearner(Learner):

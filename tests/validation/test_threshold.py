@@ -80,7 +80,7 @@ def test_the_portfolio_tunes_by_itself_and_takes_the_rarer_label(ensemble):
     assert tuned == metrics.f1_score(LABELS[600:], selector.predict(X[600:]), pos_label="alarm")
     assert "The positive class is 'alarm'" in selector.summary()
     assert "It predicts 'fine' from a threshold" in selector.summary()
-    selector.set_params(tune_threshold=False).fit(X[:600], LABELS[:600])
+    selector.set_params(tune_threshold=False, ensemble=False).fit(X[:600], LABELS[:600])
     assert tuned > selector.score(X[600:], LABELS[600:])
 
 

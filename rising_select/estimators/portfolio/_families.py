@@ -124,7 +124,7 @@ def _on_many_features(shape: Shape) -> tuple[Any, Space]:
     model, space = _lightgbm(
         shape, 1.4, extra_trees=True, max_bin=63, force_row_wise=False, **settings
     )
-    return model, space | {"colsample_bytree": uniform(0.1, 0.4)}
+    return model, space | {"colsample_bytree": uniform(0.1, 0.4), "num_leaves": [4, 8, 16, 24, 48]}
 
 
 def _catboost(shape: Shape, view: tuple[Steps, int]) -> Family | None:
