@@ -11,42 +11,37 @@ import skrub
 from scipy.stats import entropy
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
-    FunctionTransformer,
     MaxAbsScaler,
-    OneHotEncoder,
-    OrdinalEncoder,
-    QuantileTransformer,
-    SplineTransformer,
     StandardScaler,
 )
 
+from rising_select.estimators.portfolio._encoders import (
+    TOKEN,
+    as_float32,
+    components,
+    indicators,
+    numbered,
+    scaled_numbers,
+)
 from rising_select.estimators.portfolio._shape import Shape
 from rising_select.tables._arithmetic import Arithmetic
 from rising_select.tables._category_encoder import ADDED, CategoryEncoder
 from rising_select.tables._column import Column
-from rising_select.tables._kinds import WORD
 from rising_select.tables._layout import Layout
-from rising_select.tables._range_scaler import RangeScaler, same_names
+from rising_select.tables._range_scaler import RangeScaler
 from rising_select.tables._reader import TableReader
 
 Steps = list[tuple[str, Any]]
 Parts = list[tuple[str, Any, Any]]
-#: Numbers get so many piecewise linear features in all, which let a linear model bend.
-_KNOTS = 200
-_MOST_KNOTS_EACH = 10
 #: A category with more values than this also gets its frequency as a feature.
 _MANY_VALUES = 30
-_TEXT_COMPONENTS = 12
 #: With fewer rows, trees overfit frequencies and components of texts more than they gain.
 _ROWS_FOR_WEAK_FEATURES = 5000
 _WORDS_FOR_TREES = 500
 #: Generated features: operations on pairs of numbers, and columns that encode crosses by label.
 _OPERATIONS, _CROSSED = 100, 20
-#: A missing text is a word too, so that a fold with no text has a vocabulary.
-_TOKEN = f"{WORD}|^$"
 #: A number may be a code if its values have so many rows each. With fewer than the second, its
 #: pairs with others seldom recur.
 _ROWS_PER_CODE, _ROWS_TO_PAIR = 10, 30
@@ -82,7 +77,7 @@ class NumberFeatures:
             return None
         parts, codes = self._category_parts(), [*codes, *combinations(codes[:_MOST_PAIRED], 2)]
         steps = self._steps(Arithmetic(_OPERATIONS), parts, codes, dense=True, crosses=True)
-        return [*steps, ("compact", _float32())]
+        return [*steps, ("compact", as_float32())]
 
     def for_catboost(self) -> tuple[Steps, int]:
         """So many of its first columns are categories."""
@@ -95,8 +90,8 @@ class NumberFeatures:
         return self._scaled(bends=False)
 
     def _scaled(self, *, bends: bool) -> Steps:
-        scaler = _scaler(self._shape, bends=bends)
-        return [*self.for_trees(), ("encode", scaler), ("compact", _float32())]
+        scaler = scaled_numbers(self._shape, bends=bends)
+        return [*self.for_trees(), ("encode", scaler), ("compact", as_float32())]
 
     def _reader(self) -> tuple[str, TableReader]:
         return "read", TableReader(layout=self._layout)
@@ -189,102 +184,48 @@ class TableFeatures(NumberFeatures):
             return self.for_trees(), 0
         steps = self._steps(None, self._weak_texts(), dense=True)
         encoder = steps[-1][1]
-        encoder.transformers.insert(0, ("category", _numbered(), self._categories))
+        encoder.transformers.insert(0, ("category", numbered(), self._categories))
         encoder.set_output(transform="pandas")  # It takes no floats for categories.
         return steps, len(self._categories)
 
     def with_indicators(self) -> Steps | None:
         if not self._categories and not self._texts:
             return None
-        words = partial(CountVectorizer, token_pattern=_TOKEN, binary=True, dtype=np.float32)
+        words = partial(CountVectorizer, token_pattern=TOKEN, binary=True, dtype=np.float32)
         parts = [
-            ("is", _indicators(None, dense=False, rarest=4), self._categories),
+            ("is", indicators(None, dense=False, rarest=4), self._categories),
             *self._text_parts(lambda _: words(max_features=_WORDS_FOR_TREES)),
         ]
         return self._steps(None, parts, dense=False)
 
     def for_linear(self) -> Steps:
-        words = partial(
-            TfidfVectorizer, token_pattern=_TOKEN, ngram_range=(1, 2), sublinear_tf=True
-        )
+        words = partial(TfidfVectorizer, token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True)
         texts = self._text_parts(lambda _: words(max_features=min(self._shape.n_rows, 50_000)))
-        parts = [("is", _indicators(None, dense=False), self._categories), *texts]
-        steps = self._steps(_scaler(self._shape, bends=True), parts, dense=False)
+        parts = [("is", indicators(None, dense=False), self._categories), *texts]
+        steps = self._steps(scaled_numbers(self._shape, bends=True), parts, dense=False)
         # A text's weight is spread over its words, which the penalty would hold back too much.
         steps[-1][1].set_params(transformer_weights={name: 2.0 for name, _, _ in texts})
         return steps
 
     def for_network(self) -> Steps:
-        parts = [("is", _indicators(32, dense=True), self._categories)]
-        parts += self._text_parts(_components)
-        steps = self._steps(_scaler(self._shape, bends=False), parts, self._many, dense=True)
-        return [*steps, ("compact", _float32())]
+        parts = [("is", indicators(32, dense=True), self._categories)]
+        parts += self._text_parts(components)
+        steps = self._steps(scaled_numbers(self._shape, bends=False), parts, self._many, dense=True)
+        return [*steps, ("compact", as_float32())]
 
     def _category_parts(self) -> Parts:
-        parts = [("is", _indicators(8, dense=True), self._categories)]
+        parts = [("is", indicators(8, dense=True), self._categories)]
         if not self._shape.encodes_by_label:
-            parts.append(("rank", _numbered(), self._categories))
+            parts.append(("rank", numbered(), self._categories))
         return parts
 
     def _weak_texts(self) -> Parts:
         is_mostly_text = 2 * len(self._texts) >= self._shape.n_columns
         is_worth_it = is_mostly_text or self._shape.n_rows >= _ROWS_FOR_WEAK_FEATURES
-        return self._text_parts(_components) if is_worth_it else []
+        return self._text_parts(components) if is_worth_it else []
 
     def _text_parts(self, encoder: Any) -> Parts:
         """The name of a part begins those of its features, and may not hold "__"."""
         plain = [re.sub("_+", "_", name).strip("_") for name in self._texts]
         columns = enumerate(self._layout.of_kind("text"))
         return [(f"text{i} {plain[i]}", encoder(each), self._texts[i]) for i, each in columns]
-
-
-def _scaler(shape: Shape, *, bends: bool) -> Any:
-    if shape.is_large:
-        impute = SimpleImputer(keep_empty_features=True, add_indicator=True)
-        return make_pipeline(impute, StandardScaler(), _function(np.clip, a_min=-5, a_max=5))
-    impute = SimpleImputer(strategy="median", keep_empty_features=True, add_indicator=True)
-    plain = make_pipeline(impute, skrub.SquashingScaler())
-    n_knots = min(_KNOTS // shape.n_columns, _MOST_KNOTS_EACH, shape.n_rows // 50)
-    if not bends or n_knots < 3:
-        return plain
-    pieces = make_pipeline(
-        SimpleImputer(strategy="median", keep_empty_features=True),
-        QuantileTransformer(n_quantiles=5 * n_knots),
-        SplineTransformer(n_knots=n_knots, degree=1),
-    )
-    return make_union(plain, pieces)
-
-
-def _numbered() -> OrdinalEncoder:
-    return OrdinalEncoder(
-        dtype=np.int32,
-        handle_unknown="use_encoded_value",
-        unknown_value=-1,
-        encoded_missing_value=-2,
-    )
-
-
-def _indicators(most: int | None, *, dense: bool, rarest: int = 2) -> OneHotEncoder:
-    return OneHotEncoder(
-        handle_unknown="infrequent_if_exist",
-        min_frequency=rarest,
-        max_categories=most,
-        sparse_output=not dense,
-        dtype=np.float32,
-    )
-
-
-def _components(text: Column) -> Any:
-    return skrub.StringEncoder(
-        min(_TEXT_COMPONENTS, max(text.n_words // 2, 1)),
-        analyzer=re.compile(_TOKEN).findall,
-        ngram_range=(1, 1),
-    )
-
-
-def _float32() -> FunctionTransformer:
-    return _function(np.asarray, dtype=np.float32)
-
-
-def _function(function: Any, **options: Any) -> FunctionTransformer:
-    return FunctionTransformer(function, kw_args=options, feature_names_out=same_names)

@@ -213,3 +213,16 @@ class OnlyHere:
 def test_an_error_on_a_worker_is_not_taken_for_its_death(client):
     with pytest.raises(RuntimeError, match=r"could not take part.*FileNotFoundError.*weights"):
         fit([Climber(), Climber(mishap=OnlyHere(), at=99)], budget=4)
+
+
+@pytest.mark.filterwarnings("ignore:.*still improving")
+def test_the_portfolio_and_its_bags_are_those_of_threads(client):
+    rows = np.random.default_rng(0).normal(size=(150, 4))
+    labels = rows[:, 0] * rows[:, 1] + rows[:, 2] > 0
+    selector = RisingModelSelector(budget=12, n_jobs=2, error_score="raise", random_state=0)
+    selector.fit(rows, labels)
+    assert any(hasattr(each, "voting") for each in selector.ensemble_.estimators_)
+    with parallel_config("threading"):
+        on_cluster = selector.predict_proba(rows)
+        on_threads = selector.fit(rows, labels).predict_proba(rows)
+    np.testing.assert_allclose(on_cluster, on_threads, atol=1e-4)
