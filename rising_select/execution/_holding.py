@@ -2,6 +2,7 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from typing import IO
 
@@ -60,15 +61,18 @@ class Holding:
         if candidate is None:
             self.disk.close()
 
-    def make_room(self, trained: Trainer, keep: set[int]) -> None:
-        """Count a trainer that has grown, and let go of others, but not those in `keep`."""
+    def make_room(self, trained: Trainer, keep: set[int], last: Collection[int] = ()) -> None:
+        """Count a trainer that has grown, and let go of others, but not those in `keep`.
+
+        Those in `last` go only when no other is left.
+        """
         index, size = trained.candidate.index, trained.n_bytes()
         self._total += size - self._bytes.get(index, 0)
         self._bytes[index], self._credit[index] = size, self._floor + trained.seconds() / size
         while self._total + self._folds.extra_bytes(self._users) > self._most:
             if not (others := self._credit.keys() - keep - {index}):
                 break
-            self._set_aside(min(others, key=self._credit.__getitem__))
+            self._set_aside(min(others.difference(last) or others, key=self._credit.__getitem__))
         held = self._trainers.values()
         self._folds.free_shared(lambda: {key for each in held for key in each.shared_keys()})
 

@@ -14,6 +14,8 @@ class Job:
     best_unit: int | None = None
     #: The best score so far: the race's, or where all are kept the candidate's own.
     to_beat: float = -math.inf
+    #: The candidates whose models are likely to be asked for, and are let go of last.
+    wanted: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

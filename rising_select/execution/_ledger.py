@@ -114,9 +114,10 @@ class Ledger:
 
     def job(self, candidate: int) -> Job:
         done, leader = self.done[candidate], candidate if self._keeps_all else self.race.best_arm
+        wanted = tuple(self.store.wanted)
         if leader is None or (best := self.race.best_of(leader)) is None:
-            return Job(candidate, done)
-        return Job(candidate, done, best[0] if leader == candidate else None, best[1])
+            return Job(candidate, done, wanted=wanted)
+        return Job(candidate, done, best[0] if leader == candidate else None, best[1], wanted)
 
     def tell(self, event: UnitEvent, elapsed: float) -> UnitEvent:
         race, candidate = self.race, event.candidate

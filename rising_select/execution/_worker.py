@@ -61,7 +61,7 @@ class Worker:
                 raise
             return failed(candidate, job, error, time.perf_counter() - began)
         if self._keeps_all:  # Any may be asked for, so all stay while there is room.
-            self._trainers.make_room(trainer, keep=set())
+            self._trainers.make_room(trainer, keep=set(), last=job.wanted)
         elif event.unit < candidate.max_units and not event.converged:
             self._retired.discard(index)
             self._trainers.make_room(trainer, keep=self._leading)

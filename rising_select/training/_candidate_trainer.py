@@ -119,8 +119,9 @@ class Trainer:
 
     def n_bytes(self) -> int:
         held = sum(each.n_bytes(self.n_units) for each in self._by_fold)
-        has_copies = self.best is not None and self.best.unit != self.n_units
-        if has_copies and self.folds.workload.keep.every_fold:
+        is_past_best = self.best is not None and self.best.unit != self.n_units
+        # A smaller forest or booster is a part of the live one.
+        if is_past_best and not self.candidate.members and self.folds.workload.keep.every_fold:
             held += len(self._by_fold) * int(np.nan_to_num(self._by_fold[0].footprint.n_bytes()))
         return held
 

@@ -16,6 +16,8 @@ from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 
 from rising_select import RisingModelSelector, SearchSpace, make_portfolio
 from rising_select.callbacks import Callback
+from rising_select.delivery import _members
+from rising_select.training._candidate_trainer import Trainer
 
 pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
 X, CODES = make_classification(2400, 8, n_informative=6, n_classes=3, flip_y=0.1, random_state=0)
@@ -194,3 +196,25 @@ def test_a_top_up_with_no_time_keeps_every_member():
     before = selector.predict_proba(X[:20])
     selector.set_params(time_budget=1e-3).fit(X[:400], Y[:400])
     np.testing.assert_array_equal(selector.predict_proba(X[:20]), before)
+
+
+def test_members_stay_in_memory_while_others_can_go(monkeypatch):
+    replayed, usual = [], Trainer.replay
+
+    def replay(self, n_units, *best):
+        replayed.extend([self.candidate.name] * (n_units > self.n_units))
+        usual(self, n_units, *best)
+
+    monkeypatch.setattr(Trainer, "replay", replay)
+    monkeypatch.setattr(Trainer, "n_bytes", lambda self: 2**26)
+    # Stumps are best, and take the least work for their size.
+    space = {"num_leaves": range(20, 60)}
+    boosters = {
+        "stumps": LGBMRegressor(num_leaves=2, n_estimators=2, learning_rate=1, verbose=-1),
+        "deep": SearchSpace(LGBMRegressor(learning_rate=1e-5, verbose=-1), space),
+    }
+    options = {"cv": 3, "refit": False, "ensemble": True, "n_slices": 1}
+    monkeypatch.setattr(_members, "SHORTLIST", 2)
+    selector = fit(ROWS, AMOUNTS, estimators=boosters, budget=14, **options)
+    assert selector.best_name_ == "stumps"
+    assert "stumps" not in replayed
