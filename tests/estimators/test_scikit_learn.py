@@ -99,7 +99,7 @@ def test_the_winner_unpickles_without_this_package(data):
 def test_without_a_refit_the_winner_scores_exactly_its_best(data):
     X, y = data
     candidates = [MLPClassifier((8,), max_iter=9), RandomForestClassifier(9)]
-    selector = RisingModelSelector(candidates, scoring="neg_log_loss")
+    selector = RisingModelSelector(candidates, scoring="neg_log_loss", random_state=0)
     selector.fit(X[:150], y[:150], X_val=X[150:], y_val=y[150:])
     assert selector.score(X[150:], y[150:]) == selector.best_score_
 
