@@ -30,8 +30,8 @@ class Members:
         self._gains: defaultdict[int, Gains] = defaultdict(Gains)
         #: The scheduler's search for a better single model is one more arm, of a mean weight.
         self._search = Gains()
-        #: The first units of those that start the race.
-        self._starts = Gains()
+        #: The costs of the first units of those that start the race.
+        self._starts: list[float] = []
         self._asked: set[int] = set()
         self._is_retold = race.clock.timed
         self._n_starting = len(race.ledger.names)
@@ -70,7 +70,7 @@ class Members:
         elif event.unit > 1 or index >= self._n_starting:
             self._search.add(cost, gain)
         else:
-            self._starts.add(cost, gain)
+            self._starts.append(cost)
         # A first unit is mostly set-up, which does not recur.
         cost = min(cost, self._next_cost(index)) if event.unit == 1 else cost
         own.add(cost, gain)
@@ -89,7 +89,7 @@ class Members:
         if self._search.costs:
             largest, most = self._search.index(self._search.costs[-1], rising=1.0), math.inf
         else:  # While candidates start, one goes on only until it has cost as much as a start.
-            largest, most = 0.0, self._starts.spent / max(len(self._starts.costs), 1)
+            largest, most = 0.0, sum(self._starts) / max(len(self._starts), 1)
         for index in self.shortlist:
             if ledger.statuses[index] != "paused" or index in ledger.open:
                 continue

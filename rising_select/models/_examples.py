@@ -62,7 +62,9 @@ def make_examples(
         # Indicators become 0 and 1, or a rare one would be blown up by its deviation.
         spread = np.where(is_number | (high == low), spread, high - low)
         inputs = Scale(np.where(is_number, centre, low.astype(float)), spread)
-        X, numbers = _scaled(X, inputs), np.flatnonzero(is_number)
+        X -= inputs.centre
+        X /= inputs.spread
+        numbers = np.flatnonzero(is_number)
     outputs = _scale(targets, weights) if scales else None
     return Examples(
         X=X.astype(np.float32, copy=False),
@@ -99,10 +101,3 @@ def _scale(values: np.ndarray, weights: np.ndarray) -> Scale:
     offsets = values - centre.astype(values.dtype)
     spread = np.sqrt(np.einsum("i,ij,ij->j", shares, offsets, offsets))
     return Scale(centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0))
-
-
-def _scaled(X: np.ndarray, scale: Scale) -> np.ndarray:
-    """In place."""
-    X -= scale.centre
-    X /= scale.spread
-    return X

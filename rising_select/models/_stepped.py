@@ -65,11 +65,11 @@ class SteppedModel(BaseEstimator, ABC):
         return make_examples(X, targets, weights, groups, times, scales=not is_classifier(self))
 
     def _start(self, examples: Examples) -> Training:
-        self.inputs_, self.outputs_ = examples.inputs, examples.outputs
+        self._inputs, self._outputs = examples.inputs, examples.outputs
         return self._training(examples, generator_for(self.random_state, examples.targets[:, -1]))
 
     def _reach(self, training: Training, examples: Examples, n_iter: int) -> Self:
-        self.function_, self.n_iter_ = training.advance(examples, n_iter), n_iter
+        self._function, self.n_iter_ = training.advance(examples, n_iter), n_iter
         return self
 
     @abstractmethod
@@ -83,7 +83,7 @@ class SteppedModel(BaseEstimator, ABC):
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **self._input_checks())
         batches = gen_batches(X.shape[0], _ROWS_AT_ONCE)
-        return np.vstack([self.function_(self.inputs_.apply(X[rows])) for rows in batches])
+        return np.vstack([self._function(self._inputs.apply(X[rows])) for rows in batches])
 
 
 class SteppedClassifier(ClassifierMixin, SteppedModel):
@@ -115,8 +115,8 @@ class SteppedRegressor(RegressorMixin, SteppedModel):
     def predict(self, X: Any) -> np.ndarray:
         """The expected label of each row."""
         estimates = self._estimates(X)
-        assert self.outputs_ is not None
-        values = self.outputs_.undo(estimates)
+        assert self._outputs is not None
+        values = self._outputs.undo(estimates)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def __sklearn_tags__(self) -> Any:

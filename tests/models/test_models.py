@@ -50,7 +50,7 @@ def test_a_curved_function_is_learnt_among_noise_at_any_scale(model, scale, offs
 def test_the_kernel_finds_a_step_in_a_range(rng):
     X = rng.uniform(size=(900, 5))
     y = np.tanh(30 * (X[:, 0] - 0.3)) + 0.1 * rng.normal(size=900)
-    metric = models.KernelRegressor(**SEED).fit(X, y).function_.metric
+    metric = models.KernelRegressor(**SEED).fit(X, y)._function.metric
     assert metric.scales.argmax() == 0
     assert metric.lengths[0].argmax() == 2
 
@@ -60,7 +60,7 @@ def test_parts_predict_as_well_as_the_whole(monkeypatch):
     model = models.KernelRegressor(max_iter=1, **SEED)
     whole = model.fit(X[:700], y[:700]).score(X[700:], y[700:])
     monkeypatch.setattr(_kernel, "_BATCHES_IN_A_PART", 2)
-    assert isinstance(model.fit(X[:700], y[:700]).function_.tree, _kernel.Cut)
+    assert isinstance(model.fit(X[:700], y[:700])._function.tree, _kernel.Cut)
     assert model.score(X[700:], y[700:]) > whole - 0.02
 
 
