@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from rising_select import _upgrade
-from rising_select.race import Race
 
 if TYPE_CHECKING:
     from rising_select.estimators._online import OnlineRisingSelector
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from rising_select.integration._optimize import optimize
     from rising_select.integration._pruner import RisingPruner
     from rising_select.integration._sampler import RisingSampler
+    from rising_select.race import Race
 
 __version__ = "0.2.0"
 __all__ = [
@@ -29,9 +29,10 @@ __all__ = [
     "optimize",
 ]
 
-# Loaded on first use, so that nobody waits for scikit-learn or Optuna who does not need it.
+# Loaded on first use, since a served model needs neither the race nor Optuna.
 _HOMES = {
     "OnlineRisingSelector": "estimators._online",
+    "Race": "race",
     "RisingModelSelector": "estimators._selector",
     "RisingPruner": "integration._pruner",
     "RisingSampler": "integration._sampler",

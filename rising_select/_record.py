@@ -68,3 +68,5 @@ class UnitEvent(Upgradable):
     _predictions: Any = field(default=None, repr=False, compare=False)
     #: If it changed an ensemble: the share by which it lowered the loss, and its weight there.
     _worth: tuple[float, float] | None = field(default=None, repr=False, compare=False)
+    #: Set if its model took more than `max_latency` allows: its seconds for a row.
+    _too_slow: float | None = field(default=None, repr=False, compare=False)

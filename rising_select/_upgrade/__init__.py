@@ -4,8 +4,11 @@ This module is all that the package calls. It loads a release's module only for 
 """
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -50,15 +53,29 @@ def model_versions(stored: dict[str, str]) -> dict[str, str]:
     return stored | {"rising-select": "model format 1"} if is_first_format else stored
 
 
+class _OldModules(MetaPathFinder, Loader):
+    """Stands in for the modules that are gone, and their folders. It is asked last."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        is_old = any(f"rising_select.{old}.".startswith(f"{name}.") for old in MOVED)
+        return ModuleSpec(name, self, is_package=True) if is_old else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = former_names(module.__name__)
+
+
 def install() -> None:
-    """Make the old modules importable. Each loads the present one only when a name is read."""
-    for old in MOVED:
-        name = f"rising_select.{old}"
-        vars(sys.modules.setdefault(name, ModuleType(name)))["__getattr__"] = partial(_find, old)
+    """Make the old modules importable."""
+    sys.meta_path.append(_OldModules())
+
+
+def former_names(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module, which finds the classes that have left it."""
+    return partial(_find, module.removeprefix("rising_select."))
 
 
 def _find(old: str, name: str) -> Any:
-    present, *entries = MOVED[old]
+    present, *entries = MOVED.get(old, ("",))
     for names in (entry.split(" as ") for entry in entries):
         if names[0] == name:
             return getattr(import_module(f"rising_select.{present}"), names[-1])

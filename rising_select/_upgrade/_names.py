@@ -15,7 +15,7 @@ class Fields(tuple[object, ...]):
 _HERE, _PUBLISHED = "_upgrade._names", "schedulers.published"
 _READING = "estimators.portfolio.reading"
 #: Old module: (present module, old names). A name may be "Old as Present". A module that still
-#: exists can be here only if `import rising_select` loads it.
+#: exists also needs `former_names`.
 MOVED: dict[str, tuple[str, ...]] = {
     # 0.1.0
     "_driven": ("race", "DrivenRace as Race"),

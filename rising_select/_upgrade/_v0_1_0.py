@@ -73,7 +73,7 @@ def _results(state: dict[str, Any]) -> dict[str, Any]:
         "best_size_": {},
         "_is_open": False,
         "_metric_name": scoring if isinstance(scoring, str) else state["_metric"],
-        "_recipes": Recipes([None] * count, 0, None),  # type: ignore[arg-type]
+        "_recipes": Recipes([None] * count, 0, {}),
     }
 
 

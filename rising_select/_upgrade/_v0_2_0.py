@@ -17,6 +17,7 @@ from rising_select._utils._inspect import ranker_library, settings_of
 from rising_select._utils._pipeline import trained_step
 from rising_select.delivery._base import Delivered, Mean, Model
 from rising_select.estimators._describing import CV, FIT_PARAMETER, PORTFOLIO, Describer
+from rising_select.estimators.results._again import trainer_for
 from rising_select.execution.checkpoint._checkpoint import StoredRace
 from rising_select.execution.checkpoint._description import FORMAT, recipe_of, text_of, value_of
 from rising_select.execution.checkpoint._files import Files
@@ -46,10 +47,16 @@ def pickled(loaded: object, state: dict[str, Any]) -> dict[str, Any]:
     if "_recipes" not in state:
         return state
     recipes = state["_recipes"]
+    if not isinstance(recipes.sizing, dict):
+        vars(recipes)["sizing"] = vars(recipes.sizing) if recipes.sizing else {}
     if vars(recipes).pop("began_earlier", False):  # It went on from a checkpoint of 0.1.0.
         for index in range(len(recipes.parts)):
-            if had_other_units(recipes.trainer(recipes.estimator(index), None, None, {}).candidate):
+            if had_other_units(
+                trainer_for(recipes, recipes.estimator(index), None, None, {}).candidate
+            ):
                 recipes.parts[index] = None
+    if state.get("_is_portfolio") and state.get("_table"):
+        state["_reader"] = state["_table"].read
     return {"_is_fully_refitted": False} | state
 
 

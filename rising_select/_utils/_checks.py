@@ -114,7 +114,7 @@ _Rules = dict[str, Callable[[str, Any], Any]]
 _OPTIONAL: _Rules = {
     **dict.fromkeys(("budget", "max_units", "max_steps", "batch_size", "n_iter"), check_count),
     "n_trials": check_count,
-    "time_budget": check_seconds,
+    **dict.fromkeys(("time_budget", "max_latency"), check_seconds),
     "max_history": partial(check_count, minimum=0),
     "n_jobs": _jobs,
     "checkpoint": _folder,

@@ -158,3 +158,10 @@ def number_values(values: Any) -> np.ndarray:
     import pandas as pd
 
     return pd.factorize(np.asarray(values), use_na_sentinel=False)[0]
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, level: float) -> float:
+    """The least value that has this share of the weight at or below it."""
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order], dtype=float)
+    return float(values[order[min(below.searchsorted(level * below[-1]), len(order) - 1)]])

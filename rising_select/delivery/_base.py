@@ -42,6 +42,8 @@ class Mean:
     weights: dict[int, float]
     score: float
     members: list[Model]
+    #: For the validation rows, by method. None if it is the winner alone.
+    predicted: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rising_select._utils._rows import count_columns
+import numpy as np
+
+from rising_select._utils._rows import count_columns, find_classes
 from rising_select.delivery._bag import Bag, suits_a_bag
 from rising_select.delivery._base import Delivery, NoModel
 from rising_select.delivery._ensemble import Ensemble
@@ -11,15 +13,26 @@ from rising_select.delivery._refit import Refit
 from rising_select.delivery._snapshot import Snapshot
 
 
-def why_not_average(estimators: list[Any], y: Any, task: str | None) -> str | None:
-    if task not in ("classifier", "regressor") or count_columns(y) > 1:
-        return "ensemble=True needs classifiers or regressors, and a y with one column."
+def why_not_average(
+    estimators: list[Any], y: Any, task: str | None, *, is_ours: bool
+) -> str | None:
+    if task not in ("classifier", "regressor"):
+        return "ensemble=True needs classifiers or regressors."
+    if task == "classifier" and count_columns(y) > 1 and not (is_ours and _are_flags(y)):
+        return (
+            "ensemble=True takes several outputs of classes only for the portfolio, and only if "
+            "each holds both 0 and 1 and nothing else."
+        )
     if task == "classifier" and not any(hasattr(each, "predict_proba") for each in estimators):
         return (
             "ensemble=True averages probabilities, but no candidate has predict_proba. Choose "
             "settings that have it, or wrap them in CalibratedClassifierCV."
         )
     return None
+
+
+def _are_flags(y: Any) -> bool:
+    return all(each.tolist() == [0, 1] for each in find_classes(y) or [np.array([])])
 
 
 def single_delivery(selector: Any, n_splits: int, *, is_bound: bool) -> Delivery:
@@ -42,6 +55,7 @@ def ensemble_delivery(
     *,
     is_ours: bool,
     steers: bool,
+    spares_bulk: bool,
 ) -> Delivery:
     """Own candidates are bagged only where the user wants no refit."""
     single = single_delivery(selector, len(splits), is_bound=True)
@@ -53,4 +67,11 @@ def ensemble_delivery(
                 "the folds' models, which takes at least 3 folds, most of which train on each row."
             )
         single = Snapshot()
-    return Ensemble(single, Bag() if bags else None, task, is_ours=is_ours, steers=steers)
+    return Ensemble(
+        single,
+        Bag(is_ours=is_ours) if bags else None,
+        task,
+        is_ours=is_ours,
+        steers=steers,
+        spares_bulk=spares_bulk,
+    )

@@ -13,6 +13,7 @@ from rising_select.delivery._pooling import pool
 from rising_select.delivery._refit import Refit
 from rising_select.delivery._voting import vote
 from rising_select.execution._loop import StopReason
+from rising_select.training._workload import Keep
 from rising_select.validation._blend import Blend, Blender, averaged_method
 from rising_select.validation._threshold import with_threshold
 
@@ -26,7 +27,14 @@ _LUCK = 3
 
 class Ensemble(Delivery):
     def __init__(
-        self, single: Delivery, bag: Bag | None, task: str | None, *, is_ours: bool, steers: bool
+        self,
+        single: Delivery,
+        bag: Bag | None,
+        task: str | None,
+        *,
+        is_ours: bool,
+        steers: bool,
+        spares_bulk: bool,
     ) -> None:
         """`single` makes the winner, and the members that `bag` does not.
 
@@ -34,7 +42,12 @@ class Ensemble(Delivery):
         """
         self._single, self._bag, self._is_ours, self._steers = single, bag, is_ours, steers
         self._method, self.name = averaged_method(task), single.name
-        self.keep = replace((bag or single).keep, every_candidate=True, predictions=self._method)
+        self.keep = Keep(
+            every_candidate=True,
+            every_fold=(bag or single).keep.every_fold,
+            spares_bulk=spares_bulk and isinstance(single, Refit),
+            predictions=self._method,
+        )
 
     def start(self, race: Running) -> None:
         super().start(race)
@@ -42,7 +55,9 @@ class Ensemble(Delivery):
             way.start(race)
         self._members = Members(race, self._method, one_of_each=self._is_ours)
         workload = race.workload
-        self._blender = Blender(workload.validation, race.ledger.store, workload.tunes_threshold)
+        self._blender = Blender(
+            workload.validation, race.ledger.store, workload.tunes_threshold, corrects=self._is_ours
+        )
 
     def resume(self) -> None:
         race, known = self.race, self._known()
@@ -127,7 +142,15 @@ class Ensemble(Delivery):
             lost = {index for index in blend.weights if not self._can_vote(models[index])}
             if not lost:
                 members = [models[index] for index in blend.weights]
-                return self._mean_of(blend, members)
+                mean, latency = self._mean_of(blend, members), self.race.workload.latency
+                if latency is None or latency.excess(mean.estimator) is None:
+                    return mean
+                # The member that gives least for its time goes, and so do all that gave nothing.
+                worth = {
+                    m.candidate: blend.weights[m.candidate] / latency.measure(m.estimator)
+                    for m in members
+                }
+                lost = set(known) - worth.keys() | {min(worth, key=worth.__getitem__)}
             if not self._has_time():
                 lost |= set(known) - models.keys() - {winner.candidate}
             known = [index for index in known if index not in lost]
@@ -146,7 +169,11 @@ class Ensemble(Delivery):
             if pools and (blend := pool(self._blender, known)).score >= least:
                 return blend
             blend = self._blender.mean(known)
-            return blend if leader in known or blend.score >= to_match else None
+            return (
+                blend
+                if leader in known or blend.score >= (least if self._is_ours else to_match)
+                else None
+            )
         return None
 
     def _member(self, index: int, winner: Model) -> Model | None:
@@ -154,7 +181,8 @@ class Ensemble(Delivery):
         if (earlier := race.earlier_model(way.name, index)) is not None:
             return earlier
         best = race.best(index)
-        if self._bag is not None and way.seconds_for(best) > race.clock.left():
+        has_bag = self.keep.all_folds_of(race.candidates[index].profile)
+        if self._bag is not None and has_bag and way.seconds_for(best) > race.clock.left():
             way = min(self._single, self._bag, key=lambda each: each.seconds_for(best))
         if index == winner.candidate and way is self._single:
             return winner
@@ -175,9 +203,19 @@ class Ensemble(Delivery):
         )
 
     def _mean_of(self, blend: Blend, members: list[Model]) -> Mean:
-        names, y = self.race.ledger.names, self.race.workload.y
-        named = {names[each.candidate]: each.estimator for each in members}
+        race = self.race
+        if self._is_ours:
+            from rising_select.delivery._sharing import share_steps  # It needs pandas.
+
+            share_steps(members, race.candidates)
+        named = {race.ledger.names[each.candidate]: each.estimator for each in members}
         weights = list(blend.weights.values())
-        voter = vote(named, weights, y_is_column=np.ndim(y) == 2, **blend.options)
+        voter = vote(named, weights, race.workload.y, is_ours=self._is_ours, **blend.options)
         estimator = with_threshold(voter, blend.threshold)
-        return Mean(estimator=estimator, weights=blend.weights, score=blend.score, members=members)
+        return Mean(
+            estimator=estimator,
+            weights=blend.weights,
+            score=blend.score,
+            members=members,
+            predicted=blend.predicted,
+        )

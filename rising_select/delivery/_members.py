@@ -4,6 +4,8 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import replace
 
+import numpy as np
+
 from rising_select._record import UnitEvent
 from rising_select.delivery._base import Running
 from rising_select.schedulers._gains import Gains
@@ -49,8 +51,7 @@ class Members:
         is_best = best is None or event.score > best.score
         if not is_best or predictions is None or self._method not in predictions.by_method:
             return event
-        scores = {index: self._race.best(index).score for index in self.shortlist}
-        shortlist = self._ranked(scores | {event.candidate: event.score})[0]
+        shortlist = self._ranked(self._scores_with(event))[0]
         if event.candidate not in shortlist:
             return event
         self._overlap.put(event.candidate, predictions.by_method[self._method])
@@ -74,10 +75,10 @@ class Members:
         # A first unit is mostly set-up, which does not recur.
         cost = min(cost, self._next_cost(index)) if event.unit == 1 else cost
         own.add(cost, gain)
+        race.ledger.wanted = tuple(self.weights)
         is_best = race.ledger.best[index] is event
         if is_best and hasattr(race.candidates[index].estimator, self._method):
-            scores = {each: race.best(each).score for each in {*self.shortlist, index}}
-            self.shortlist, self._family_bests = self._ranked(scores)
+            self.shortlist, self._family_bests = self._ranked(self._scores_with(event))
             race.ledger.store.wanted = self.shortlist
             self._search.weight = 1 / len(self._family_bests)
 
@@ -108,6 +109,23 @@ class Members:
         """Seconds, or without a time budget one unit."""
         latest = self._race.ledger.curves[index][-1]
         return (latest.next_seconds or latest.seconds) if self._race.clock.timed else 1.0
+
+    def _scores_with(self, event: UnitEvent) -> dict[int, float]:
+        """Those of the shortlist, and of a candidate's new best unit.
+
+        To replace its family's member, it must lead by a standard error of the folds' gaps. On a
+        small table, most leads of a tuned candidate are luck.
+        """
+        race, score = self._race, event.score
+        family, others = race.family_of(event.candidate), set(self.shortlist) - {event.candidate}
+        for rival in (
+            each for each in others if self._one_of_each and race.family_of(each) == family
+        ):
+            gaps = np.subtract(
+                *(each.scores[race.workload.metric] for each in (event, race.best(rival)))
+            )
+            score -= gaps.std(ddof=1) / math.sqrt(len(gaps)) if len(gaps) > 1 else 0.0
+        return {index: race.best(index).score for index in others} | {event.candidate: score}
 
     def _ranked(self, scores: dict[int, float]) -> tuple[list[int], list[int]]:
         """The shortlist of these candidates, and the best of each family.

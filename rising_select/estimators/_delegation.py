@@ -28,7 +28,8 @@ def own_outputs(is_portfolio: bool) -> AbstractContextManager[None]:
 def _forward(method: str) -> Any:
     def call(self: "WinnerMixin", X: Any, **params: Any) -> Any:
         with own_outputs(self._is_portfolio):
-            return getattr(self._predictor(), method)(self._read(X), **params)
+            predictor = self._predictor()
+            return getattr(predictor, method)(self._reader(X) if self._reader else X, **params)
 
     call.__name__ = call.__qualname__ = method
     call.__doc__ = f"Call `{method}` of `ensemble_` if there is one, and else of `best_estimator_`."
@@ -42,6 +43,8 @@ class WinnerMixin(BaseEstimator):
     #: What X said of its columns. A winner may keep no record of them, or lose it in a pickle.
     _columns: Mapping[str, Any] = {}
     _is_portfolio = False
+    #: Reads X for a predictor that has no reader of its own.
+    _reader: Any = None
 
     def _entrants(self) -> list[Any]:
         """The unfitted candidates; none if they are not known, or not valid, before fit."""
@@ -62,11 +65,10 @@ class WinnerMixin(BaseEstimator):
         return [getattr(self, "ensemble_", self.best_estimator_)]
 
     def _predictor(self) -> Any:
-        return getattr(self, "_sorted", getattr(self, "ensemble_", self._winner()))
-
-    def _read(self, X: Any) -> Any:
-        """X as the predictor is to get it."""
-        return X
+        for name in ("_sorted", "ensemble_", "best_estimator_"):
+            if name in vars(self):
+                return vars(self)[name]
+        return self._winner()
 
     def _winner(self) -> Any:
         check_is_fitted(self)

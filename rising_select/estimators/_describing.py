@@ -50,7 +50,9 @@ class Describer:
             "batch_size": workload.batch_size,
             "n_slices": workload.n_slices,
             "tune_threshold": workload.tunes_threshold,
+            "max_latency": workload.latency and workload.latency.limit,
             "column_kinds": getattr(self.selector, "column_kinds", None) or None,
+            "monotonic_cst": getattr(self.selector, "monotonic_cst", None) or None,
             PORTFOLIO: plan.lineup.origin is not None,
         }
         candidates = [

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from rising_select._utils._pickling import References
+from rising_select._utils._rows import take
 from rising_select.delivery._base import NoModel
 from rising_select.delivery._choice import ensemble_delivery, single_delivery, why_not_average
 from rising_select.estimators._splitting import Splitting, Ties, group_numbers, split_rows, ties_of
 from rising_select.estimators.inputs import _labels, _routing, _scorers, _task
-from rising_select.estimators.inputs._candidates import seeded_clone
+from rising_select.estimators.inputs._candidates import Named, seeded_clone
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._lineup import Entry, Lineup
 from rising_select.execution.parallel._choice import count_jobs
 from rising_select.schedulers._budgeted import BudgetedRedUCB
 from rising_select.schedulers._registry import resolve_scheduler
 from rising_select.training._candidate import Candidate, with_shared_steps
+from rising_select.training._latency import Latency
 from rising_select.training._workload import Workload
 from rising_select.validation._ndcg import ndcg
 from rising_select.validation.splits import _rare
@@ -32,6 +34,7 @@ class Plan:
         selector: Any,
         lineup: Lineup,
         data: Data,
+        given: Data,
         seed: int,
         options: dict[str, Any],
         started: float,
@@ -57,9 +60,11 @@ class Plan:
         )
         if cuts and steering is None:
             scorers = _scorers.resolve_scorers("accuracy")  # an own `score` knows no threshold
-        obstacle = why_not_average([each for _, each in named], data.y, task)
+        is_ours = lineup.origin is not None
+        obstacle = why_not_average([each for _, each in named], data.y, task, is_ours=is_ours)
         if options["ensemble"] is True and obstacle:
             raise ValueError(obstacle)
+        latency = _latency(options["max_latency"], named, given, data)
         routed = _routing.route_fit(selector, named, scorers, data)
         if data.queries:
             routed = data.queries.added_to(routed, [each for _, each in named], scorers)
@@ -72,15 +77,23 @@ class Plan:
         splits, ties = self.splitting.splits, self.splitting.ties
         #: Those that the user gave.
         self.groups = self._groups(data)
-        self.delivery = single_delivery(selector, len(splits), is_bound=cuts)
+        self.delivery = single_delivery(selector, len(splits), is_bound=cuts or bool(latency))
         is_auto = options["ensemble"] == "auto"
         if options["ensemble"] is True or (is_auto and not obstacle and self._blends(selector)):
             # A scheduler that the user has named decides alone.
             steers = isinstance(self.scheduler, BudgetedRedUCB)
-            is_ours = lineup.origin is not None
             self.delivery = ensemble_delivery(
-                selector, task, splits, data.n_rows, is_ours=is_ours, steers=steers
+                selector,
+                task,
+                splits,
+                data.n_rows,
+                is_ours=is_ours,
+                steers=steers,
+                spares_bulk=is_ours and all(map(_scorers.reads_usual_methods, scorers.values())),
             )
+        keep = self.delivery.keep
+        if task == "regressor":  # for intervals
+            keep = replace(keep, predictions="predict")
         self.workload = workload = Workload(
             X=data.X,
             y=data.y,
@@ -97,8 +110,9 @@ class Plan:
             n_slices=options["n_slices"],
             time_budget=options["time_budget"],
             seed=seed,
-            keep=self.delivery.keep,
+            keep=keep,
             tunes_threshold=cuts,
+            latency=latency,
             raise_errors=options["error_score"] == "raise",
             references=References([*estimators, *spaces, scorers], data.params),
         )
@@ -154,3 +168,12 @@ class Plan:
         elif task == "classifier":
             splits = _rare.scorable(splits, data.y, scorer, may_move=splitting.is_random)
         return replace(splitting, splits=splits)
+
+
+def _latency(limit: float | None, named: Named, given: Data, data: Data) -> Latency | None:
+    if limit is None:
+        return None
+    if lacking := [name for name, estimator in named if not hasattr(estimator, "predict")]:
+        raise ValueError(f"max_latency is a limit on predict, which these lack: {lacking}.")
+    first = 0 if data.is_kept is None else data.is_kept.argmax()
+    return Latency(limit, take(given.X, np.array([first])))

@@ -141,14 +141,14 @@ def _afresh(
     """The `starting` candidates and the closed ones' settings, those that scored best first."""
     described: list[Any] = [each.stored for each in stored]
     replaced = {each["replaces"] for each in described}
-    by_settings = {_settings_key(each.entry): each for each in starting}
-    taken = {_settings_key(each.entry) for each in stored if each.candidate is not None}
+    by_settings = {settings_key(each.entry): each for each in starting}
+    taken = {settings_key(each.entry) for each in stored if each.candidate is not None}
     fresh = []
     for index in sorted(scores, key=scores.__getitem__, reverse=True):
         if stored[index].candidate is not None or index in replaced:
             continue
         same = _in_its_space(plan, described[index])
-        key = _settings_key((same or stored[index]).entry)
+        key = settings_key((same or stored[index]).entry)
         successor = by_settings.pop(key, same)
         if successor is not None and key not in taken:
             taken.add(key)
@@ -156,7 +156,7 @@ def _afresh(
     return fresh + list(by_settings.values())
 
 
-def _settings_key(entry: Entry) -> tuple[Any, ...]:
+def settings_key(entry: Entry) -> tuple[Any, ...]:
     if entry.space is None:
         return None, entry.name
     return entry.space, *((name, text_of(entry.tuned[name])) for name in sorted(entry.tuned))

@@ -8,7 +8,8 @@ from rising_select._record import UnitEvent
 from rising_select._utils._pipeline import trained_step
 from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
-from rising_select.estimators._resuming import Entrant, Resumed
+from rising_select.estimators._resuming import Entrant, Resumed, settings_key
+from rising_select.estimators.inputs._lineup import Carried, Entry
 from rising_select.execution._loop import Source
 from rising_select.execution.checkpoint._description import Description
 from rising_select.samplers._registry import SAMPLERS
@@ -30,8 +31,15 @@ class Roster(Source):
         self._is_used_up = not spaces
         #: By space, the number in its next candidate's name.
         self._numbers: Counter[str | None] = Counter()
+        for each in plan.lineup.recalled:
+            self._sampler.recall(*each)
         for entrant in resumed.present:
             self._add(entrant)
+        #: By index, those of `start_from`.
+        self.carried: dict[int, Carried] = {}
+        for carried in plan.lineup.carried:
+            if (index := self._carry(carried.entry, is_new=not resumed.history)) is not None:
+                self.carried[index] = carried
         if not self.candidates:  # a race is born with an arm
             self.propose(math.inf)
 
@@ -48,12 +56,31 @@ class Roster(Source):
         return entrant.entry.name, entrant.max_units
 
     def observe(self, event: UnitEvent) -> None:
-        self._sampler.observe(event.candidate, event.score, event.seconds)
+        is_useless = event._too_slow is not None and event.unit == 1
+        self._sampler.observe(
+            event.candidate, math.nan if is_useless else event.score, event.seconds
+        )
+        if event.candidate == next(iter(self.carried), None):
+            self._sampler.anchor(event.score)
 
     def family_of(self, candidate: int) -> object:
         """Its space, or for one that has none, the class that is trained."""
         entry = self.entrants[candidate].entry
         return type(trained_step(entry.estimator).last) if entry.space is None else entry.space
+
+    def _carry(self, entry: Entry, *, is_new: bool) -> int | None:
+        """Its index. Unless it is there, it joins as a proposal does, and is stored as one."""
+        key = settings_key(entry)
+        for index in self.candidates:
+            if settings_key(self.entrants[index].entry) == key:
+                return index
+        if self._waiting and settings_key(self._waiting[0].entry) == key:
+            self._add(self._waiting.popleft())
+        elif is_new and len(self.candidates) < self._plan.lineup.limit:
+            self._add(Entrant(entry, self._plan.candidate(entry)))
+        else:
+            return None
+        return len(self.entrants) - 1
 
     def _sample(self, seconds_left: float) -> Entrant | None:
         proposal = self._sampler.propose(seconds_left if math.isfinite(seconds_left) else None)

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from rising_select import _upgrade
 from rising_select._utils._thread_limits import blas_limited
@@ -15,6 +16,7 @@ from rising_select.estimators._describing import Describer
 from rising_select.estimators._resuming import Resumed
 from rising_select.estimators._roster import Roster
 from rising_select.execution._clock import Clock
+from rising_select.execution._head_start import HeadStart
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, StopReason
 from rising_select.execution._pool import Charge
@@ -42,6 +44,8 @@ class Outcome:
     #: What a callable `refit` raised. The winner is then the one with the best score.
     refusal: Exception | None = None
     delivered: Delivered | None = None
+    #: By method, what the delivered model predicted for the validation rows, as far as is known.
+    predicted: dict[str, Any] = field(default_factory=dict)
 
     @property
     def errors(self) -> dict[int, str]:
@@ -134,7 +138,15 @@ class Fit:
         keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
         starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
         clock = Clock(ledger, plan.started, starts)
-        self.loop = Loop(ledger, roster, clock, self.monitor, asks_open(plan.n_jobs), plan.delivery)
+        self.loop = Loop(
+            ledger,
+            roster,
+            clock,
+            self.monitor,
+            asks_open(plan.n_jobs),
+            plan.delivery,
+            HeadStart(roster.carried, ledger, clock),
+        )
         self.race = Running(
             workload=workload,
             ledger=ledger,
@@ -176,6 +188,7 @@ class Fit:
 
     def _outcome(self, reason: StopReason) -> Outcome:
         ledger, plan = self.race.ledger, self._plan
+        ledger.settle_for_the_quickest()
         if (winner := ledger.leader()) is None:
             return Outcome(ledger, self.roster, reason)
         seconds = _NOISE_SHARE * (plan.time_budget or math.inf)
@@ -192,4 +205,7 @@ class Fit:
         delivered = self._plan.delivery.finish(winner, reason)
         if delivered is not None and reason != "interrupted":
             self.checkpoint.keep_delivered(self.race.worth_keeping(delivered))
-        return replace(outcome, winner=winner, delivered=delivered)
+        predicted = delivered and delivered.mean and delivered.mean.predicted
+        if not predicted and winner in ledger.store.units():
+            predicted = ledger.store[winner].by_method
+        return replace(outcome, winner=winner, delivered=delivered, predicted=predicted or {})

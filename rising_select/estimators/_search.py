@@ -1,20 +1,22 @@
 """A race among the settings of one search space."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from rising_select._utils._checks import check_choice, check_count
 from rising_select.estimators._base import BaseRisingSelector
-from rising_select.estimators._space import SearchSpace, variants, with_settings
+from rising_select.estimators._space import DEFAULT_CANDIDATES, SearchSpace, variants, with_settings
 from rising_select.estimators.inputs._candidates import check_estimator, family_name
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.inputs._lineup import DEFAULT_CANDIDATES, Entry, Lineup, Tuned
-from rising_select.execution.checkpoint._description import Header
-from rising_select.samplers._registry import SAMPLERS
-from rising_select.samplers._space import branches_of
+
+if TYPE_CHECKING:
+    from rising_select.estimators.inputs._lineup import Lineup
+    from rising_select.execution.checkpoint._description import Header
 
 MOST_CANDIDATES = 1000
 
@@ -62,6 +64,9 @@ class RisingSearchCV(BaseRisingSelector):
         return variants(SearchSpace(self.estimator, self.param_distributions))
 
     def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
+        from rising_select.estimators.inputs._lineup import Entry, Lineup, Tuned
+        from rising_select.samplers._registry import SAMPLERS
+
         check_estimator("estimator", self.estimator)
         sampler = check_choice("sampler", self.sampler, ["auto", *SAMPLERS, "random"])
         count = self._asked_count()
@@ -77,7 +82,7 @@ class RisingSearchCV(BaseRisingSelector):
         for index, settings in enumerate(_draw(self.param_distributions, count, seed)):
             each = with_settings(self.estimator, settings)
             entries.append(Entry(f"{family_name(each)}-{index}", each, settings, settings))
-        return Lineup(entries), data
+        return Lineup(entries, drawn_from=tuned), data
 
     def _asked_count(self) -> int | None:
         # "exhaust" is how HalvingRandomSearchCV asks for the same.
@@ -103,6 +108,8 @@ class RisingSearchCV(BaseRisingSelector):
 
 
 def _draw(distributions: Any, count: int, seed: int) -> list[dict[str, Any]]:
+    from rising_select.samplers._space import branches_of
+
     spaces = branches_of(distributions)
     sampler = ParameterSampler(spaces, count, random_state=seed)
     if not any(hasattr(value, "rvs") for space in spaces for value in space.values()):

@@ -1,7 +1,9 @@
 """A race among given estimators, or among the built-in portfolio."""
 
+from __future__ import annotations
+
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.utils import ClassifierTags, Tags
 
@@ -10,13 +12,17 @@ from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators._space import Origin, PortfolioSpace
 from rising_select.estimators.inputs._candidates import NamedCandidatesMixin
 from rising_select.estimators.inputs._data import Data
-from rising_select.estimators.inputs._lineup import Lineup
 from rising_select.estimators.inputs._scorers import (
+    resolve_scorers,
     sees_only_predictions,
+    steering_metric,
     task_of_scoring,
 )
 from rising_select.estimators.inputs._task import declared_task
-from rising_select.execution.checkpoint._description import Header
+
+if TYPE_CHECKING:
+    from rising_select.estimators.inputs._lineup import Lineup
+    from rising_select.execution.checkpoint._description import Header
 
 
 @dataclass(repr=False, eq=False)
@@ -79,10 +85,17 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         For two classes and a metric on labels: whether candidates are compared, and then predict,
         at their best threshold. "auto" does so for the built-in portfolio, unless the metric is
         accuracy, precision or recall.
+    max_latency : float, optional
+        The most seconds that `predict` may take for one row, as measured during the fit. The
+        winner or ensemble is the best that keeps to it. If none does, it is the quickest, and
+        `fit` warns.
     column_kinds : dict, optional
         How the built-in portfolio is to read some columns, such as `{"zip": "category"}`. The
         kinds are "number", "date", "duration", "category", "text" and "drop", and for ambiguous
         text "number with decimal comma" and "date with day first" (or month, or year).
+    monotonic_cst : dict, optional
+        For the built-in portfolio, such as `{"income": 1, "debt": -1}`: the prediction, or the
+        chance of the second class, never falls (1) or never rises (-1) as that column grows.
 
     Attributes
     ----------
@@ -91,6 +104,14 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         `refit=False` and a `cv` of several folds.
     ensemble_ : estimator
         With an ensemble, what predicts: a fitted `VotingClassifier` or `VotingRegressor`.
+    expected_score_ : named tuple
+        The `value` of the steering metric to expect on new rows, from the model that predicts.
+        It allows for the luck in choosing that model. `low` and `high` are a 90% interval.
+    baseline_score_ : float
+        The score of the best constant prediction on the validation rows; NaN if there is none.
+    out_of_fold_ : dict of columns
+        "row" has the positions of the validation rows in `X`. "predict", "predict_proba" or both
+        have what the model that predicts gave for them, when it was trained without them.
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
     best_size_ : dict
@@ -125,23 +146,29 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     estimators: Any = None
     _: KW_ONLY
     column_kinds: Any = None
+    monotonic_cst: Any = None
 
     def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
+        from rising_select.estimators.inputs._lineup import Lineup
+
         if self.estimators is not None:
-            if self.column_kinds is not None:
-                raise ValueError(
-                    "column_kinds is for the built-in portfolio. To edit that as well, give "
-                    "column_kinds to make_portfolio."
-                )
+            for name in ("column_kinds", "monotonic_cst"):
+                if getattr(self, name) is not None:
+                    raise ValueError(
+                        f"{name} is for the built-in portfolio. To edit that as well, give "
+                        f"{name} to make_portfolio."
+                    )
             lineup = Lineup.of(self._named())
             if lineup.origin is None:
                 return lineup, data
             data = self._read_again(data, lineup.entries[0].estimator, lineup.origin)
         else:
-            # This imports pandas and skrub, which own candidates may not need.
+            # This imports pandas and LightGBM, which own candidates may not need.
             from rising_select.estimators.portfolio._portfolio import build_portfolio
 
-            spaces, data = build_portfolio(data, self._declared_task(), self.column_kinds)
+            scorer = resolve_scorers(self.scoring).get(steering_metric(self.scoring, self.refit))
+            wishes = self._declared_task(), scorer, self.column_kinds, self.monotonic_cst
+            spaces, data = build_portfolio(data, *wishes)
             lineup = replace(Lineup.of(list(spaces.items())), is_built_in=True)
         # The user's own candidates and scorers get X as it was given.
         takes_read = lineup.reads_alike and sees_only_predictions(self.scoring)
@@ -160,10 +187,6 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     def _declared_task(self) -> str | None:
         by_metric = task_of_scoring(self.scoring) if self.estimators is None else None
         return declared_task(self.task) or by_metric
-
-    def _read(self, X: Any) -> Any:
-        """An ensemble's members would each read it."""
-        return self._table.read_once(X) if self._is_portfolio and self._table else X
 
     def _offers(self, method: str) -> bool:
         if method == "predict_proba" and self.estimators is None and not self._possible_winners():

@@ -9,13 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import ParameterGrid
 
 from rising_select._utils._clone import clone
-from rising_select.delivery._bag import FEWEST_FOLDS
-from rising_select.samplers._space import branches_of
+from rising_select.validation.splits._plain import FEWEST_FOLDS
 
+#: Without a budget, a space is worth this many candidates.
+DEFAULT_CANDIDATES = 30
 #: Ten gain little over five, so they need time for many more.
 _USUAL_FOLDS, _MOST_FOLDS, _AMPLE = 5, 10, 20
 #: Without a time budget, there are as many folds as in this many seconds.
 _USUAL_SECONDS = 7
+#: A longer budget buys no more folds. On many rows a holdout does as well, in far less memory.
+_MOST_SECONDS = 50
 
 
 @dataclass(repr=False, eq=False)
@@ -60,7 +63,7 @@ class Origin:
 
     def n_folds(self, time_budget: float | None) -> int:
         """One holdout of a small table is too noisy to choose by."""
-        affordable = int(self.folds_per_second * (time_budget or _USUAL_SECONDS))
+        affordable = int(self.folds_per_second * min(time_budget or _USUAL_SECONDS, _MOST_SECONDS))
         if affordable < FEWEST_FOLDS:
             return 1
         return _MOST_FOLDS if affordable >= _AMPLE else min(affordable, _USUAL_FOLDS)
@@ -93,6 +96,8 @@ def variants(entry: Any) -> list[Any]:
     """An estimator, or a space's with each swap of its steps, which decide tags and routing."""
     if not isinstance(entry, SearchSpace):
         return [entry]
+    from rising_select.samplers._space import branches_of
+
     try:
         swaps = [swap for each in branches_of(entry.param_distributions) for swap in swaps_in(each)]
         return [with_settings(entry.estimator, swap) if swap else entry.estimator for swap in swaps]

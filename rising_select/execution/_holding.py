@@ -22,7 +22,9 @@ class Holding:
 
     def __init__(self, folds: Folds) -> None:
         self._folds = folds
-        self._most = max(MOST_BYTES, DATA_COPIES * folds.workload.n_bytes)
+        # An ensemble's families all train on in turn, so each that is lost has to be replayed.
+        most = MOST_BYTES * (2 if folds.workload.keep.every_candidate else 1)
+        self._most = max(most, DATA_COPIES * folds.workload.n_bytes)
         self._trainers: dict[int, Trainer] = {}
         self._users: Counter[str] = Counter()
         self._bytes: dict[int, int] = {}

@@ -63,7 +63,9 @@ class Ledger:
         #: Each candidate's best unit.
         self.best: list[UnitEvent | None] = []
         self.store = Store()
-        #: A closed candidate whose model is at hand, and so can still win.
+        #: Those whose models will probably be asked for.
+        self.wanted: tuple[int, ...] = ()
+        #: One that can win outside the race: closed with its model at hand, or the quickest.
         self.incumbent: int | None = None
 
     def add(self, name: str, max_units: int | None, *, is_closed: bool = False) -> int:
@@ -94,6 +96,19 @@ class Ledger:
             return self.incumbent
         return self.race.best_arm
 
+    def settle_for_the_quickest(self) -> None:
+        """If all were too slow, the one that was least so leads."""
+        slow = [event for event in self.history if event._too_slow is not None]
+        slow = [event for event in slow if self.statuses[event.candidate] != "closed"]
+        if slow and self.leader() is None:
+            quickest = min(slow, key=lambda event: event._too_slow or 0.0)
+            self.best[quickest.candidate], self.incumbent = quickest, quickest.candidate
+
+    def eligible_scores(self, candidate: int) -> list[float]:
+        """Those of its units that could have been its best."""
+        best = self.best[candidate]
+        return [each.score for each in self.curves[candidate] if best and each.score <= best.score]
+
     def has_units_left(self) -> bool:
         return self.budget is None or len(self.history) + len(self.open) < self.budget
 
@@ -114,7 +129,7 @@ class Ledger:
 
     def job(self, candidate: int) -> Job:
         done, leader = self.done[candidate], candidate if self._keeps_all else self.race.best_arm
-        wanted = tuple(self.store.wanted)
+        wanted = self.wanted
         if leader is None or (best := self.race.best_of(leader)) is None:
             return Job(candidate, done, wanted=wanted)
         return Job(candidate, done, best[0] if leader == candidate else None, best[1], wanted)
@@ -123,7 +138,7 @@ class Ledger:
         race, candidate = self.race, event.candidate
         self.open.remove(candidate)
         is_closed = self.statuses[candidate] == "closed"
-        score = self.sign * event.score
+        score = self.sign * event.score if event._too_slow is None else math.nan
         told = math.nan if is_closed else score
         race.tell(candidate, told, event.seconds, next_seconds=event.next_seconds)
         self.done[candidate] += 1
@@ -180,6 +195,8 @@ class Ledger:
     def _status(self, event: UnitEvent) -> str:
         if not math.isfinite(event.score):
             return "failed"
+        if event._too_slow is not None:
+            return "too slow"
         if event.unit >= (self.max_units[event.candidate] or math.inf):
             return "finished"
         return "converged" if event.converged else "paused"

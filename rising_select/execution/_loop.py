@@ -87,6 +87,8 @@ class Loop:
     #: How many asks may be open at once.
     window: int = 1
     finisher: Voice = field(default_factory=Voice)
+    #: It is asked first.
+    opener: Voice = field(default_factory=Voice)
 
     def run(self, pool: Pool, after_unit: Callable[[], None] = lambda: None) -> StopReason:
         ledger, clock = self.ledger, self.clock
@@ -161,7 +163,7 @@ class Loop:
         self.clock.show_time_left(workers)
         if not ledger.names:
             return self._start()
-        for voice in (self.source, self.finisher) if self._may_spend() else ():
+        for voice in (self.opener, self.source, self.finisher) if self._may_spend() else ():
             if (due := voice.goes_next()) is not None:
                 return ledger.ask(due)
         is_open = self.source.has_more() and self._may_spend() and self.clock.can_propose()

@@ -62,7 +62,7 @@ class Worker:
             return failed(candidate, job, error, time.perf_counter() - began)
         if self._keeps_all:  # Any may be asked for, so all stay while there is room.
             self._trainers.make_room(trainer, keep=set(), last=job.wanted)
-        elif event.unit < candidate.max_units and not event.converged:
+        elif event.unit < candidate.max_units and not event.converged and not event._too_slow:
             self._retired.discard(index)
             self._trainers.make_room(trainer, keep=self._leading)
         return event

@@ -45,6 +45,8 @@ class Fold:
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: Whether this is the one fit that may write the files which the estimator's settings name.
     _may_write_files: bool = False
+    #: Whether nothing but `predict_validation` will be asked of its learner.
+    _is_only_scored: bool = False
 
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something from the data once, such as its bins, for all who ask with `key`."""
@@ -71,6 +73,8 @@ class Profile:
     _timed_rows: int = 1000
     #: Whether the mean of its folds' models beats a refit, as a member of an ensemble.
     _is_better_bagged: bool = False
+    #: Whether its models are too large to hold for every fold, where it can be refitted.
+    _is_bulky: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

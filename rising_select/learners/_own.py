@@ -68,7 +68,7 @@ class SteppedLearner(Learner):
 
         # The race holds each fit parameter for as long as it runs.
         params = ((name, id(value)) for name, value in fold.fit_params.items())
-        return fold.shared(("examples", fold.classes is None, *params), build)
+        return fold.shared(("examples", model._loss(), *params), build)
 
 
 class NetworkLearner(SteppedLearner):

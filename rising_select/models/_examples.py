@@ -46,10 +46,16 @@ class Examples:
 
 
 def make_examples(
-    X: Any, targets: np.ndarray, weights: np.ndarray, groups: Any, times: Any, *, scales: bool
+    X: Any,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    groups: Any,
+    times: Any,
+    loss: str | None = None,
 ) -> Examples:
-    """`scales` says whether `targets` are quantities."""
-    order, starts = _copies(X, weights)
+    """Classes have no `loss`. Only for the squared error do copies share a mean label."""
+    labels = None if loss in (None, "squared_error") else targets
+    order, starts = _copies(X, labels, weights)
     rows, totals = order[starts], np.add.reduceat(weights[order], starts)
     shares = weights[order] / np.repeat(totals, np.diff(starts, append=len(order)))
     targets = np.add.reduceat(targets[order] * shares[:, None], starts)
@@ -65,7 +71,9 @@ def make_examples(
         X -= inputs.centre
         X /= inputs.spread
         numbers = np.flatnonzero(is_number)
-    outputs = _scale(targets, weights) if scales else None
+    outputs = None if loss is None else _scale(targets, weights)
+    if outputs is not None and loss == "deviance":
+        outputs = Scale(np.zeros(targets.shape[1]), np.where(outputs.centre, outputs.centre, 1.0))
     return Examples(
         X=X.astype(np.float32, copy=False),
         targets=(outputs.apply(targets) if outputs else targets).astype(np.float32),
@@ -78,12 +86,12 @@ def make_examples(
     )
 
 
-def _copies(X: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _copies(X: Any, labels: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows that count, sorted along a fixed direction, and where each set of copies starts."""
-    key = _projected(X)
-    order = np.argsort(key, kind="stable")
+    keys = np.array([_projected(each) for each in (labels, X) if each is not None])
+    order = np.lexsort(keys)
     order = order[weights[order] > 0]
-    return order, np.flatnonzero(np.diff(key[order], prepend=np.inf))
+    return order, np.flatnonzero(np.diff(keys[:, order], prepend=np.inf).any(axis=0))
 
 
 def _projected(values: Any) -> np.ndarray:

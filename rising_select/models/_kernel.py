@@ -1,31 +1,28 @@
 """A Gaussian process with a length scale for each column, solved exactly in parts of the rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import softmax
 
 from rising_select._utils._pipeline import SplitsRows
-from rising_select.models._covariance import Covariance
 from rising_select.models._examples import Examples
-from rising_select.models._likelihood import Ascent
-from rising_select.models._metric import Metric
 from rising_select.models._stepped import SteppedClassifier, SteppedModel, SteppedRegressor
-from rising_select.models._weighing import weigh_logits
+from rising_select.models.gaussian._covariance import Covariance
+from rising_select.models.gaussian._halving import Cut, halved, routed
+from rising_select.models.gaussian._likelihood import Ascent
+from rising_select.models.gaussian._metric import Metric
+from rising_select.models.gaussian._readout import Chances, Exponential, Forecasts, Shift
 
 #: An iteration takes so many steps, on batches that grow by this factor up to a limit.
 _STEPS, _FIRST_BATCH, _GROWTH, _LARGEST_BATCH = 24, 128, 2**0.5, 1024
 _BATCHES_IN_A_PART = 6
-#: Each side of a cut learns from this share of the rows, so that the two agree where they meet.
-_SIDE = 0.54
-#: Added to an estimated share before its logarithm is taken.
-_LEAST_SHARE = 0.02
-#: How strongly the calibration leans towards taking the shares as they are.
-_PULL = 0.1
-_MOST_CALIBRATED = 2**15
+#: Labels that include 0 get this share of their mean added, before their logarithm is taken.
+_ADDED_TO_ZEROS = 0.5
+Readout = Chances | Shift | Exponential
 
 
 @dataclass(repr=False, eq=False)
@@ -44,7 +41,11 @@ class _Kernel(SplitsRows, SteppedModel):
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times)
 
     def _training(self, examples: Examples, rng: np.random.Generator) -> "_Refining":
-        return _Refining(Ascent(examples, self.pooling, rng), rng.permutation(len(examples)))
+        ascent, shuffled = Ascent(examples, self.pooling, rng), rng.permutation(len(examples))
+        return _Refining(ascent, shuffled, self._readout(), takes_logs=self._loss() == "deviance")
+
+    def _readout(self) -> Callable[[Forecasts], Readout] | None:
+        return Chances.of
 
 
 class KernelClassifier(_Kernel, SteppedClassifier):
@@ -72,20 +73,26 @@ class KernelClassifier(_Kernel, SteppedClassifier):
     """
 
 
+@dataclass(repr=False, eq=False)
 class KernelRegressor(_Kernel, SteppedRegressor):
-    """The same for quantities. It has the parameters of `KernelClassifier`."""
+    """The same for quantities. It has the parameters of `KernelClassifier`, and these.
+
+    Parameters
+    ----------
+    loss, quantile, power
+        As in `NetworkRegressor`. For a quantile it shifts the mean, by the same amount for all
+        rows. For a deviance it regresses on logarithms, and calibrates the result.
+    """
+
+    def _readout(self) -> Callable[[Forecasts], Readout] | None:
+        if self.loss == "deviance":
+            return partial(Exponential.of, power=self.power)
+        return partial(Shift.of, quantile=self.quantile) if self.loss == "quantile" else None
 
 
 class Part(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray
-
-
-class Cut(NamedTuple):
-    direction: np.ndarray
-    middle: float
-    below: "Cut | Part"
-    above: "Cut | Part"
 
 
 @dataclass(frozen=True)
@@ -97,67 +104,48 @@ class Posterior:
     #: The targets, less these, were divided by `spread`.
     means: np.ndarray
     spread: float
-    #: The weights and offsets of `_logits`. None for quantities.
-    calibration: tuple[np.ndarray, np.ndarray] | None
+    readout: Readout | None
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         points, found = self.metric.points(X), np.empty((len(X), len(self.means)))
-        for part, rows in _routed(self.tree, points, np.arange(len(X))):
+        for part, rows in routed(self.tree, points, np.arange(len(X))):
             known = self.known[part.rows]
             found[rows] = self.covariance.weighted_sums(points[rows], known, part.weights)
         found = found * self.spread + self.means
-        if self.calibration is None:
-            return found
-        weights, offsets = self.calibration
-        return softmax(np.tensordot(weights, _logits(found), 1) + offsets, axis=1)
-
-
-def _routed(tree: Cut | Part, X: np.ndarray, rows: np.ndarray) -> Iterator[tuple[Part, np.ndarray]]:
-    if isinstance(tree, Part):
-        yield tree, rows
-        return
-    is_below = np.einsum("ij,j->i", X[rows], tree.direction) <= tree.middle
-    for side, its_rows in ((tree.below, rows[is_below]), (tree.above, rows[~is_below])):
-        if its_rows.size:
-            yield from _routed(side, X, its_rows)
-
-
-def _logits(shares: np.ndarray) -> np.ndarray:
-    """Two readings of a regression on the classes: as scores, and as chances."""
-    return np.stack([shares, np.log(np.maximum(shares, 0) + _LEAST_SHARE)])
+        return found if self.readout is None else self.readout(found)
 
 
 class _Refining:
-    def __init__(self, ascent: Ascent, shuffled: np.ndarray) -> None:
+    def __init__(
+        self, ascent: Ascent, shuffled: np.ndarray, readout: Any, *, takes_logs: bool
+    ) -> None:
         self._ascent, self._shuffled, self._n_iter = ascent, shuffled, 0
+        self._readout, self._takes_logs = readout, takes_logs
 
     def advance(self, examples: Examples, n_iter: int) -> Posterior:
-        means = np.average(examples.targets, axis=0, weights=examples.weights)
-        spread = float(np.sqrt(examples.targets.var(axis=0).mean())) or 1.0
-        targets = ((examples.targets - means) / spread).astype(np.float32)
+        targets = examples.targets
+        if self._takes_logs:
+            targets = np.log(targets + _ADDED_TO_ZEROS * (targets.min(axis=0) <= 0))
+        means = np.average(targets, axis=0, weights=examples.weights)
+        spread = float(np.sqrt(targets.var(axis=0).mean())) or 1.0
+        targets = ((targets - means) / spread).astype(np.float32)
         while self._n_iter < n_iter:
             self._n_iter += 1
             for _ in range(_STEPS):
                 self._ascent.step(examples, targets, self._batch_size())
         metric, covariance = self._ascent.result()
         points = metric.points(examples.X).astype(np.float32)
-        solver = _Solver(examples, points, targets, covariance)
-        tree = solver.tree(self._shuffled, _BATCHES_IN_A_PART * self._batch_size())
-        calibration = None
-        if examples.outputs is None:
-            rows, forecasts = (np.concatenate(each) for each in zip(*solver.forecasts, strict=True))
-            calibration = _calibration(examples, rows, forecasts * spread + means)
-        return Posterior(metric, covariance, points, tree, means, spread, calibration)
+        solver = _Solver(examples, points, targets, covariance, self._readout is not None)
+        tree = halved(points, self._shuffled, _BATCHES_IN_A_PART * self._batch_size(), solver.part)
+        readout = None
+        if solver.makes_forecasts:
+            rows, values = (np.concatenate(each) for each in zip(*solver.forecasts, strict=True))
+            known = examples.targets[rows], examples.weights[rows]
+            readout = self._readout(Forecasts(values * spread + means, *known))
+        return Posterior(metric, covariance, points, tree, means, spread, readout)
 
     def _batch_size(self) -> int:
         return int(min(_FIRST_BATCH * _GROWTH ** (self._n_iter - 1), _LARGEST_BATCH))
-
-
-def _calibration(examples: Examples, rows: np.ndarray, shares: np.ndarray) -> tuple[Any, Any]:
-    every = len(rows) // max(_MOST_CALIBRATED // shares.shape[1], 1000) + 1
-    rows, logits = rows[::every], _logits(shares[::every])
-    as_chances = np.array([0.0, 1.0])
-    return weigh_logits(logits, examples.targets[rows], examples.weights[rows], as_chances, _PULL)
 
 
 @dataclass
@@ -166,25 +154,11 @@ class _Solver:
     points: np.ndarray
     targets: np.ndarray
     covariance: Covariance
+    makes_forecasts: bool
     #: For each part, some of its rows, and what the rows before them predict of those.
     forecasts: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
 
-    def tree(self, rows: np.ndarray, most: int) -> Cut | Part:
-        """Halve the rows across their widest direction, until a part has no more than `most`."""
-        if len(rows) <= most:
-            return self._part(rows)
-        points = self.points[rows]
-        sample, widest = points[:most] - points[:most].mean(axis=0), np.ones(points.shape[1])
-        for _ in range(8):  # power iteration
-            widest = sample @ widest @ sample
-            widest /= np.linalg.norm(widest) or 1.0
-        places = points @ widest
-        ranks, n_side = np.argsort(places, kind="stable"), int(_SIDE * len(rows))
-        below, above = (rows[np.sort(side)] for side in (ranks[:n_side], ranks[-n_side:]))
-        middle = float(np.median(places))
-        return Cut(widest, middle, self.tree(below, most), self.tree(above, most))
-
-    def _part(self, rows: np.ndarray) -> Part:
+    def part(self, rows: np.ndarray) -> Part:
         examples = self.examples
         if examples.groups is not None:
             rows = rows[np.argsort(_first_alike(examples.groups[rows]), kind="stable")]
@@ -192,7 +166,7 @@ class _Solver:
             rows = rows[np.argsort(examples.times[rows], kind="stable")]
         factor = self.covariance.factor(self.points[rows], examples.weights[rows])
         news = solve_triangular(factor, self.targets[rows], lower=True, check_finite=False)
-        if examples.outputs is None:
+        if self.makes_forecasts:
             self._forecast(rows, factor, news)
         weights = solve_triangular(factor, news, lower=True, trans="T", check_finite=False)
         return Part(rows.astype(np.int32), weights.astype(float))

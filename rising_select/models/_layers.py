@@ -1,6 +1,6 @@
 """The network as a function, and its gradient. Arrays have a row of the table in each column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 
 Weights = dict[str, np.ndarray]
-#: Of the outputs: none, a softmax over them, or a sigmoid of each.
-Link = Literal["identity", "softmax", "sigmoid"]
+#: Of the outputs: none, a softmax over them, or a sigmoid or an exponential of each.
+Link = Literal["identity", "softmax", "sigmoid", "exp"]
+_LARGEST_LOG = 15.0
 #: A number goes through so many cosines, which are mixed into so many features.
 _WAVES, _MIXES = 12, 3
 _LOWEST_FREQUENCY = 0.5
@@ -40,11 +41,13 @@ class Layers:
     embedded: np.ndarray
     depth: int
     link: Link
+    #: With "exp", the deviance's power. With "identity", the quantile, if one is wanted.
+    level: float | None = None
 
     def __call__(self, X: Any) -> np.ndarray:
         """In 64 bits, so that rounding does not tie a row to its batch."""
         wide = {name: each.astype(float) for name, each in self.weights.items()}
-        layers = Layers(wide, self.embedded, self.depth, self.link)
+        layers = replace(self, weights=wide)
         batches = gen_batches(X.shape[0], _ROWS_AT_ONCE)
         return np.vstack([layers.forward(X[rows]).outputs.T for rows in batches])
 
@@ -64,15 +67,22 @@ class Layers:
         outputs = self._dense(self.depth, inputs[-1])
         if self.link == "sigmoid":
             outputs = _sigmoid(outputs)
+        elif self.link == "exp":
+            outputs = np.exp(outputs.clip(-_LARGEST_LOG, _LARGEST_LOG))
         elif self.link == "softmax":
             outputs = np.exp(outputs - outputs.max(axis=0))
             outputs /= outputs.sum(axis=0)
         return Pass(numbers, angles, waves, features, inputs, gates, outputs)
 
     def gradient(self, X: Any, targets: np.ndarray) -> Weights:
-        """Of the mean loss that goes with the link: half the squared error, or the log loss."""
+        """Of the mean loss: half the squared error or the deviance, the pinball or log loss."""
         weights, seen, found = self.weights, self.forward(X), {}
-        back = (seen.outputs - targets.T) / len(targets)
+        back = seen.outputs - targets.T
+        if self.level is not None and self.link == "exp":
+            back *= seen.outputs ** (1 - self.level)
+        elif self.level is not None:
+            back = np.subtract(back > 0, self.level, dtype=back.dtype)
+        back /= len(targets)
         for layer in range(self.depth, -1, -1):
             found[f"dense{layer}"] = back @ seen.inputs[layer].T
             found[f"bias{layer}"] = back.sum(axis=1, keepdims=True)

@@ -3,6 +3,7 @@
 A race may stop it at any iteration, so its rate is constant and its weights are averaged.
 """
 
+from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -50,15 +51,17 @@ class _Network(SteppedModel):
         embedded = examples.numbers if len(examples.numbers) <= _MOST_EMBEDDED else np.arange(0)
         sizes = [examples.X.shape[1], *[self.width] * self.depth, examples.targets.shape[1]]
         weights = first_weights(sizes, len(embedded), self.frequency, rng)
-        if (link := self._link()) != "identity":
+        link, level = self._link()
+        if link != "identity":
             shares = np.average(examples.targets, axis=0, weights=examples.weights)
             weights[f"bias{self.depth}"] += np.log(shares + 1e-6)[:, None]
         batch_size = min(self.batch_size, max(len(examples) // _FEWEST_BATCHES, 32))
-        layers = Layers(weights, embedded, self.depth, link)
+        layers = Layers(weights, embedded, self.depth, link, level)
         return _Descent(layers, self.learning_rate, self.weight_decay, batch_size, rng)
 
-    def _link(self) -> Link:
-        return "identity"
+    @abstractmethod
+    def _link(self) -> tuple[Link, float | None]:
+        """And its level, as `Layers` takes them."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,8 +99,8 @@ class NetworkClassifier(_Network, SteppedClassifier):
     True
     """
 
-    def _link(self) -> Link:
-        return "sigmoid" if self._is_multilabel else "softmax"
+    def _link(self) -> tuple[Link, None]:
+        return "sigmoid" if self._is_multilabel else "softmax", None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -105,8 +108,24 @@ class NetworkClassifier(_Network, SteppedClassifier):
         return tags
 
 
+@dataclass(repr=False, eq=False)
 class NetworkRegressor(_Network, SteppedRegressor):
-    """The same for quantities. It has the parameters of `NetworkClassifier`."""
+    """The same for quantities. It has the parameters of `NetworkClassifier`, and these.
+
+    Parameters
+    ----------
+    loss : {"squared_error", "quantile", "deviance"}, default="squared_error"
+        "deviance" is Tweedie's with a log link. It takes no negative label, and predicts above 0.
+    quantile : float, default=0.5
+        The one that "quantile" predicts.
+    power : float, default=1.0
+        Of the deviance: 1 is Poisson's, and 2 the gamma distribution's.
+    """
+
+    def _link(self) -> tuple[Link, float | None]:
+        if self.loss == "deviance":
+            return "exp", float(self.power)
+        return "identity", float(self.quantile) if self.loss == "quantile" else None
 
 
 class _Descent:

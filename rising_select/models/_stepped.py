@@ -1,16 +1,17 @@
 """What our models share: a fit is `max_iter` iterations, which can be taken a few at a time."""
 
 from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_scalar, column_or_1d, gen_batches, get_tags
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from rising_select._utils._checks import generator_for
+from rising_select._utils._checks import check_choice, generator_for
 from rising_select.models._examples import Examples, make_examples
 
 _ROWS_AT_ONCE = 2**14
@@ -62,7 +63,7 @@ class SteppedModel(BaseEstimator, ABC):
         check_consistent_length(targets, weights, groups, times)
         if weights.ndim != 1 or not weights.any():
             raise ValueError("sample_weight must be one number for each row, and not all zero.")
-        return make_examples(X, targets, weights, groups, times, scales=not is_classifier(self))
+        return make_examples(X, targets, weights, groups, times, self._loss())
 
     def _start(self, examples: Examples) -> Training:
         self._inputs, self._outputs = examples.inputs, examples.outputs
@@ -74,6 +75,9 @@ class SteppedModel(BaseEstimator, ABC):
 
     @abstractmethod
     def _targets(self, y: np.ndarray) -> np.ndarray: ...
+
+    def _loss(self) -> str | None:
+        return None
 
     def _input_checks(self) -> dict[str, Any]:
         takes_sparse = get_tags(self).input_tags.sparse
@@ -108,12 +112,27 @@ class SteppedClassifier(ClassifierMixin, SteppedModel):
         return self.classes_[chances.argmax(axis=1)]
 
 
+@dataclass(repr=False, eq=False)
 class SteppedRegressor(RegressorMixin, SteppedModel):
+    _: KW_ONLY
+    loss: str = "squared_error"
+    quantile: float = 0.5
+    power: float = 1.0
+
+    def _loss(self) -> str:
+        return self.loss
+
     def _targets(self, y: np.ndarray) -> np.ndarray:
-        return np.asarray(y, float).reshape(len(y), -1)
+        check_choice("loss", self.loss, ("squared_error", "quantile", "deviance"))
+        check_scalar(self.quantile, "quantile", Real, min_val=0, max_val=1)
+        check_scalar(self.power, "power", Real, min_val=1)
+        targets = np.asarray(y, float).reshape(len(y), -1)
+        if self.loss == "deviance" and targets.min() < 0:
+            raise ValueError(f"loss='deviance' takes no negative label, got {targets.min():g}.")
+        return targets
 
     def predict(self, X: Any) -> np.ndarray:
-        """The expected label of each row."""
+        """The expected label of each row, or its `quantile`."""
         estimates = self._estimates(X)
         assert self._outputs is not None
         values = self._outputs.undo(estimates)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ import numpy as np
 from rising_select._utils._text import one_line
 from rising_select.estimators._space import SearchSpace
 from rising_select.estimators.inputs._candidates import family_name
-from rising_select.estimators.results._report import mean_scores
+from rising_select.estimators.results._report import mean_scores, setting_name
 from rising_select.plotting._common import (
     AS_TEXT,
     COLORS,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_COLUMNS = 4
+_FEWEST_TUNED = 3
 #: By candidate, for those that have the setting.
 Values = dict[int, Any]
 
@@ -53,7 +55,8 @@ def plot_settings(
     selector : fitted RisingModelSelector or RisingSearchCV
         The race to draw.
     settings : str or list of str, optional
-        Which to draw; by default, all that vary.
+        Which to draw; by default, all that vary. For the portfolio, the default is "family" and
+        the settings of one family that was tuned: the winner's if that was.
     ax : matplotlib axes, or a list or array of them, optional
         Where to draw, one for each setting; by default, in a new figure.
 
@@ -68,6 +71,11 @@ def plot_settings(
     scores = mean_scores(selector)
     scored = np.flatnonzero(np.isfinite(scores)).tolist()
     families, columns = _read(selector, scored)
+    if selector._is_portfolio:
+        columns["family"] = dict(families)
+        settings = (
+            _telling(columns, families, selector.best_index_) if settings is None else settings
+        )
     chosen = _choose(columns, settings)
     axes = _panels(ax, len(chosen))
     shown = sorted({row for name in chosen for row in columns[name]}, key=lambda row: -scores[row])
@@ -77,13 +85,18 @@ def plot_settings(
     floor = score_floor(scores[shown[0]], np.quantile(scores[shown], 0.5, method="lower"))
     for panel, name in zip(axes, chosen, strict=True):
         rows = list(columns[name])
-        x = place_values(panel, list(columns[name].values()))
+        if name == "family" and selector._is_portfolio:
+            order = [each for each in named if each in columns[name].values()]
+            x = [float(order.index(families[row])) for row in rows]
+            panel.set_xticks(range(len(order)), order, rotation=90, fontsize="small", **AS_TEXT)
+        else:
+            x = place_values(panel, list(columns[name].values()))
         edges = [colors.get(families[row], GREY) for row in rows]
         faces = ["none" if is_paused[row] else edge for row, edge in zip(rows, edges, strict=True)]
         panel.scatter(x, scores[rows], s=24, facecolors=faces, edgecolors=edges)
         if (winner := selector.best_index_) in rows:
             star(panel, x[rows.index(winner)], scores[winner])
-        panel.set_xlabel(one_line(name, 40), **AS_TEXT)
+        panel.set_xlabel(one_line(setting_name(selector, name), 40), **AS_TEXT)
         scale_scores(panel, score_label(selector), scores[shown], floor)
     if len(named) > 1:
         others = {"others": GREY} if len(named) > len(colors) else {}
@@ -111,6 +124,21 @@ def _read(selector: Any, rows: list[int]) -> tuple[dict[int, str], dict[str, Val
     for key, column in columns.items():
         column |= {row: own[key] for row, own in listed.items() if key in own and row not in column}
     return families, columns
+
+
+def _telling(columns: dict[str, Values], families: dict[int, str], winner: int) -> list[str]:
+    """For the portfolio, whose families matter most. One name means different things in two.
+
+    It narrows `columns` to the family that was tuned most, with a leaning to the winner's.
+    """
+    sizes = Counter(families.values())
+    own = families.get(winner, "")
+    tuned, size = (own, sizes[own]) if sizes[own] >= _FEWEST_TUNED else sizes.most_common(1)[0]
+    names = []
+    for name in columns.keys() - {"family"} if size >= _FEWEST_TUNED else ():
+        columns[name] = {row: each for row, each in columns[name].items() if families[row] == tuned}
+        names += [name] * (len(set(map(identity, columns[name].values()))) > 1)
+    return ["family", *sorted(names)]
 
 
 def _given(selector: Any) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Sampler(ABC):
         self._histories = [History(space.width) for space in self.spaces]
         self._used: list[set[Hashable]] = [set() for _ in self.spaces]
         self._places: list[tuple[History, int] | None] = []
+        self._anchor = -math.inf
 
     def propose(
         self,
@@ -73,6 +74,22 @@ class Sampler(ABC):
         history.add()
         if point is not None:
             self.move(len(self._places) - 1, point)
+
+    def recall(self, space_index: int, point: Point, lead: float, units: int, length: int) -> None:
+        """Note what another race found, before any candidate joins. It may be proposed again.
+
+        Its scores were of other rows, so `lead` is over a candidate that races here too.
+        """
+        self._histories[space_index].recall(
+            point[: self.spaces[space_index].width], lead, units, length
+        )
+
+    def anchor(self, score: float) -> None:
+        """Note a score of the candidate that the recalled leads are over."""
+        if score > self._anchor:
+            self._anchor = score
+            for history in self._histories:
+                history.anchor(score)
 
     def move(self, candidate: int, point: Sequence[float]) -> None:
         """Note where a candidate of a space lies, which may turn out only after it joined."""

@@ -27,7 +27,7 @@ def choose_family(histories: Sequence[History], left: list[int]) -> int:
         # A candidate that has trained further than any of this family is only partly ahead.
         rank = 1 + np.minimum(progress[index].max(initial=0) / ahead, 1).sum()
         cost = costs[index] if costs[index] > 0 else least_cost
-        return len(families[index]) * math.sqrt(rank * cost)
+        return (len(families[index]) - len(histories[index].leads)) * math.sqrt(rank * cost)
 
     return min(left, key=load)
 

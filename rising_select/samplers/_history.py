@@ -31,6 +31,8 @@ class History:
         ]
         self._store = np.zeros(16, np.dtype(fields, align=True))
         self._count = 0
+        #: Of the first rows, which another race found.
+        self.leads: list[float] = []
         self.changes = 0  # tells a reader whether its copy is still true
 
     def __len__(self) -> int:
@@ -46,6 +48,19 @@ class History:
         self._store[self._count]["best"] = -math.inf
         self._count += 1
         self.changes += 1
+
+    def recall(self, point: Sequence[float], lead: float, units: int, length: int) -> None:
+        row = len(self)
+        self.add()
+        self.place(row, point)
+        self.restate(row, lead, units, math.nan)
+        self.set_length(row, length)
+        self.leads.append(lead)
+
+    def anchor(self, score: float) -> None:
+        if self.leads:
+            self._store["best"][: len(self.leads)] = np.add(self.leads, score)
+            self.changes += 1
 
     def place(self, row: int, point: Sequence[float]) -> None:
         record = self._store[row]

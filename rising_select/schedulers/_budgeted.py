@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._upgrade import former_names
 from rising_select.schedulers._arms import Arms
 from rising_select.schedulers._base import Policy, Scheduler
 from rising_select.schedulers._curves import TIED, USUAL_UPSETS, Curves, Facts, Scale
@@ -187,3 +188,6 @@ def growth(gain: Any, start: Any, now: Any, horizon: Any, *, decay: float = 0.5)
 def _prospect(lead: np.ndarray) -> np.ndarray:
     """1 for a tie with the top; more for a lead, and a heavy tail behind. `lead` is in bonuses."""
     return (1 + np.maximum(lead, 0)) / (1 - np.minimum(lead, 0) / _TAIL) ** _TAIL
+
+
+__getattr__ = former_names(__name__)

@@ -93,9 +93,6 @@ class Layout:
         }
         return self.assembled(frame, places, parsed)
 
-    def read_once(self, X: Any) -> Any:
-        return marked_as_read(self.read(X))
-
     def assembled(
         self, frame: pd.DataFrame, places: np.ndarray, parsed: dict[int, pd.Series]
     ) -> pd.DataFrame:

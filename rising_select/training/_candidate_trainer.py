@@ -11,21 +11,25 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rising_select._record import ModelCosts, UnitEvent
+from rising_select._utils._inspect import is_pairwise
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._pipeline import trained_step
+from rising_select._utils._rows import take
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
 from rising_select.training._predicting import Predictor
 from rising_select.training._preprocessing import put_together
 from rising_select.training._refit import retrain, train_on
-from rising_select.validation._rows import ForeignLabels
+from rising_select.validation._rows import ForeignLabels, by_label
 from rising_select.validation._store import Predictions
 from rising_select.validation._threshold import best_threshold
 
 #: The version of what `dump` writes. It goes up only when a trainer or learner could not go on
 #: from an earlier one's state, and `_upgrade/` then says what becomes of that state.
 STATE_VERSION = 1
+#: Of predictions with more values, only a sample is passed on.
+_MOST_VALUES = 2**21
 
 
 class Best(NamedTuple):
@@ -58,9 +62,11 @@ class Trainer:
         with self._training():
             by_fold = self._advance()
             score, scores, threshold = self._score()
-            if to_beat < score < math.inf:
-                self._keep(score)
-            if min(to_beat, self._best_score) < score < math.inf:
+            is_record = min(to_beat, self._best_score) < score < math.inf
+            too_slow = self._too_slow() if is_record else None
+            if is_record and too_slow is None:
+                if to_beat < score:
+                    self._keep(score)
                 self._best_score = score
                 predictions, costs = self._predictions(self.n_units + 1, score), self._costs()
             self.n_units += 1
@@ -81,6 +87,7 @@ class Trainer:
             threshold=threshold,
             _costs=costs,
             _predictions=predictions,
+            _too_slow=too_slow,
         )
 
     def replay(self, n_units: int, best_unit: int | None, best_score: float = math.inf) -> None:
@@ -196,17 +203,26 @@ class Trainer:
             parts = [each.predictor.predict(steering) for each in self._by_fold]
             if _are_numbers(parts, validation.n_rows):
                 values = np.concatenate(parts)
-                by_method[steering] = (
-                    values if steering == kept else values[validation.sample.places]
-                )
+                is_whole = steering == kept or values.size <= _MOST_VALUES
+                by_method[steering] = values if is_whole else values[validation.sample.places]
         explain_score = bool(by_method)
         if kept is not None and kept not in by_method and hasattr(self.candidate.estimator, kept):
             with suppress(ForeignLabels):
                 parts = [each.ask(methodcaller("predict", kept)) for each in self._by_fold]
-                by_method[kept] = np.concatenate(parts)
+                by_method[kept] = np.concatenate([by_label(each) for each in parts])
         if not by_method:
             return None
         return Predictions(unit=unit, score=score, by_method=by_method, explain_score=explain_score)
+
+    def _too_slow(self) -> float | None:
+        latency, candidate, first = self.folds.workload.latency, self.candidate, self._by_fold[0]
+        if latency is None:
+            return None
+        row = None
+        if is_pairwise(candidate.estimator):  # It has a column for each of this fold's rows.
+            row = take(self.folds.raw_validation(candidate, 0), np.arange(1))
+        with self.folds.scoring_randomness(candidate):
+            return latency.excess(first.predictor.whole(first.learner.model()), row)
 
     def _costs(self) -> ModelCosts:
         by_fold, first = self._by_fold, self._by_fold[0]
@@ -230,7 +246,8 @@ class Trainer:
         return best_threshold(self.folds.workload.validation, np.concatenate(scores))
 
     def _kept_folds(self) -> list[FoldTrainer]:
-        return self._by_fold if self.folds.workload.keep.every_fold else self._by_fold[:1]
+        keeps_all = self.folds.workload.keep.all_folds_of(self.candidate.profile)
+        return self._by_fold if keeps_all else self._by_fold[:1]
 
     def _keep(self, score: float) -> None:
         restore = [each.learner.keep_model() for each in self._kept_folds()]

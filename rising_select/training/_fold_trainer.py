@@ -46,6 +46,8 @@ class FoldTrainer:
         self.folds, self.candidate = folds, candidate
         self.fold = folds.fold(candidate, self.split)
         self.fold.sizing = candidate.sizing
+        is_spared = folds.workload.keep.spares_bulk and candidate.profile._is_bulky
+        self.fold._is_only_scored = is_spared and self.split > 0
 
     def _start(self, warm_up_shares: tuple[float, ...] = ()) -> None:
         estimator = clone(trained_step(self.candidate.estimator).last)

@@ -9,7 +9,8 @@ import numpy as np
 
 from rising_select._utils._pickling import References
 from rising_select._utils._rows import count_columns, count_rows
-from rising_select.learners._base import Sizing
+from rising_select.learners._base import Profile, Sizing
+from rising_select.training._latency import Latency
 from rising_select.validation._rows import Rows, single_output_classes
 from rising_select.validation._validation import Validation
 
@@ -21,8 +22,13 @@ class Keep:
     #: Any candidate's best model may be asked for.
     every_candidate: bool = False
     every_fold: bool = False
+    #: If set, a bulky model is kept for the first fold alone, and the others need only predict.
+    spares_bulk: bool = False
     #: The method whose predictions are stored for all validation rows, of models that have it.
     predictions: str | None = None
+
+    def all_folds_of(self, profile: Profile) -> bool:
+        return self.every_fold and not (self.spares_bulk and profile._is_bulky)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,6 +60,7 @@ class Workload:
     seed: int = 0
     keep: Keep = field(default_factory=Keep)
     tunes_threshold: bool = False
+    latency: Latency | None = None
     #: Of an earlier race, whose units are to be repeated on this data.
     raced_sizing: Sizing | None = None
     #: Whether a failed unit raises, or is reported.

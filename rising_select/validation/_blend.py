@@ -23,8 +23,10 @@ class Blend(NamedTuple):
     weights: dict[int, float]
     score: float
     threshold: float | None
-    #: What a `PooledClassifier` takes beside the weights. Empty for a plain mean.
+    #: What one of `models/_pooled.py` takes beside the weights. Empty for a plain mean.
     options: dict[str, Any]
+    #: For the validation rows, by method.
+    predicted: dict[str, np.ndarray]
 
 
 def averaged_method(task: str | None) -> str:
@@ -38,10 +40,16 @@ class Blender:
     validation: Validation
     store: Store
     tunes_threshold: bool
+    #: Whether a mean of quantities may be scaled or shifted to suit the metric.
+    corrects: bool = False
 
     def predictions(self, candidate: int) -> np.ndarray:
         values = self.store[candidate].by_method[averaged_method(self.validation.source.task)]
-        return values.reshape(len(values)) if self.validation.classes is None else values
+        return (
+            values.reshape(self.validation.truth.shape)
+            if self.validation.classes is None
+            else values
+        )
 
     def judged(self, weights: dict[int, float], values: Any, options: dict[str, Any]) -> Blend:
         """The blend that predicts these `values`, with its score by the race's metric."""
@@ -52,8 +60,10 @@ class Blender:
             predicted["predict"] = cut_at(values[:, 1], threshold)
         elif validation.classes is not None:
             predicted["predict"] = (values * options.get("favour", 1.0)).argmax(axis=1)
+        elif validation.source.task == "classifier":
+            predicted["predict"] = (values > 0.5).astype(int)
         with guarded(Warning):  # The race has shown them.
-            return Blend(weights, validation.score(predicted), threshold, options)
+            return Blend(weights, validation.score(predicted), threshold, options, predicted)
 
     def mean(self, candidates: Sequence[int]) -> Blend:
         """The longest start of `_pick` that the metric likes no less than its first model."""
@@ -67,7 +77,17 @@ class Blender:
         mean: Any = 0.0
         for each, weight in weights.items():  # one at a time, as they may be on disk
             mean += np.multiply(self.predictions(each), weight, dtype=float)
-        return self.judged(weights, mean / np.sum(list(weights.values())), {})
+        mean /= np.sum(list(weights.values()))
+        factor, offset = self._correction(slice(None), mean)
+        options = {} if (factor, offset) == (1, 0) else {"factor": factor, "offset": offset}
+        return self.judged(weights, factor * mean + offset, options)
+
+    def _correction(self, rows: Any, predicted: np.ndarray) -> tuple[float, float]:
+        validation = self.validation
+        if not self.corrects or predicted.ndim > 1:
+            return 1.0, 0.0
+        known = validation.truth[rows], predicted, validation.weights[rows]
+        return validation.loss.correction(*known)
 
     def _pick(self, candidates: Sequence[int]) -> list[int]:
         """Candidates, with repeats, whose mean has a low loss. The first opens the list.
@@ -76,6 +96,9 @@ class Blender:
         """
         rows = self.validation.some_rows(MOST_VALUES)
         sampled = np.array([self.predictions(each)[rows] for each in candidates], float)
+        for each in sampled:
+            factor, offset = self._correction(rows, each)
+            each[:] = factor * each + offset
         losses = _losses(self.validation, rows, sampled)
         counts = np.zeros(len(candidates), np.float32)
         picked, least, length = [0], np.inf, 1
@@ -95,20 +118,20 @@ def _losses(validation: Validation, rows: Any, predicted: np.ndarray) -> Callabl
     truth, weights = validation.truth[rows], validation.weights[rows]
     metric = validation.steering.metric
     weights = (weights / weights.sum()).astype(np.float32)
-    if metric is metrics.log_loss:
+    n_classes = np.size(validation.classes)
+    if metric is metrics.log_loss and n_classes > 1:
         hits = predicted[:, np.arange(len(truth)), truth].astype(np.float32)
         weights = weights * (truth >= 0)  # No candidate knows a class that only X_val has.
         return lambda n: -np.log((n @ hits + hits) / (n.sum() + 1) + 1e-7) @ weights
-    if metric is metrics.roc_auc_score and len(validation.classes) == 2:
+    if metric is metrics.roc_auc_score and n_classes == 2:
         return _uncorrelation(predicted[:, :, 1], truth, weights)
-    if validation.classes is not None:
-        truth = truth[:, None] == np.arange(len(validation.classes))
-    errors = np.subtract(predicted, truth, out=predicted)
-    if metric in (metrics.mean_absolute_error, metrics.median_absolute_error) and errors.ndim == 2:
-        return lambda n: np.abs(n @ errors + errors) @ weights / (n.sum() + 1)
-    errors = errors.reshape(len(errors), len(truth), -1)
-    errors *= np.sqrt(weights)[:, None]
-    flat = errors.reshape(len(errors), -1)
+    if validation.loss.kind != "squared":
+        truth, values = truth.ravel(), predicted.reshape(len(predicted), -1)
+        weights = np.repeat(weights, len(truth) // len(rows))
+        return lambda n: (
+            validation.loss.by_row(truth, (n @ values + values) / (n.sum() + 1)) @ weights
+        )
+    flat = np.array([validation.errors(rows, each) for each in predicted])
     gram = flat @ flat.T
     return lambda n: (n @ gram @ n + 2 * n @ gram + gram.diagonal()) / (n.sum() + 1) ** 2
 

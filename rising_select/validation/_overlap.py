@@ -12,7 +12,7 @@ from rising_select.validation._validation import Validation
 _MOST_VALUES = 2**15
 #: Weights are pulled towards equal ones, as if by so many more rows.
 _PRIOR_ROWS = 10
-#: A candidate with this multiple of the least squared error is left out.
+#: A candidate with this multiple of the least loss is left out.
 _DIVERGED = 1e8
 
 
@@ -20,17 +20,13 @@ class Overlap:
     """Its results depend on the predictions that it holds, and not on their order."""
 
     def __init__(self, validation: Validation) -> None:
-        classes = validation.classes
-        self._rows = rows = validation.some_rows(_MOST_VALUES)
-        truth, weights = validation.truth[rows], validation.weights[rows]
-        self._truth = truth[:, None] if classes is None else truth[:, None] == range(len(classes))
-        self._scales = np.sqrt(weights / weights.sum())[:, None]
+        self._validation, self._rows = validation, validation.some_rows(_MOST_VALUES)
         self._errors: dict[int, np.ndarray] = {}
         self._products: dict[int, dict[int, float]] = {}
 
     def put(self, candidate: int, predicted: np.ndarray) -> None:
-        sample = predicted[self._rows].reshape(len(self._truth), -1)
-        errors = (np.subtract(sample, self._truth, dtype=float) * self._scales).ravel()
+        with np.errstate(all="ignore"):
+            errors = self._validation.errors(self._rows, predicted[self._rows])
         if not np.isfinite(errors @ errors):
             return
         self._errors[candidate], self._products[candidate] = errors, {}
@@ -43,13 +39,13 @@ class Overlap:
             del self._errors[other], self._products[other]
 
     def best_mean(self) -> tuple[dict[int, float], float]:
-        """The weights of the mean with the least squared error, and that error."""
+        """The weights of the mean with the least loss, and that loss."""
         own = {each: self._products[each][each] for each in sorted(self._errors)}
         if not (least := min(own.values(), default=0.0)):
             return {}, 0.0
         known = [each for each in own if own[each] <= _DIVERGED * least]
         gram = np.array([[self._products[one][other] for other in known] for one in known])
-        gram = gram / least + np.eye(len(known)) * _PRIOR_ROWS / len(self._truth)
+        gram = gram / least + np.eye(len(known)) * _PRIOR_ROWS / len(self._rows)
         factor = np.linalg.cholesky(gram)
         ones = solve_triangular(factor, np.ones(len(known)), lower=True)
         weights = nnls(factor.T, ones, maxiter=100 * len(known))[0]

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import get_scorer
+from scipy import sparse
+from sklearn.metrics import get_scorer, r2_score
 
 from rising_select._utils._rows import count_columns, take
+from rising_select.validation._loss import Loss
 from rising_select.validation._rows import Rows
 from rising_select.validation._scorer import ByMethod, Scorer, is_own_score
 
@@ -64,6 +66,10 @@ class Validation:
         return self.scorers[self.metric if self.metric in self.scorers else "score"]
 
     @cached_property
+    def loss(self) -> Loss:
+        return Loss.of(self.steering.given) if self.source.task == "regressor" else Loss()
+
+    @cached_property
     def folds(self) -> list[Rows]:
         return [self.source.take(rows) for rows in self.held]
 
@@ -73,7 +79,10 @@ class Validation:
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """Quantities, or `Rows.codes`."""
+        """Quantities, or `Rows.codes`. Several outputs have a column each."""
+        if self.source.labels is None:
+            parts = (fold.y.toarray() if sparse.issparse(fold.y) else fold.y for fold in self.folds)
+            return np.concatenate([np.asarray(each, float) for each in parts])
         if self.classes is None:
             return np.concatenate([np.asarray(fold.labels, float) for fold in self.folds])
         return np.concatenate([fold.codes for fold in self.folds])
@@ -85,13 +94,17 @@ class Validation:
             return np.ones(self.n_rows)
         return np.asarray(weights)[np.concatenate(self.held)]
 
+    @property
+    def _width(self) -> int:
+        """The values in a row's prediction."""
+        return count_columns(self.source.y) if self.classes is None else len(self.classes)
+
     @cached_property
     def sample(self) -> Sample:
         rows = np.concatenate(self.held)
         groups = rows if self.groups is None else self.groups[rows]
         distinct, codes = np.unique(groups, return_inverse=True)
-        width = count_columns(self.source.y) if self.classes is None else len(self.classes)
-        most = min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES // width)
+        most = min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES // self._width)
         n_groups = max(len(distinct) * most // len(rows), _FEWEST_SAMPLED_GROUPS)
         n_groups = min(n_groups, len(distinct))
         codes = np.random.default_rng(self.seed).permutation(len(distinct))[codes]
@@ -99,9 +112,19 @@ class Validation:
         sampled = self.source.take(rows[places])
         return Sample(places, sampled, codes[places], n_groups, n_groups / len(distinct))
 
+    def errors(self, rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Of one model for these rows, as a vector whose squared length is the mean loss."""
+        truth, weights = self.truth[rows].reshape(len(rows), -1), self.weights[rows, None]
+        if self.classes is not None:
+            truth = truth == np.arange(len(self.classes))
+        errors = self.loss.signed_roots(truth, predicted.reshape(len(rows), -1))
+        if self.steering.metric is r2_score and truth.shape[1] > 1:  # Each output counts alike.
+            errors /= np.where(np.ptp(truth, axis=0), truth.std(axis=0), np.inf)
+        return (errors * np.sqrt(weights / weights.sum())).ravel()
+
     def some_rows(self, most_values: int) -> np.ndarray:
         """Places in the list, so few that one model's predictions hold at most so many values."""
-        most = max(most_values // (1 if self.classes is None else len(self.classes)), _FEWEST_ROWS)
+        most = max(most_values // self._width, _FEWEST_ROWS)
         if self.n_rows <= most:
             return np.arange(self.n_rows)
         return np.sort(np.random.default_rng(self.seed).choice(self.n_rows, most, replace=False))

@@ -92,9 +92,9 @@ def test_without_a_refit_the_members_are_the_models_that_were_validated():
         (Y[:400], {"estimators": [LGBMClassifier(verbose=-1)]}),
         (Y[:400], {"refit": lambda results: 0}),
         (Y[:400], {"scoring": lambda model, X, y: -model.n_features_in_}),
-        (X[:400, :2] ** 2, {}),
+        (np.column_stack([Y, np.arange(len(Y)) % 3])[:400], {}),
     ],
-    ids=["asked", "own", "chosen", "any scorer", "two outputs"],
+    ids=["asked", "own", "chosen", "any scorer", "two outputs of classes"],
 )
 def test_where_auto_gives_one_model(y, options):
     assert not hasattr(fit(y=y, budget=2, **options), "ensemble_")

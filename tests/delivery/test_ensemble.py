@@ -141,7 +141,7 @@ def test_a_scorer_that_looks_inside_the_model_is_explained():
     ("candidate", "y", "options", "message"),
     [
         (RidgeClassifier(), Y, {}, "no candidate has predict_proba"),
-        (LinearRegression(), X[:, :2], {}, "a y with one column"),
+        (GaussianNB(), X[:, :2] > 0, {}, "only for the portfolio"),
         (GaussianNB(), Y, {"cv": 2, "refit": False}, "needs refit=True"),
         (GaussianNB(), Y, {"ensemble": "yes"}, "ensemble must be True, False or 'auto'"),
     ],

@@ -27,7 +27,7 @@ class Folds(Delivery):
 
     def model_of(self, candidate):
         models = self.race.pool.deliver("best_models", self.race.job(candidate))
-        bag = vote({str(i): each for i, each in enumerate(models)}, None, y_is_column=False)
+        bag = vote({str(i): each for i, each in enumerate(models)}, None, Y, is_ours=False)
         unit = self.race.best(candidate).unit
         return Model(way=self.name, candidate=candidate, unit=unit, estimator=bag)
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from rising_select import RisingModelSelector, make_portfolio
 from rising_select.estimators import _plan
-from rising_select.tables._category_encoder import CategoryEncoder
+from rising_select.tables.encoding._encoder import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
 RNG, N = np.random.default_rng(0), 300
@@ -209,15 +209,15 @@ def test_a_time_split_of_rows_out_of_order_is_refused(split, order, estimators):
 def test_inner_splits_are_told_of_groups_and_times(
     X, cv, params, expected, routing, is_edited, monkeypatch
 ):
-    told, usual = [], CategoryEncoder.fit_transform
+    told, usual = [], TableEncoder.fit_transform
 
     def noting(self, X, y=None, groups=None, times=None):
-        told.append(
-            {name for name, each in {"groups": groups, "times": times}.items() if each is not None}
-        )
+        ties = {"groups": groups, "times": times}
+        if len(self.parts) > 2:  # The intervals' own encoder scores no model.
+            told.append({name for name, each in ties.items() if each is not None})
         return usual(self, X, y, groups, times)
 
-    monkeypatch.setattr(CategoryEncoder, "fit_transform", noting)
+    monkeypatch.setattr(TableEncoder, "fit_transform", noting)
     y = AMOUNTS[X.index]
     with config_context(enable_metadata_routing=routing):
         estimators = {"trees": make_portfolio(X, y)["extra-trees"]} if is_edited else None

@@ -11,10 +11,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rising_select import models
 from rising_select.models import _kernel
-from rising_select.models._covariance import Covariance
 from rising_select.models._layers import Layers, first_weights
-from rising_select.models._metric import Metric
 from rising_select.models._weighing import weigh_logits
+from rising_select.models.gaussian._covariance import Covariance
+from rising_select.models.gaussian._metric import Metric
 
 SEED = {"random_state": 0}
 REGRESSORS = [models.KernelRegressor(**SEED), models.NetworkRegressor(**SEED)]

@@ -13,19 +13,17 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rising_select.tables import TableReader
-from rising_select.tables._category_encoder import CategoryEncoder
-from rising_select.tables._range_scaler import RangeScaler
+from rising_select.tables.encoding._encoder import TableEncoder
+from rising_select.tables.encoding._label_scaler import LabelScaler
 
 N = 200
 RNG = np.random.default_rng(0)
 NOISE, CLASSES = RNG.normal(size=N), RNG.integers(0, 2, N)
 
 
-@parametrize_with_checks([TableReader(), RangeScaler(), CategoryEncoder([0], [0])])
+@parametrize_with_checks([TableReader(), TableEncoder(), LabelScaler()])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(estimator, check):
-    if isinstance(estimator, CategoryEncoder) and "transformer_" in check.func.__name__:
-        estimator.set_params(by_label=())  # Its `fit_transform` leaves each row's own label out.
     check(estimator)
 
 

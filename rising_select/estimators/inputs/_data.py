@@ -32,6 +32,7 @@ class Data:
     unread: Any = None
     #: For each row that the user gave, if the portfolio has left some out; and why it has.
     is_kept: np.ndarray | None = None
+    is_kept_val: np.ndarray | None = None
     notes: Sequence[str] = ()
     #: In a race among rankers, the `Queries` of the rows.
     queries: Any = None

@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rising_select._utils._checks import is_number
+from rising_select._utils._digest import digest
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators._space import (
+    DEFAULT_CANDIDATES,
     Origin,
     PortfolioSpace,
     SearchSpace,
@@ -19,8 +22,7 @@ from rising_select.samplers._ranges import warn_of_ranges
 from rising_select.samplers._space import Point, Space, branches_of
 
 Settings = dict[str, Any]
-#: Without a budget, a space is worth this many candidates; one of the portfolio's is worth fewer.
-DEFAULT_CANDIDATES = 30
+#: Without a budget, a space of the portfolio is worth this many candidates.
 _IN_PORTFOLIO = 1
 
 
@@ -38,6 +40,26 @@ class Entry:
     point: Point | None = None
     #: False if it was proposed.
     is_listed: bool = True
+
+
+class Carried(NamedTuple):
+    """A candidate of an earlier race, with the `Goal` of its head start."""
+
+    entry: Entry
+    size: int
+    progress: float
+    share: float
+
+
+class Recalled(NamedTuple):
+    """What an earlier race found at a point of one of today's spaces."""
+
+    space: int
+    point: Point
+    #: Its score, less that of the first that is carried.
+    lead: float
+    units: int
+    length: int
 
 
 class Tuned:
@@ -67,6 +89,13 @@ class Tuned:
         params = self._describe(estimator, {})
         return Entry(self.key, estimator, params, tuned, self.key, self.space.locate(own))
 
+    def holds(self, settings: Settings) -> bool:
+        """Whether a branch lists these values, or can draw them."""
+        return any(
+            all(name in branch and _has(branch[name], value) for name, value in settings.items())
+            for branch in branches_of(self.given.param_distributions)
+        )
+
     def examples(self) -> Named:
         """An estimator for each branch and swap of steps, on which mistakes show early."""
         found = []
@@ -83,6 +112,15 @@ class Tuned:
         return changed_params(estimator) | tuned
 
 
+def _has(values: Any, value: Any) -> bool:
+    if hasattr(values, "support"):
+        low, high = values.support()
+        return is_number(value) and low <= value <= high
+    if hasattr(values, "rvs") or isinstance(values, range):
+        return hasattr(values, "rvs") or value in values
+    return digest(value) in map(digest, values)
+
+
 @dataclass
 class Lineup:
     """The entries that start a race, and the spaces that may add up to `limit` in all."""
@@ -93,6 +131,11 @@ class Lineup:
     sampler: str = "model"
     #: Whether this is the portfolio, and the user gave no candidates.
     is_built_in: bool = False
+    #: The space of a search whose entries were drawn beforehand.
+    drawn_from: Tuned | None = None
+    #: From `start_from`.
+    carried: list[Carried] = field(default_factory=list)
+    recalled: list[Recalled] = field(default_factory=list)
 
     @property
     def origin(self) -> Origin | None:

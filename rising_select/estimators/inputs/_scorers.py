@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 
-from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of
+from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of, scorer_parts
 from rising_select._utils._inspect import takes
 from rising_select._utils._pipeline import unwrap
 from rising_select.estimators.inputs._candidates import Named
-from rising_select.training._workload import Workload
 
 Scorers = dict[str, Callable[..., Any] | None]
 _TASKS_BY_MODULE: dict[Any, str] = {
@@ -55,7 +54,7 @@ def steering_metric(scoring: Any, refit: Any) -> str:
     return refit if callable(scoring) and isinstance(refit, str) else "score"
 
 
-def metric_name(workload: Workload, scoring: Any, estimator: Any) -> str:
+def metric_name(workload: Any, scoring: Any, estimator: Any) -> str:
     """What a reader would call the steering metric; "score" if nothing says."""
     if workload.metric != "score" or isinstance(scoring, str):
         return scoring if isinstance(scoring, str) else workload.metric
@@ -70,6 +69,12 @@ def metric_name(workload: Workload, scoring: Any, estimator: Any) -> str:
 
 def sees_only_predictions(scoring: Any) -> bool:
     return all(s is None or isinstance(s, METRIC_SCORER) for s in resolve_scorers(scoring).values())
+
+
+def reads_usual_methods(scorer: Any) -> bool:
+    """Whether `predict` and `predict_proba` are all that it needs of a model."""
+    parts = scorer_parts(scorer)
+    return scorer is None or bool(parts and {"predict", "predict_proba"} & set(parts.methods[-1:]))
 
 
 def task_of_scoring(scoring: Any) -> str | None:

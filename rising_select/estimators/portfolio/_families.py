@@ -7,19 +7,21 @@ import lightgbm
 import numpy as np
 from scipy.stats import loguniform, uniform
 from sklearn import ensemble, feature_selection, linear_model
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from rising_select import models
-from rising_select.estimators.portfolio._features import NumberFeatures, Steps
+from rising_select._utils._clone import clone
+from rising_select._utils._inspect import libraries_of
+from rising_select.estimators.portfolio._features import Features, Steps
+from rising_select.estimators.portfolio._objectives import Space, aimed, first_aim, logarithmic_aim
 from rising_select.estimators.portfolio._shape import Shape
+from rising_select.tables.encoding._encoder import category_names
 
-Space = dict[str, Any]
 #: A booster grows a tree for each class in each round. Beyond so many, it gets nowhere in time.
 _MOST_CLASSES_TO_BOOST = 100
 _MOST_CLASSES_FOR_CATBOOST = 8
-_FOREST_BYTES = 2**27
+_FOREST_BYTES = 80_000_000
+#: With skewed labels, these also race on a logarithmic scale.
+_ALSO_IN_LOGS = ("lightgbm", "linear", "mlp", "kernel")
 
 
 class Family(NamedTuple):
@@ -30,7 +32,20 @@ class Family(NamedTuple):
     space: Space
 
 
-def families(shape: Shape, features: NumberFeatures) -> list[Family]:
+def families(shape: Shape, features: Features) -> list[Family]:
+    """Each trains for the shape's loss, and keeps its constraints."""
+    found = _all_kinds(shape, features)
+    if shape.signs:
+        found = list(filter(None, (_monotonic(each, shape, features) for each in found)))
+    aim, in_logs, ready = first_aim(shape), logarithmic_aim(shape), []
+    for name, steps, model, space in found:
+        ready.append(Family(name, steps, *aimed(clone(model), space, aim, shape)))
+        if in_logs and name in _ALSO_IN_LOGS:
+            ready.append(Family(f"{name}-log", steps, *aimed(model, space, in_logs, shape)))
+    return ready
+
+
+def _all_kinds(shape: Shape, features: Features) -> list[Family]:
     """Those that are most likely to count quickly first, since time may not reach the last."""
     trees, scaled = features.for_trees(), features.for_network()
     if shape.is_wide:
@@ -41,6 +56,7 @@ def families(shape: Shape, features: NumberFeatures) -> list[Family]:
     indicators = features.with_indicators() if boosts_views else None
     boosts_all = boosts and shape.is_wide and not shape.is_large
     solves = not shape.is_large and not shape.is_sparse
+    near = features.with_neighbours() if boosts_views and solves and not shape.signs else None
     found = [
         Family("lightgbm", trees, *_lightgbm(shape)) if boosts else None,
         Family("linear", features.for_linear(), *_linear(shape, features.has_words)),
@@ -50,7 +66,8 @@ def families(shape: Shape, features: NumberFeatures) -> list[Family]:
         Family("lightgbm-pairs", pairs, *_on_many_features(shape)) if pairs else None,
         Family("lightgbm-indicators", indicators, *_lightgbm(shape)) if indicators else None,
         Family("extra-trees", trees, *_forest(shape)),
-        Family("lightgbm-random", trees, *_with_random_cuts(shape)) if boosts else None,
+        Family("lightgbm-neighbours", near, *_with_random_cuts(shape, 1.0)) if near else None,
+        Family("lightgbm-random", trees, *_with_random_cuts(shape, 2.0)) if boosts else None,
         Family("mlp-smooth", scaled, *_smooth_network(shape)) if solves else None,
         _catboost(shape, (trees, 0) if shape.is_wide else features.for_catboost()),
         Family("lightgbm-all", features.for_trees(), *_lightgbm(shape)) if boosts_all else None,
@@ -58,9 +75,19 @@ def families(shape: Shape, features: NumberFeatures) -> list[Family]:
     present = [each for each in found if each is not None]
     if shape.is_sparse:
         present.sort(key=lambda each: not each.name.startswith("linear"))
-    if not shape.has_odd_scale:
-        return present
-    return [Family(*each[:2], *_on_scaled_targets(each.model, each.space)) for each in present]
+    return present
+
+
+def _monotonic(family: Family, shape: Shape, features: Features) -> Family | None:
+    """None if its model cannot keep the constraints."""
+    steps, setting = family.steps, "monotone_constraints"
+    if family.name == "extra-trees":  # It takes no gaps along with constraints.
+        steps, setting = features.for_trees(fills_gaps=True), "monotonic_cst"
+    elif "lightgbm" not in libraries_of(family.model):
+        return None
+    steps, width = features.of_fixed_width(steps)
+    signs = [*shape.signs, *[0] * (width - len(shape.signs))]
+    return family._replace(steps=steps, model=family.model.set_params(**{setting: signs}))
 
 
 def _selection(shape: Shape) -> Steps:
@@ -114,8 +141,8 @@ def _lightgbm(shape: Shape, pace: float = 1.0, **settings: Any) -> tuple[Any, Sp
     }
 
 
-def _with_random_cuts(shape: Shape) -> tuple[Any, Space]:
-    return _lightgbm(shape, 2.0, colsample_bytree=0.8, extra_trees=True)
+def _with_random_cuts(shape: Shape, pace: float) -> tuple[Any, Space]:
+    return _lightgbm(shape, pace, colsample_bytree=0.8, extra_trees=True)
 
 
 def _on_many_features(shape: Shape) -> tuple[Any, Space]:
@@ -152,7 +179,7 @@ def _catboost(shape: Shape, view: tuple[Steps, int]) -> Family | None:
         "l2_leaf_reg": loguniform(1, 20),
     }
     if n_categories:
-        categories = tuple(range(n_categories))  # `clone` fails on a list.
+        categories = tuple(category_names(n_categories))  # `clone` fails on a list.
         model.set_params(cat_features=categories, one_hot_max_size=10, max_ctr_complexity=1)
         space["max_ctr_complexity"] = [1, 2, 4]
     return Family("catboost", steps, model, space)
@@ -160,7 +187,7 @@ def _catboost(shape: Shape, view: tuple[Steps, int]) -> Family | None:
 
 def _forest(shape: Shape) -> tuple[Any, Space]:
     """Its leaves are large enough to keep the model small."""
-    n_trees, node_bytes = 150, 64 + 8 * max(len(shape.class_sizes), 1)
+    n_trees, node_bytes = 100, 64 + 8 * max(len(shape.class_sizes), 1)
     least = int(np.ceil(n_trees * shape.n_rows * node_bytes / _FOREST_BYTES))
     model = _make(
         ensemble,
@@ -201,14 +228,6 @@ def _kernel(shape: Shape) -> tuple[Any, Space]:
     # Once a batch holds most rows, more iterations only overfit.
     n_iter = int(np.clip(1 + 2 * np.log2(shape.n_rows / 192), 3, 6))
     return _make(models, "Kernel", shape, max_iter=n_iter), {"pooling": [2.0, 12.0, 40.0]}
-
-
-def _on_scaled_targets(model: Any, space: Space) -> tuple[Any, Space]:
-    # Predictions in 32 bits could not take the offset back.
-    widen = FunctionTransformer(None, np.float64, check_inverse=False)
-    scaler = make_pipeline(StandardScaler(), widen)
-    scaled = TransformedTargetRegressor(model, transformer=scaler, check_inverse=False)
-    return scaled, {f"regressor__{name}": values for name, values in space.items()}
 
 
 def _make(module: Any, stem: str, shape: Shape, **settings: Any) -> Any:

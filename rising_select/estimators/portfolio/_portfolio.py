@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
+from sklearn.utils.multiclass import is_multilabel
 from sklearn.utils.validation import has_fit_parameter
 
 from rising_select._utils._checks import check_choice
@@ -11,19 +12,25 @@ from rising_select._utils._inspect import tags_of
 from rising_select.estimators._space import Origin, PortfolioSpace
 from rising_select.estimators.inputs._data import Data, check_data
 from rising_select.estimators.inputs._routing import fit_takes_weights, routing_enabled
+from rising_select.estimators.inputs._scorers import resolve_scorers, task_of_scoring
 from rising_select.estimators.inputs._task import DECLARED
 from rising_select.estimators.portfolio._families import families
-from rising_select.estimators.portfolio._features import (
-    NumberFeatures,
-    SparseFeatures,
-    TableFeatures,
-)
+from rising_select.estimators.portfolio._features import Features
+from rising_select.estimators.portfolio._monotonic import by_feature, signs_of
 from rising_select.estimators.portfolio._reading import read_new
 from rising_select.estimators.portfolio._shape import Shape
+from rising_select.models import NetworkClassifier
+from rising_select.validation._loss import Loss
 
 
 def make_portfolio(
-    X: Any, y: Any, *, task: str = "auto", column_kinds: Any = None
+    X: Any,
+    y: Any,
+    *,
+    task: str = "auto",
+    scoring: Any = None,
+    column_kinds: Any = None,
+    monotonic_cst: Any = None,
 ) -> dict[str, Any]:
     """The candidates that `RisingModelSelector()` would race on this table, to read or edit.
 
@@ -32,8 +39,10 @@ def make_portfolio(
     X, y
         As `fit` takes them. Nothing is trained.
     task : {"auto", "classification", "regression"}, default="auto"
-        "auto" goes by `X` and `y`, where a selector also goes by its `scoring`.
-    column_kinds : dict, optional
+        "auto" goes by `scoring`, and else by `X` and `y`.
+    scoring : str or callable, optional
+        The one metric that the models are to train for. Give the selector the same.
+    column_kinds, monotonic_cst : dict, optional
         As in `RisingModelSelector`.
 
     Returns
@@ -53,22 +62,37 @@ def make_portfolio(
     >>> RisingModelSelector(chosen, budget=10, random_state=0).fit(X, y).score(X, y) > 0.9
     True
     """
-    declared = DECLARED[check_choice("task", task, DECLARED)]
-    return build_portfolio(check_data(X, y, {}, is_raw=True), declared, column_kinds)[0]
+    declared = DECLARED[check_choice("task", task, DECLARED)] or task_of_scoring(scoring)
+    scorer, *others = resolve_scorers(scoring).values()
+    if others:
+        raise ValueError(f"scoring must be the one metric that steers, got {scoring!r}.")
+    data = check_data(X, y, {}, is_raw=True)
+    return build_portfolio(data, declared, scorer, column_kinds, monotonic_cst)[0]
 
 
-def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str, Any], Data]:
+def build_portfolio(
+    data: Data, task: str | None, scorer: Any, kinds: Any, monotonic_cst: Any
+) -> tuple[dict[str, Any], Data]:
     """The spaces, and the data as it was read for all of them."""
     layout, target, data = read_new(data, task, kinds)
     assert target.task is not None
-    is_weighted = "sample_weight" in data.params
-    shape = Shape(target.task, np.asarray(data.y), len(layout.used), layout.is_sparse, is_weighted)
-    if layout.is_sparse:
-        features: NumberFeatures = SparseFeatures(shape, layout, data.converted)
-    elif layout.of_kind("date", "duration", "category", "text"):
-        features = TableFeatures(shape, layout, data.converted)
-    else:
-        features = NumberFeatures(shape, layout, data.converted)
+    y = np.asarray(data.y)
+    loss = Loss.of(scorer) if target.task == "regressor" else Loss()
+    if needed := loss.refusal(y):
+        raise ValueError(
+            f"scoring={scorer!r} needs {needed}, but y runs from {y.min():g} to {y.max():g}."
+        )
+    signs = signs_of(monotonic_cst, layout, y, target.task)
+    shape = Shape(
+        target.task,
+        y,
+        len(layout.used),
+        is_sparse=layout.is_sparse,
+        is_weighted="sample_weight" in data.params,
+        loss=loss,
+        signs=tuple(by_feature(signs, layout)) if signs else (),
+    )
+    features = Features(shape, layout, data.converted, apart=list(signs))
     origin = Origin(layout, shape.folds_per_second, target)
     spaces = {}
     for family in families(shape, features):
@@ -85,6 +109,11 @@ def build_portfolio(data: Data, task: str | None, kinds: Any) -> tuple[dict[str,
 
 def _suits(model: Any, shape: Shape) -> bool:
     if shape.is_multi_output and not tags_of(model).target_tags.multi_output:
+        return False
+    has_outputs_of_classes = (
+        shape.is_multi_output and shape.classifies and not is_multilabel(shape.y)
+    )
+    if has_outputs_of_classes and isinstance(model, NetworkClassifier):
         return False
     if not shape.is_weighted:
         return True

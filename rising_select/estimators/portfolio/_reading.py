@@ -156,5 +156,10 @@ def _with_validation(data: Data, layout: Layout | None, target: Target) -> Data:
     read = read_again(given, layout, target, target.task, "y_val")
     weights = read.params.get("sample_weight")
     return replace(
-        data, X_val=read.X, y_val=read.y, sample_weight_val=weights, converted_val=read.converted
+        data,
+        X_val=read.X,
+        y_val=read.y,
+        sample_weight_val=weights,
+        converted_val=read.converted,
+        is_kept_val=read.is_kept,
     )

@@ -1,11 +1,13 @@
 """The few facts about a table and its labels from which the portfolio follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import skew
 
-from rising_select.tables._range_scaler import shift_and_scale
+from rising_select.tables.encoding._numbers import shift_and_scale
+from rising_select.validation._loss import Loss
 
 #: Folds take rows of a narrow table at about this pace, and leave time for all families.
 _ROWS_PER_SECOND = 2000
@@ -19,6 +21,9 @@ class Shape:
     n_columns: int
     is_sparse: bool = False
     is_weighted: bool = False
+    loss: Loss = field(default_factory=Loss)
+    #: Of monotonic constraints, for the first features of each view. Empty if there are none.
+    signs: tuple[int, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -35,8 +40,8 @@ class Shape:
     @property
     def is_wide(self) -> bool:
         """Most columns are then likely to be noise, and all of them are dear."""
-        if self.is_multi_output:
-            return False  # Columns are selected for one output.
+        if self.is_multi_output or self.signs:
+            return False  # Columns are selected for one output, and would lose their places.
         return self.n_columns > max(5 * self.n_selected, 0 if self.is_sparse else self.n_rows / 10)
 
     @property
@@ -79,6 +84,14 @@ class Shape:
         sample = self.y[:: self.n_rows // 1000 + 1].astype(float)
         centre, scale = shift_and_scale(sample.reshape(len(sample), -1))
         return bool(centre.any() or (scale != 1).any())
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        """Whether the labels are never negative, and have a long tail."""
+        if self.classifies or self.is_multi_output or self.y.min() < 0:
+            return False
+        shares = self.y.ravel() / (self.y.max() or 1.0)
+        return bool(shares.min() < 0.5 < shares.max() and skew(shares) > 1)
 
     @property
     def folds_per_second(self) -> float:

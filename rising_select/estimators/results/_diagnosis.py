@@ -5,6 +5,7 @@ from sklearn.exceptions import FitFailedWarning
 from rising_select._utils._text import by_cause
 from rising_select._utils._warnings import warn
 from rising_select.estimators._run import Outcome
+from rising_select.training._latency import Latency
 
 
 class AllCandidatesFailed(ValueError, TypeError):
@@ -24,7 +25,7 @@ def explain_no_winner(outcome: Outcome) -> Exception:
     return AllCandidatesFailed(lead + _causes(outcome))
 
 
-def warn_of_losses(outcome: Outcome) -> None:
+def warn_of_losses(outcome: Outcome, *, minds_untried: bool) -> None:
     """Name the candidates that failed or were never tried."""
     names, winner = outcome.ledger.names, outcome.ledger.race.best_arm
     if outcome.errors:
@@ -35,11 +36,29 @@ def warn_of_losses(outcome: Outcome) -> None:
     untried = [
         n for n, status in zip(names, outcome.ledger.statuses, strict=True) if status == "untried"
     ]
-    if untried and outcome.stop_reason in ("budget", "time_budget"):
+    if untried and minds_untried and outcome.stop_reason in ("budget", "time_budget"):
         warn(
             f"The {outcome.stop_reason} ran out, and {len(untried)} of {len(names)} candidates "
             f"were never tried: {untried}. Raise it, or race fewer candidates."
         )
+
+
+def warn_of_latency(outcome: Outcome, latency: Latency | None) -> None:
+    if latency is None or (delivered := outcome.delivered) is None:
+        return
+    seconds = latency.measure(
+        delivered.mean.estimator if delivered.mean else delivered.best_estimator
+    )
+    name = outcome.ledger.names[delivered.winner.candidate]
+    taken = f"takes {seconds:.2g} s for a row"
+    best = outcome.ledger.best[delivered.winner.candidate]
+    if best is not None and best._too_slow is not None:
+        warn(
+            f"No candidate keeps safely to max_latency={latency.limit:g}. The fit delivers the "
+            f"quickest, {name!r}, which has had one unit of training and {taken}. Raise the limit."
+        )
+    elif seconds > latency.limit:
+        warn(f"{name!r} kept to max_latency={latency.limit:g} in the race, but now {taken}.")
 
 
 def _causes(outcome: Outcome) -> str:

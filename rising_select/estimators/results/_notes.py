@@ -11,6 +11,26 @@ from rising_select.validation._noise import NOISE_WIDTH
 _MOST_NAMES, _MOST_TIED = 50, 10
 
 
+def what_to_expect(selector: Any) -> list[str]:
+    if not hasattr(selector, "expected_score_"):
+        return []
+    value, low, high = map(format_score, selector.expected_score_)
+    baseline, metric = selector.baseline_score_, one_line(selector._metric_name, 40)
+    better = "nearer to 0 is better" if metric.startswith("neg_") else "higher is better"
+    likely = "" if low == "-" else f", and nine times in ten from {low} to {high}"
+    lines = [f"Expected {metric} on new rows ({better}): about {value}{likely}."]
+    if np.isfinite(baseline):
+        line = (
+            f"The baseline, which gives every row the same answer, scores {format_score(baseline)}"
+        )
+        if selector.expected_score_.low <= baseline:
+            line += ". As far as these rows show, nothing was learnt: the model may be no better"
+        elif selector.expected_score_.low > baseline:
+            line += ", so the model has learnt something"
+        lines.append(f"{line}.")
+    return lines
+
+
 def how_it_predicts(selector: Any) -> list[str]:
     lines = []
     if (weights := selector.cv_results_.get("weight")) is not None:

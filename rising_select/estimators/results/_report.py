@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._utils._text import count, format_score, one_line
+from rising_select._utils._text import count, format_score, listed, one_line
 from rising_select.estimators.results._layout import Column, Report, failure_lines
-from rising_select.estimators.results._notes import how_it_predicts, how_it_read, lead_lines
+from rising_select.estimators.results._notes import (
+    how_it_predicts,
+    how_it_read,
+    lead_lines,
+    what_to_expect,
+)
 from rising_select.estimators.results._verdict import budget_verdict
 
 _TOP_ROWS = 20
 _EXTRA_FAILURES = 5
+_SETTING_WIDTH, _SETTINGS_WIDTH = 100, 120
 _NUMERIC = {"rank", "score", "units", "best at", "seconds", "weight"}
 _STOP_REASONS = {
     "budget": "the unit budget ran out",
@@ -33,7 +39,12 @@ def report(selector: Any) -> Report:
     """The result in a line, the leaderboard, and what to make of it."""
     cells, notes = _board(selector)
     columns = [Column(_heading(selector, name), cells[name], name in _NUMERIC) for name in cells]
-    return Report(_headline(selector), columns, notes, [_verdicts(selector), how_it_read(selector)])
+    return Report(
+        _headline(selector),
+        columns,
+        notes,
+        [_verdicts(selector), how_it_read(selector)],
+    )
 
 
 def ranking(selector: Any, *, first: int | None = None) -> list[int]:
@@ -72,11 +83,13 @@ def _name(selector: Any, index: int) -> str:
 def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
     size = selector.cv_results_["best_size"][selector.best_index_]
-    at = f" It won at {_settings(size)}." if size else ""
+    at = f" It won at {_size(selector, size)}." if size else ""
     if selector.best_size_ != size:
-        at += f" Time cut its race short, so its refit went on to {_settings(selector.best_size_)}."
+        further = _size(selector, selector.best_size_)
+        at += f" Time cut its race short, so its refit went on to {further}."
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)
     return [
+        *what_to_expect(selector),
         f"Winner: {_name(selector, selector.best_index_)}, validation "
         f"{_heading(selector, 'score')} {format_score(selector.best_score_)}{folds}.{at}",
         f"The race spent {count(selector.n_units_, 'unit')} on "
@@ -84,6 +97,10 @@ def _headline(selector: Any) -> list[str]:
         *selector._data_notes,
         *how_it_predicts(selector),
     ]
+
+
+def _size(selector: Any, size: dict[str, int]) -> str:
+    return _settings({setting_name(selector, name): value for name, value in size.items()})
 
 
 def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
@@ -109,7 +126,7 @@ def _board(selector: Any) -> tuple[dict[str, list[str]], list[str]]:
     columns["why it stopped"] = [_why_stopped(selector, i) for i in shown]
     # A search's names say little; a selector's were chosen by the user.
     if any(column.startswith("param_") for column in results):
-        columns["settings"] = [_settings(_of_model(selector, results["params"][i])) for i in shown]
+        columns["settings"] = [_settings(_tuned(selector, i)) for i in shown]
     notes = []
     if rest := Counter(results["status"][i] for i in order if i not in shown):
         statuses = ", ".join(f"{number:,} {status}" for status, number in rest.most_common())
@@ -121,19 +138,39 @@ def _units(spent: int, most: float | None) -> str:
     return f"{spent}/{int(most)}" if most and math.isfinite(most) else str(spent)
 
 
-def _of_model(selector: Any, params: dict[str, Any]) -> dict[str, Any]:
+def setting_name(selector: Any, name: str) -> str:
     """All of the portfolio's settings begin alike."""
-    if not selector._is_portfolio:
-        return params
-    return {k.removeprefix("model__").removeprefix("regressor__"): v for k, v in params.items()}
+    return (
+        name.removeprefix("model__").removeprefix("regressor__") if selector._is_portfolio else name
+    )
+
+
+def _tuned(selector: Any, index: int) -> dict[str, Any]:
+    """Of the portfolio's many settings, only those that are tuned."""
+    results = selector.cv_results_
+    params = results["params"][index]
+    if selector._is_portfolio:
+        params = {
+            key.removeprefix("param_"): params.get(key.removeprefix("param_"), column[index])
+            for key, column in results.items()
+            if key.startswith("param_") and column[index] is not np.ma.masked
+        }
+    return {setting_name(selector, name): value for name, value in params.items()}
 
 
 def _settings(params: dict[str, Any]) -> str:
+    """Each is shown whole, unless its own value is very long."""
     pairs = (
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value!r}"
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={_plain(value)!r}"
         for key, value in params.items()
     )
-    return one_line(" ".join(", ".join(pairs).split()), 100)
+    shown = [one_line(" ".join(pair.split()), _SETTING_WIDTH) for pair in pairs]
+    n_fitting = np.searchsorted(np.cumsum([len(each) + 2 for each in shown]), _SETTINGS_WIDTH)
+    return listed(shown, max(int(n_fitting), 1))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _why_stopped(selector: Any, index: int) -> str:
@@ -144,6 +181,8 @@ def _why_stopped(selector: Any, index: int) -> str:
         return "finished: at its last unit"
     if status == "closed":
         return "closed: its code has changed"
+    if status == "too slow":
+        return "too slow: over max_latency"
     if status == "converged":
         return "converged: no longer improving"
     if status == "paused" and mean_scores(selector)[index] < selector.best_score_:

@@ -203,6 +203,7 @@ def _event_line(event: UnitEvent, joined: list[Description]) -> bytes:
     row |= {} if event.threshold is None else {"threshold": event.threshold}
     row |= {} if event._costs is None else {"costs": event._costs}
     row |= {} if event._worth is None else {"worth": event._worth}
+    row |= {} if event._too_slow is None else {"too slow": event._too_slow}
     return _line(row | ({"joined": joined} if joined else {}))
 
 
@@ -226,6 +227,7 @@ def _read_line(line: bytes, race: StoredRace, done: Counter[int]) -> bool:
             threshold=row.get("threshold"),
             _costs=row.get("costs"),
             _worth=(float(row["worth"][0]), float(row["worth"][1])) if "worth" in row else None,
+            _too_slow=float(row["too slow"]) if "too slow" in row else None,
             **details,
         )
     except (AttributeError, LookupError, TypeError, ValueError):

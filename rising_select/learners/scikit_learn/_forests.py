@@ -1,6 +1,7 @@
 """Forests and bagging, whose prediction is the mean of their members' votes."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 from rising_select._utils import _compat
 from rising_select._utils._inspect import is_stock, may_write_input
 from rising_select._utils._rows import encode
-from rising_select.learners._base import Fold
+from rising_select.learners._base import Fold, Profile, Sizing
 from rising_select.learners.generic._ensembles import FORESTS, EnsembleLearner
 from rising_select.learners.scikit_learn._ensembles import CheckedEnsembleLearner
 
@@ -31,11 +32,23 @@ class ForestLearner(CheckedEnsembleLearner):
     def supports(cls, estimator: Any) -> bool:
         return is_stock(estimator, FORESTS) and super().supports(estimator)
 
+    @classmethod
+    def declare(cls, estimator: Any, sizing: Sizing, fit_params: dict[str, Any]) -> Profile:
+        is_bulky = isinstance(estimator, FORESTS) and not estimator.oob_score
+        return replace(super().declare(estimator, sizing, fit_params), _is_bulky=is_bulky)
+
+    def __getstate__(self) -> dict[str, Any]:
+        has_forgotten = None in getattr(self.estimator, "estimators_", ())
+        return dict(vars(self)) if has_forgotten else super().__getstate__()
+
     def step(self) -> None:
         super().step()
         timed = self.fold.sizing.time_budget is not None and self.fold.X_val is not None
         if timed and self.estimator.n_estimators >= FEWEST_MEMBERS and not self.converged:
             self.converged = not isinstance(self.fold.classes, list) and self._is_flat()
+        if self.fold._is_only_scored and not isinstance(self.fold.classes, list):
+            self._mean_vote()
+            self.estimator.estimators_ = [None] * self._n_counted  # `fit` only counts them.
 
     def _grow(self) -> None:
         model = self.estimator

@@ -16,6 +16,8 @@ Split = tuple[np.ndarray, np.ndarray]
 HOLDOUT = 0.2
 FIFTHS = round(1 / HOLDOUT)
 FEWEST_VALIDATION_ROWS = 5
+#: With fewer, too few of the folds train on a row for their models to be averaged.
+FEWEST_FOLDS = 3
 
 
 def make_splits(

@@ -84,7 +84,7 @@ def test_each_family_fits_plainly_and_names_its_features(table, classes):
         width = steps.fit_transform(X, y).shape[1]
         names = " ".join(steps.get_feature_names_out())
         assert len(steps.get_feature_names_out()) == width, name
-        assert all(column in names for column in ("nullable", "__text", "written_weekday")), name
+        assert all(column in names for column in ("nullable", "text [", "written [weekday]")), name
         modules = set(re.findall(rb"rising_select\.(\w+)", pickle.dumps(space.estimator)))
         assert modules <= {b"tables", b"models"}, name
 

@@ -76,7 +76,7 @@ def test_refit_chooses_the_winner(index, options):
     assert (selector.best_index_, selector.best_name_) == (index, name)
     assert (selector.best_score_, selector.best_size_) == (alone.best_score_, alone.best_size_)
     np.testing.assert_array_equal(selector.best_estimator_.predict_proba(X), alone.predict_proba(X))
-    assert selector.summary().startswith(f"Winner: {name}")
+    assert f"\nWinner: {name}" in selector.summary()
 
 
 def test_the_smallest_model_with_several_metrics_and_given_validation_rows():

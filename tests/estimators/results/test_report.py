@@ -35,7 +35,7 @@ def rows(summary):
 def test_the_board_is_ranked_and_says_why_each_stopped():
     curves = {"bad": ["no good", 0], "low": [0.01] * 9, "short": [0.15], "top": RISING}
     summary = fit(selector(curves, budget=8, error_score=5)).summary()
-    assert summary.startswith("Winner: top, validation score 0.3000.")
+    assert "\nWinner: top, validation score 0.3000." in summary
     assert "8 units on 4 candidates, and ended because the unit budget ran out" in summary
     expected = [
         ("1 top 0.3000 3/9 3 ", "paused: budget spent"),

@@ -22,7 +22,7 @@ class Covariance(NamedTuple):
 
     def factor(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The lower Cholesky factor of the covariance of these points' labels."""
-        rows, columns = _as_rows(points), _as_columns(points)
+        rows, columns = as_rows(points), as_columns(points)
         upper = np.zeros((len(points), len(points)), np.float32)
         for start in range(0, len(points), _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -33,15 +33,15 @@ class Covariance(NamedTuple):
         self, points: np.ndarray, known: np.ndarray, weights: np.ndarray
     ) -> np.ndarray:
         """For each point, the sum of the `known` ones' weights times their covariance with it."""
-        blocks = np.split(_as_rows(points), range(_BLOCK, len(points), _BLOCK))
-        columns = _as_columns(known)
+        blocks = np.split(as_rows(points), range(_BLOCK, len(points), _BLOCK))
+        columns = as_columns(known)
         return np.vstack([self._between(block, columns) @ weights for block in blocks])
 
     def gradient(
         self, points: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Of minus a target's marginal log-likelihood: by the points, and by its own logs."""
-        r = _distances(_as_rows(points), _as_columns(points))
+        r = _distances(as_rows(points), as_columns(points))
         decay, rough = self.smooth * np.exp(-r), self.rough * np.exp(r * -self.sharpness)
         smooth = (1 + r) * decay
         factor = self._factorised(smooth + rough, weights)
@@ -78,13 +78,13 @@ class Covariance(NamedTuple):
         return cholesky(upper.T, lower=True, overwrite_a=True, check_finite=False)
 
 
-def _as_rows(points: np.ndarray) -> np.ndarray:
-    """Their product with `_as_columns` is the squared distances."""
+def as_rows(points: np.ndarray) -> np.ndarray:
+    """Their product with `as_columns` is the squared distances."""
     squares = np.square(points, dtype=float).sum(axis=1)
     return np.column_stack([-2 * points, squares, np.ones(len(points))])
 
 
-def _as_columns(points: np.ndarray) -> np.ndarray:
+def as_columns(points: np.ndarray) -> np.ndarray:
     return np.vstack([points.T, np.ones(len(points)), np.square(points, dtype=float).sum(axis=1)])
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rising_select.models._covariance import Covariance
 from rising_select.models._examples import Examples
-from rising_select.models._metric import Metric
+from rising_select.models.gaussian._covariance import Covariance
+from rising_select.models.gaussian._metric import Metric
 
 _RATE, _MOMENTUM, _MEMORY = 0.15, 0.8, 0.95
 #: The logarithms of the first `Covariance`.
