@@ -9,6 +9,7 @@ nav:
       - Searching a space: searching.md
       - Budgets: budgets.md
       - From a raw table to a model: portfolio.md
+      - From a CSV file to a served model: production.md
       - Reading columns: columns.md
       - Ensembles and thresholds: ensembles.md
       - Our own models: models.md
@@ -35,6 +36,7 @@ nav:
   - Benchmarks:
       - Overview: benchmarks/index.md
       - TabArena: benchmarks/tabarena.md
+      - Losses, error bars and serving: benchmarks/production.md
       - Raw tables and AutoGluon: benchmarks/raw-tables.md
       - The portfolio and FLAML: benchmarks/portfolio.md
       - Live searches: benchmarks/search.md

@@ -2,19 +2,23 @@ import sys
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from matplotlib import pyplot as plt
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from scipy.stats import loguniform, uniform
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 
 from rising_select import RisingModelSelector, RisingSearchCV, SearchSpace
 from rising_select.plotting import (
     plot_best_score,
     plot_learning_curves,
+    plot_model,
     plot_settings,
     plot_timeline,
 )
@@ -219,3 +223,56 @@ def test_mistakes_about_settings_are_explained(race, ax):
         plot_settings(race, ax=ax)
     with pytest.raises(NotFittedError, match="that is fitted"):
         plot_settings(selector({"a": [0.5]}))
+
+
+RNG = np.random.default_rng(0)
+FLATS = pd.DataFrame({"noise": RNG.normal(size=300), r"$\area$": RNG.uniform(1, 9, 300)})
+AREA = FLATS.iloc[:, 1].to_numpy() + RNG.normal(size=300) / 5
+
+
+@pytest.fixture
+def _no_window():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.mark.usefixtures("_no_window")
+@pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
+@pytest.mark.parametrize(
+    ("candidates", "X", "y", "titles"),
+    [
+        (None, FLATS.astype(str), AREA, ["Errors"]),
+        (None, FLATS.to_dict("records"), np.where(AREA > 5, r"$\big$", "small"), ["Calibration"]),
+        (None, FLATS, (AREA // 3).astype(int).astype(str), ["Calibration"]),
+        ([RidgeClassifier()], pl.from_pandas(FLATS), AREA > 5, []),
+        ([Ridge()], FLATS.to_numpy(), AREA, ["Errors"]),
+    ],
+)
+def test_the_model_is_drawn_by_the_users_own_columns(candidates, X, y, titles):
+    fitted = RisingModelSelector(candidates, budget=2, n_slices=2, cv=0.3, random_state=0).fit(X, y)
+    axes = plot_model(fitted, X, y, max_rows=100)
+    axes[0].figure.canvas.draw()
+    assert [each.get_title() for each in axes[1:]] == ["Labels and predictions", *titles]
+    first = "column 1" if isinstance(X, np.ndarray) else FLATS.columns[1]
+    assert axes[0].get_yticklabels()[0].get_text() == first
+    matters, does_not = (bar.get_width() for bar in axes[0].patches)
+    assert matters > 0.3 > 0.05 > abs(does_not)
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [(np.ones((20, 1001)), AREA[:20], "1,000 columns"), (FLATS, FLATS, "one column")],
+)
+def test_a_model_that_cannot_be_drawn_is_refused(X, y, message):
+    with pytest.raises(ValueError, match=message):
+        plot_model(RisingModelSelector([DummyRegressor()]).fit(X, y), X, y)
+
+
+@pytest.mark.usefixtures("_no_window")
+@pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
+def test_the_portfolios_settings_begin_with_its_families():
+    fitted = RisingModelSelector(budget=3, cv=0.3, random_state=0).fit(FLATS, AREA)
+    (panel,) = plot_settings(fitted)
+    names = {each.get_text() for each in panel.get_xticklabels()}
+    assert names == {name.removesuffix("-0") for name in fitted.history_["name"]}

@@ -117,14 +117,12 @@ class Members:
         small table, most leads of a tuned candidate are luck.
         """
         race, score = self._race, event.score
-        family, others = race.family_of(event.candidate), set(self.shortlist) - {event.candidate}
-        for rival in (
-            each for each in others if self._one_of_each and race.family_of(each) == family
-        ):
-            gaps = np.subtract(
-                *(each.scores[race.workload.metric] for each in (event, race.best(rival)))
-            )
-            score -= gaps.std(ddof=1) / math.sqrt(len(gaps)) if len(gaps) > 1 else 0.0
+        others, metric = set(self.shortlist) - {event.candidate}, race.workload.metric
+        family = race.family_of(event.candidate)
+        rivals = [each for each in others if race.family_of(each) == family]
+        if self._one_of_each and rivals and len(event.scores[metric]) > 1:
+            gaps = np.subtract(event.scores[metric], race.best(rivals[0]).scores[metric])
+            score -= gaps.std(ddof=1) / math.sqrt(len(gaps))
         return {index: race.best(index).score for index in others} | {event.candidate: score}
 
     def _ranked(self, scores: dict[int, float]) -> tuple[list[int], list[int]]:

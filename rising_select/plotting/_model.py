@@ -136,6 +136,7 @@ def _draw_errors(axes: np.ndarray, labels: np.ndarray, predicted: np.ndarray) ->
         )
         ax.set_title(title)
         ax.xaxis.set_major_locator(MaxNLocator(5))
+        ax.yaxis.set_major_locator(MaxNLocator(5))
 
 
 def _draw_confusion(ax: Axes, labels: np.ndarray, predicted: np.ndarray) -> None:

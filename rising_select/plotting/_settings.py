@@ -56,7 +56,7 @@ def plot_settings(
         The race to draw.
     settings : str or list of str, optional
         Which to draw; by default, all that vary. For the portfolio, the default is "family" and
-        the settings of one family that was tuned: the winner's if that was.
+        the settings of the family that was tuned most.
     ax : matplotlib axes, or a list or array of them, optional
         Where to draw, one for each setting; by default, in a new figure.
 
@@ -73,16 +73,18 @@ def plot_settings(
     families, columns = _read(selector, scored)
     if selector._is_portfolio:
         columns["family"] = dict(families)
-        settings = (
-            _telling(columns, families, selector.best_index_) if settings is None else settings
-        )
+        settings = _telling(columns, families) if settings is None else settings
     chosen = _choose(columns, settings)
     axes = _panels(ax, len(chosen))
     shown = sorted({row for name in chosen for row in columns[name]}, key=lambda row: -scores[row])
     named = list(dict.fromkeys(families[row] for row in shown))
     colors = dict(zip(named, COLORS, strict=False))
     is_paused = np.asarray(selector.cv_results_["status"]) == "paused"
-    floor = score_floor(scores[shown[0]], np.quantile(scores[shown], 0.5, method="lower"))
+    typical = np.quantile(scores[shown], 0.5, method="lower")
+    if selector._is_portfolio and len(named) > 2:  # Most of its candidates were hardly trained.
+        bests = [max(scores[row] for row in shown if families[row] == each) for each in named]
+        typical = np.quantile(bests, 0.25, method="lower")
+    floor = score_floor(scores[shown[0]], typical)
     for panel, name in zip(axes, chosen, strict=True):
         rows = list(columns[name])
         if name == "family" and selector._is_portfolio:
@@ -97,8 +99,10 @@ def plot_settings(
         if (winner := selector.best_index_) in rows:
             star(panel, x[rows.index(winner)], scores[winner])
         panel.set_xlabel(one_line(setting_name(selector, name), 40), **AS_TEXT)
+        if selector._is_portfolio and len(own := {families[row] for row in rows}) == 1:
+            panel.set_title(own.pop(), fontsize="medium", **AS_TEXT)
         scale_scores(panel, score_label(selector), scores[shown], floor)
-    if len(named) > 1:
+    if len(named) > 1 and not ("family" in chosen and selector._is_portfolio):
         others = {"others": GREY} if len(named) > len(colors) else {}
         _name_families(axes[0].figure if ax is None else axes[0], colors | others)
     return axes
@@ -126,18 +130,16 @@ def _read(selector: Any, rows: list[int]) -> tuple[dict[int, str], dict[str, Val
     return families, columns
 
 
-def _telling(columns: dict[str, Values], families: dict[int, str], winner: int) -> list[str]:
+def _telling(columns: dict[str, Values], families: dict[int, str]) -> list[str]:
     """For the portfolio, whose families matter most. One name means different things in two.
 
-    It narrows `columns` to the family that was tuned most, with a leaning to the winner's.
+    It narrows `columns` to the family that was tuned most.
     """
-    sizes = Counter(families.values())
-    own = families.get(winner, "")
-    tuned, size = (own, sizes[own]) if sizes[own] >= _FEWEST_TUNED else sizes.most_common(1)[0]
-    names = []
+    (tuned, size), names = Counter(families.values()).most_common(1)[0], []
     for name in columns.keys() - {"family"} if size >= _FEWEST_TUNED else ():
         columns[name] = {row: each for row, each in columns[name].items() if families[row] == tuned}
-        names += [name] * (len(set(map(identity, columns[name].values()))) > 1)
+        if len(set(map(identity, columns[name].values()))) > 1:
+            names.append(name)
     return ["family", *sorted(names)]
 
 
