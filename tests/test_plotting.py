@@ -4,6 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot as plt
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -246,6 +247,7 @@ def _no_window():
         (None, FLATS.to_dict("records"), np.where(AREA > 5, r"$\big$", "small"), ["Calibration"]),
         (None, FLATS, (AREA // 3).astype(int).astype(str), ["Calibration"]),
         ([RidgeClassifier()], pl.from_pandas(FLATS), AREA > 5, []),
+        ([Ridge()], pa.table(FLATS), AREA, ["Errors"]),
         ([Ridge()], FLATS.to_numpy(), AREA, ["Errors"]),
     ],
 )

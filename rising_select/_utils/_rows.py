@@ -165,3 +165,11 @@ def weighted_quantile(values: np.ndarray, weights: np.ndarray, level: float) -> 
     order = np.argsort(values, kind="stable")
     below = np.cumsum(weights[order], dtype=float)
     return float(values[order[min(below.searchsorted(level * below[-1]), len(order) - 1)]])
+
+
+def by_label(response: Any, classes: Any) -> Any:
+    """The chance of each 1, where rows have several labels. A forest gives all chances."""
+    if not isinstance(classes, list) or not isinstance(response, list):
+        return response
+    outputs = zip(response, classes, strict=True)
+    return np.column_stack([chances @ (own == 1) for chances, own in outputs])

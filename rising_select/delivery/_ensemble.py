@@ -1,9 +1,11 @@
 """A blend of the best models, each of which is delivered in another way."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from rising_select._record import UnitEvent
 from rising_select.delivery._bag import Bag
@@ -184,6 +186,7 @@ class Ensemble(Delivery):
         has_bag = self.keep.all_folds_of(race.candidates[index].profile)
         if self._bag is not None and has_bag and way.seconds_for(best) > race.clock.left():
             way = min(self._single, self._bag, key=lambda each: each.seconds_for(best))
+        winner = self._apart(winner)
         if index == winner.candidate and way is self._single:
             return winner
         # A refit that has no time gives the model from the race, which may need a replay too.
@@ -192,6 +195,14 @@ class Ensemble(Delivery):
             with race.outliving(f"The {way.name} of {name!r}", "the ensemble does without it"):
                 return way.model_of(index)
         return winner if index == winner.candidate else None
+
+    def _apart(self, winner: Model) -> Model:
+        """So that fitting `best_estimator_` again changes no step that the members share."""
+        if not self._is_ours or type(winner.estimator) is not Pipeline:
+            return winner
+        pipeline = copy.copy(winner.estimator)
+        pipeline.steps = [(name, copy.copy(step)) for name, step in pipeline.steps]
+        return replace(winner, estimator=pipeline)
 
     def _has_time(self, seconds: float = 0.0) -> bool:
         return self.race.clock.left() + self.race.clock.grace() > seconds

@@ -69,6 +69,7 @@ class BaseRisingSelector(
     #: The class that a metric took as positive.
     _positive_label: Any = None
     _intervals: Any = None
+    _why_no_intervals = "an older release fitted this selector. Fit it again"
 
     @abstractmethod
     def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
@@ -129,10 +130,7 @@ class BaseRisingSelector(
         """
         predicted = self.predict(X)
         if self._intervals is None:
-            raise ValueError(
-                "predict_interval needs validation errors for one output, and this selector holds "
-                "none. If its y had one column, fit it again."
-            )
+            raise ValueError(f"There are no intervals, since {self._why_no_intervals}.")
         with own_outputs(is_portfolio=True):
             return self._intervals.around(X, np.ravel(predicted).astype(float), coverage)
 

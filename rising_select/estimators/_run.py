@@ -191,6 +191,8 @@ class Fit:
         ledger.settle_for_the_quickest()
         if (winner := ledger.leader()) is None:
             return Outcome(ledger, self.roster, reason)
+        if self.race.best(winner)._too_slow is not None and reason != "interrupted":
+            ledger.store.put(winner, self.race.pool.deliver("predict", self.race.job(winner)))
         seconds = _NOISE_SHARE * (plan.time_budget or math.inf)
         noise = measure_noise(
             plan.workload.validation, ledger.store, ledger.contending(), winner, seconds

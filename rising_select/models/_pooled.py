@@ -67,9 +67,9 @@ class _Pool:
         return sum(share * each for share, each in zip(self._shares(), members, strict=True))
 
 
-def _is_bag(model: Any) -> bool:
+def _is_bag(model: Any) -> Any:
     if type(model) is PooledRegressor:
-        return model.weights is None and (model.factor, model.offset) == (1, 0)
+        return model.weights is None and np.all(model.factor == 1) and np.all(model.offset == 0)
     return type(model) is PooledClassifier and model.weights is model.sharpness is None
 
 
@@ -111,7 +111,7 @@ class PooledClassifier(_Pool, VotingClassifier):
 
     def _holding(self, fitted: dict[str, Any]) -> Self:
         classes = next(iter(fitted.values())).classes_
-        self.classes_ = np.arange(len(classes)) if self.is_multilabel else classes
+        self.classes_ = [np.arange(2)] * len(classes) if self.is_multilabel else classes
         return super()._holding(fitted)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -136,13 +136,13 @@ class PooledRegressor(_Pool, VotingRegressor):
     ----------
     estimators, weights
         As in `VotingRegressor`.
-    factor, offset : float, default=1.0 and 0.0
+    factor, offset : float or array, default=1.0 and 0.0
         The mean is multiplied by the one, and the other is added. They suit it to a quantile, or to
         percentage errors.
     """
 
     def __init__(
-        self, estimators: Any, *, weights: Any = None, factor: float = 1.0, offset: float = 0.0
+        self, estimators: Any, *, weights: Any = None, factor: Any = 1.0, offset: Any = 0.0
     ) -> None:
         self.estimators = estimators
         self.weights = weights

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import gen_batches
 
 from rising_select._utils._pipeline import is_skipped
+from rising_select._utils._rows import by_label
 from rising_select.tables._reader import TableReader
 from rising_select.tables.encoding._encoder import TableEncoder
 from rising_select.tables.encoding._label_scaler import LabelScaler
@@ -30,7 +31,7 @@ def responses(models: list[Any], X: Any, method: str) -> Iterator[tuple[int, sli
         if _is_the_portfolios(model):
             by_reader[id(model.steps[0][1])][id(model.steps[1][1])].append(at)
         else:
-            yield at, slice(None), as_columns(getattr(model, method)(X))
+            yield at, slice(None), _response(model, X, method)
     for by_encoder in by_reader.values():
         sharing = list(by_encoder.values())
         frame = models[sharing[0][0]].steps[0][1].transform(X)
@@ -44,10 +45,11 @@ def responses(models: list[Any], X: Any, method: str) -> Iterator[tuple[int, sli
                     yield at, rows, _through(models[at].steps[2:], features, method)
 
 
-def as_columns(response: Any) -> np.ndarray:
-    """Where rows have several labels, a forest gives a list with the two chances of each."""
-    if isinstance(response, list) and np.ndim(response[0]) == 2:
-        return np.column_stack([each[:, -1] for each in response])
+def _response(model: Any, X: Any, method: str) -> np.ndarray:
+    return _as_columns(by_label(getattr(model, method)(X), getattr(model, "classes_", None)))
+
+
+def _as_columns(response: Any) -> np.ndarray:
     return np.reshape(response, (len(response), -1))
 
 
@@ -69,12 +71,12 @@ def _unchecked(model: Any, X: Any, method: str) -> np.ndarray:
     if kind is TransformedTargetRegressor and type(model.transformer_) is LabelScaler:
         return model.transformer_.inverse_transform(_unchecked(model.regressor_, X, method))
     if kind.__module__ == "lightgbm.sklearn" and not callable(model.objective):
-        values = as_columns(model.booster_.predict(X, num_threads=max(model.n_jobs or 0, 0)))
+        values = _as_columns(model.booster_.predict(X, num_threads=max(model.n_jobs or 0, 0)))
         is_binary = method == "predict_proba" and values.shape[1] == 1
         return np.hstack([1 - values, values]) if is_binary else values
     is_forest = kind in (ExtraTreesClassifier, ExtraTreesRegressor)
     if is_forest and model.n_outputs_ == 1 and model.n_jobs is None and not sparse.issparse(X):
         X = np.ascontiguousarray(X, np.float32)
         total = sum(each.tree_.predict(X) for each in model.estimators_)
-        return as_columns(total) / len(model.estimators_)
-    return as_columns(getattr(model, method)(X))
+        return _as_columns(total) / len(model.estimators_)
+    return _response(model, X, method)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import narwhals
 import numpy as np
 from scipy import sparse
 from sklearn import metrics
@@ -99,18 +100,23 @@ def _importances(selector: Any, X: Any, y: Any, max_rows: int) -> tuple[list[Any
         codes = np.unique(np.ravel(y)[order], return_inverse=True)[1]
         order = order[np.argsort(rank_in_class(codes)[1], kind="stable")]
     rows = np.sort(order[:max_rows])
-    names = list(getattr(X, "columns", [f"column {at}" for at in range(X.shape[1])]))
-    sample, like = take(X, rows), X
+    sample, like, names = take(X, rows), X, [f"column {at}" for at in range(X.shape[1])]
     if hasattr(X, "columns"):
         sample = as_frame(sample).reset_index(drop=True)
+        names = list(sample.columns)
 
     def score(selector: Any, X: Any, y: Any) -> float:
-        return selector.score(X if isinstance(X, type(like)) else type(like)(X), y)
+        return selector.score(X if isinstance(X, type(like)) else _in_library_of(like, X), y)
 
     found = permutation_importance(
         selector, sample, take(y, rows), scoring=score, n_repeats=_REPEATS, random_state=0
     )
     return names, found.importances
+
+
+def _in_library_of(like: Any, frame: Any) -> Any:
+    backend = narwhals.get_native_namespace(like)
+    return narwhals.from_arrow(frame, backend=backend).to_native()
 
 
 def _draw_bars(ax: Axes, names: list[Any], losses: np.ndarray, metric: str) -> None:

@@ -14,14 +14,14 @@ from rising_select._record import ModelCosts, UnitEvent
 from rising_select._utils._inspect import is_pairwise
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._pipeline import trained_step
-from rising_select._utils._rows import take
+from rising_select._utils._rows import by_label, take
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
 from rising_select.training._predicting import Predictor
 from rising_select.training._preprocessing import put_together
 from rising_select.training._refit import retrain, train_on
-from rising_select.validation._rows import ForeignLabels, by_label
+from rising_select.validation._rows import ForeignLabels
 from rising_select.validation._store import Predictions
 from rising_select.validation._threshold import best_threshold
 
@@ -207,9 +207,14 @@ class Trainer:
                 by_method[steering] = values if is_whole else values[validation.sample.places]
         explain_score = bool(by_method)
         if kept is not None and kept not in by_method and hasattr(self.candidate.estimator, kept):
-            with suppress(ForeignLabels):
-                parts = [each.ask(methodcaller("predict", kept)) for each in self._by_fold]
-                by_method[kept] = np.concatenate([by_label(each) for each in parts])
+            # Only an ensemble depends on them.
+            with suppress(ForeignLabels if self.folds.workload.keep.every_candidate else Exception):
+                parts = [
+                    np.asarray(by_label(each.ask(methodcaller("predict", kept)), each.fold.classes))
+                    for each in self._by_fold
+                ]
+                if _are_numbers(parts, validation.n_rows):
+                    by_method[kept] = np.concatenate(parts)
         if not by_method:
             return None
         return Predictions(unit=unit, score=score, by_method=by_method, explain_score=explain_score)

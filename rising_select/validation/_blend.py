@@ -79,15 +79,21 @@ class Blender:
             mean += np.multiply(self.predictions(each), weight, dtype=float)
         mean /= np.sum(list(weights.values()))
         factor, offset = self._correction(slice(None), mean)
-        options = {} if (factor, offset) == (1, 0) else {"factor": factor, "offset": offset}
+        is_plain = np.all(factor == 1) and np.all(offset == 0)
+        options = {} if is_plain else {"factor": factor, "offset": offset}
         return self.judged(weights, factor * mean + offset, options)
 
-    def _correction(self, rows: Any, predicted: np.ndarray) -> tuple[float, float]:
+    def _correction(self, rows: Any, predicted: np.ndarray) -> tuple[Any, Any]:
+        """A factor and an offset, or those of each output."""
         validation = self.validation
-        if not self.corrects or predicted.ndim > 1:
+        if not self.corrects or validation.source.task != "regressor":
             return 1.0, 0.0
-        known = validation.truth[rows], predicted, validation.weights[rows]
-        return validation.loss.correction(*known)
+        truth, weights, loss = validation.truth[rows], validation.weights[rows], validation.loss
+        if predicted.ndim == 1:
+            return loss.correction(truth, predicted, weights)
+        outputs = zip(truth.T, predicted.T, strict=True)
+        factors, offsets = np.transpose([loss.correction(*each, weights) for each in outputs])
+        return factors, offsets
 
     def _pick(self, candidates: Sequence[int]) -> list[int]:
         """Candidates, with repeats, whose mean has a low loss. The first opens the list.

@@ -88,13 +88,6 @@ def by_classes(method: str, response: Any, own: Any, classes: np.ndarray | None)
     return padded[:, 1] if is_one_margin else padded
 
 
-def by_label(response: Any) -> Any:
-    """Where rows have several labels, a forest gives a list with the two chances of each."""
-    if isinstance(response, list) and response and np.ndim(response[0]) == 2:
-        return np.column_stack([each[:, -1] for each in response])
-    return response
-
-
 def in_sorted_order(model: Any) -> Any:
     """The model, or a view of one with its own order of classes, which scorers would misread."""
     own = getattr(model, "classes_", None)

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.linear_model import Ridge
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, make_scorer
 from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 
 from rising_select import RisingModelSelector, SearchSpace, make_portfolio
@@ -92,7 +92,10 @@ def test_without_a_refit_the_members_are_the_models_that_were_validated():
         (Y[:400], {"estimators": [LGBMClassifier(verbose=-1)]}),
         (Y[:400], {"refit": lambda results: 0}),
         (Y[:400], {"scoring": lambda model, X, y: -model.n_features_in_}),
-        (np.column_stack([Y, np.arange(len(Y)) % 3])[:400], {}),
+        (
+            np.column_stack([Y, np.arange(len(Y)) % 3])[:400],
+            {"scoring": make_scorer(lambda y, predicted: np.mean(y == predicted))},
+        ),
     ],
     ids=["asked", "own", "chosen", "any scorer", "two outputs of classes"],
 )

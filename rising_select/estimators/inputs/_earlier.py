@@ -1,5 +1,6 @@
 """What `start_from` carries over from an earlier race: settings and sizes, and no model."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -70,7 +71,12 @@ def _today(lineup: Lineup, earlier: Any, index: int) -> Entry | None:
     if lineup.drawn_from is None and (entry := next(listed, None)) is not None:
         return entry
     space = _space_of(lineup, name)
-    if space is None or not (settings := _settings(space, earlier, index)):
+    if space is None:
+        return None
+    settings = _settings(space, earlier, index)
+    if not settings and space.name is not None:
+        return space.own_entry()
+    if not settings and (earlier.cv_results_["params"][index] or not space.has_empty_branch()):
         return None
     own = {name: space.own_settings.get(name) for name in settings}
     is_own = space.name is not None and digest(own) == digest(settings)
@@ -78,13 +84,13 @@ def _today(lineup: Lineup, earlier: Any, index: int) -> Entry | None:
         return None
     point = space.space.locate(settings)
     # A setting that is new to the space takes a value that the space has.
-    added = space.space.settings(point) if point is not None and space.name is None else {}
+    added = space.space.settings(point) if point and settings and space.name is None else {}
     return space.entry(added | settings, point)
 
 
 def _space_of(lineup: Lineup, name: str) -> Tuned | None:
     """A search has one, whatever its candidates were called."""
-    keys = name.rpartition("-")[0], ""
+    keys = re.sub(r"-\d+$", "", name), ""
     return lineup.drawn_from or next((each for each in lineup.spaces if each.key in keys), None)
 
 

@@ -96,6 +96,9 @@ class Tuned:
             for branch in branches_of(self.given.param_distributions)
         )
 
+    def has_empty_branch(self) -> bool:
+        return not all(branches_of(self.given.param_distributions))
+
     def examples(self) -> Named:
         """An estimator for each branch and swap of steps, on which mistakes show early."""
         found = []

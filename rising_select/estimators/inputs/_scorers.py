@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 
 from rising_select._utils._compat import METRIC_SCORER, is_on_labels, metric_of, scorer_parts
@@ -104,9 +105,11 @@ def takes_weights(function: Callable[..., Any]) -> bool:
 
 
 def weighted_stand_in(estimator: Any) -> Callable[..., Any] | None:
-    """CatBoost's `score` takes no weights and no column. This is the same metric, and does."""
+    """The same metric as an own `score` that may not be given weights, or a column of labels."""
     step = unwrap(estimator).last
-    if getattr(getattr(step, "score", None), "__module__", None) != "catboost.core":
+    is_catboosts = getattr(getattr(step, "score", None), "__module__", None) == "catboost.core"
+    # Routing does not reach the `score` of this wrapper.
+    if not is_catboosts and type(step) is not TransformedTargetRegressor:
         return None
     return get_scorer("accuracy" if hasattr(step, "predict_proba") else "r2")
 

@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge, TweedieRegressor
 
 from rising_select._utils._inspect import libraries_of
 from rising_select.estimators.portfolio._shape import Shape
+from rising_select.models._pinball import Pinball
 from rising_select.tables.encoding._label_scaler import LabelScaler
 from rising_select.validation._loss import Loss
 
@@ -30,6 +31,8 @@ def first_aim(shape: Shape) -> Aim:
         return Aim(Loss(), "log1p")
     if loss.kind == "deviance":
         return Aim(loss if loss.level >= 1 else Loss(), "positive")
+    if shape.signs and loss.kind != "squared":
+        return Aim(loss, "standard")
     if loss.kind == "percentage":
         return Aim(loss, "relative")
     return Aim(loss, "standard" if shape.has_odd_scale else None)
@@ -74,8 +77,8 @@ def _for_lightgbm(loss: Loss, *, is_monotonic: bool) -> dict[str, Any]:
         return {"objective": "tweedie", "tweedie_variance_power": loss.level}
     if loss.kind == "deviance":
         return {"objective": "poisson" if loss.level == 1 else "gamma"}
-    if is_monotonic:  # It refuses constraints where it sets a leaf to a quantile.
-        return {}
+    if is_monotonic:
+        return {"objective": Pinball(loss.level)}
     if loss.kind == "percentage":
         return {"objective": "mape"}
     return {"objective": "quantile", "alpha": loss.level}

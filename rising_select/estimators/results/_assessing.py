@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
+from sklearn.metrics import accuracy_score
 
 from rising_select._utils._inspect import is_pairwise, is_sklearn
+from rising_select._utils._isolation import guarded
 from rising_select._utils._rows import take
 from rising_select.estimators._plan import Plan
 from rising_select.estimators._run import Outcome
@@ -17,11 +18,15 @@ from rising_select.estimators.results._expected import (
     luck_of_the_best,
     standard_error,
 )
-from rising_select.models._intervals import Intervals, NumberColumns
+from rising_select.models._intervals import Intervals, NumberColumns, TableColumns
+from rising_select.validation._ndcg import ndcg
 from rising_select.validation._validation import Validation
 
 #: Intervals learn from no more rows than these: in all, and for each second of a time budget.
 _MOST_ROWS, _ROWS_PER_SECOND, _FEWEST_ROWS = 10_000, 1000, 500
+#: In standard errors. It is more on pure noise, and less where the classes lie apart.
+_LUCK_OF_A_THRESHOLD = 0.8
+_SHUFFLES = 4
 
 
 def expectation(outcome: Outcome, plan: Plan, *, has_baseline: bool) -> tuple[ExpectedScore, float]:
@@ -33,18 +38,41 @@ def expectation(outcome: Outcome, plan: Plan, *, has_baseline: bool) -> tuple[Ex
     scored = [index for index, event in enumerate(events) if event]
     curves = [np.array(ledger.eligible_scores(index)) for index in scored]
     luck = luck_of_the_best(curves, noise.gaps[scored], noise.own)
+    if plan.workload.tunes_threshold:
+        luck += _LUCK_OF_A_THRESHOLD * np.nan_to_num(noise.own)
     mean = outcome.delivered and outcome.delivered.mean
     score = mean.score if mean else max(ledger.eligible_scores(outcome.winner))
     baseline = best_constant_score(validation) if has_baseline else math.nan
     perfect = _perfect(validation) if has_baseline else math.inf
     error = standard_error(noise.own, score - baseline, validation.n_rows)
     is_mean = bool(mean and len(mean.weights) > 1)
-    return expected_score(score, luck, error, perfect, is_mean=is_mean), baseline
+    return expected_score(score, float(luck), error, perfect, is_mean=is_mean), baseline
+
+
+def score_by_chance(outcome: Outcome, plan: Plan, baseline: float) -> float:
+    """What a model must beat to have learnt something; NaN if nothing could.
+
+    Under a metric such as macro F1, guessing does better than any constant.
+    """
+    validation, labels = plan.workload.validation, outcome.predicted.get("predict")
+    if not baseline < _perfect(validation):
+        return math.nan
+    is_on_labels = validation.source.task == "classifier" and validation.steering.methods == (
+        "predict",
+    )
+    if not is_on_labels or labels is None or validation.steering.metric is accuracy_score:
+        return baseline
+    rng = np.random.default_rng(validation.seed)
+    guesses = (rng.choice(labels, validation.n_rows) for _ in range(_SHUFFLES))
+    with guarded(Warning):
+        return max(baseline, float(np.mean([validation.score({"predict": g}) for g in guesses])))
 
 
 def _perfect(validation: Validation) -> float:
     parts = validation.steering.parts
-    if parts is None or not is_sklearn(parts.metric) or "likelihood" in parts.metric.__name__:
+    if parts is None or "likelihood" in getattr(parts.metric, "__name__", ""):
+        return math.inf
+    if not is_sklearn(parts.metric) and parts.metric is not ndcg:
         return math.inf
     return float(parts.sign > 0)
 
@@ -78,29 +106,20 @@ def intervals(outcome: Outcome, plan: Plan) -> Intervals | None:
     if len(chosen) < 2 or validation.source.labels is None:
         return None
     places = places[chosen]
-    X = take(validation.X, np.concatenate(validation.held)[places])
+    rows = np.concatenate(validation.held)[places]
+    X, groups = (
+        take(validation.X, rows),
+        rows if validation.groups is None else validation.groups[rows],
+    )
     if origin is not None:
-        columns = _table_columns(origin.table)
+        columns: Any = None if origin.table.is_sparse else TableColumns(origin.table)
     else:
         columns = None if is_pairwise(plan.lineup.named()[0][1]) else NumberColumns.of(X)
     known = validation.truth[places], validation.weights[places]
-    return Intervals(columns, X, predicted.ravel()[chosen].astype(float), *known)
+    return Intervals(columns, X, predicted.ravel()[chosen].astype(float), *known, groups)
 
 
 def _places(outcome: Outcome, validation: Validation) -> np.ndarray:
     """Of the predictions in the list of validation rows."""
     is_whole = len(next(iter(outcome.predicted.values()))) == validation.n_rows
     return np.arange(validation.n_rows) if is_whole else validation.sample.places
-
-
-def _table_columns(layout: Any) -> Any:
-    from rising_select.tables._reader import TableReader
-    from rising_select.tables.encoding._encoder import TableEncoder
-    from rising_select.tables.encoding._labels import MeanLabels
-    from rising_select.tables.encoding._numbers import Numbers
-
-    if layout.is_sparse:
-        return None
-    strings = tuple(layout.name_out(each.name) for each in layout.of_kind("category", "text"))
-    parts = (Numbers(), MeanLabels(strings)) if strings else ()
-    return make_pipeline(TableReader(layout=layout), TableEncoder(parts, random_state=0))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._text import describe
 from rising_select.delivery._base import Delivered
 from rising_select.estimators._plan import Plan
 from rising_select.estimators._run import Outcome
@@ -14,6 +15,11 @@ from rising_select.estimators.results import _assessing, _tables
 from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.validation._rising import is_rising
 from rising_select.validation._rows import in_sorted_order
+
+_NOT_OF_EVERY_FIT = (
+    *("best_estimator_", "refit_time_", "ensemble_", "_sorted", "_reader"),
+    *("expected_score_", "baseline_score_", "out_of_fold_", "_intervals"),
+)
 
 
 def _results_table(selector: Any, outcome: Outcome, metric: str) -> dict[str, Any]:
@@ -65,14 +71,7 @@ def keep_results(selector: Any, outcome: Outcome, plan: Plan, data: Data) -> Non
     several = _scorers.is_multimetric(selector.scoring)
     selector.scorer_ = workload.scorers if several else workload.scorers["score"]
     selector._is_open, selector._is_fully_refitted = outcome.roster.has_more(), False
-    for name in (
-        "best_estimator_",
-        "refit_time_",
-        "ensemble_",
-        "_sorted",
-        "_reader",
-        "out_of_fold_",
-    ):
+    for name in _NOT_OF_EVERY_FIT:
         selector.__dict__.pop(name, None)  # an earlier fit's
     if outcome.delivered is not None:
         _keep_models(
@@ -104,10 +103,17 @@ def _keep_assessment(selector: Any, outcome: Outcome, plan: Plan, data: Data) ->
     is_known = selector.scorer_ is not None or selector._metric_name != "score"
     expectation = _assessing.expectation(outcome, plan, has_baseline=is_known)
     selector.expected_score_, selector.baseline_score_ = expectation
-    is_kept = data.is_kept if plan.workload.splits else data.is_kept_val
-    if (out_of_fold := _assessing.out_of_fold(outcome, plan, is_kept)) is not None:
-        selector.out_of_fold_ = out_of_fold
-    selector._intervals = _assessing.intervals(outcome, plan) if outcome.delivered else None
+    # A y or a prediction may be anything that the user's own model and scorer agree on.
+    selector._by_chance = selector.baseline_score_
+    selector._why_no_intervals = "this fit kept no validation predictions of one quantity"
+    try:
+        selector._by_chance = _assessing.score_by_chance(outcome, plan, selector.baseline_score_)
+        is_kept = data.is_kept if plan.workload.splits else data.is_kept_val
+        if (out_of_fold := _assessing.out_of_fold(outcome, plan, is_kept)) is not None:
+            selector.out_of_fold_ = out_of_fold
+        selector._intervals = _assessing.intervals(outcome, plan) if outcome.delivered else None
+    except Exception as error:
+        selector._why_no_intervals = f"this fit could not model its errors ({describe(error)})"
 
 
 def _keep_models(selector: Any, delivered: Delivered, *, is_classifier: bool) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,17 +71,13 @@ def luck_of_the_best(curves: Sequence[np.ndarray], gaps: np.ndarray, noise: floa
 
 def best_constant_score(validation: Any) -> float:
     """NaN where no constant prediction can be scored."""
-    scores = []
-    try:
-        with guarded(Warning):
-            for constant in _constants(validation):
-                rows = {
-                    method: np.repeat([each], validation.n_rows, axis=0)
-                    for method, each in constant.items()
-                }
+    scores, n_rows = [], validation.n_rows
+    # The labels may be anything, and a scorer may refuse a constant or ask a model for more.
+    with suppress(Exception), guarded(Warning):
+        for constant in _constants(validation):
+            rows = {method: np.repeat([each], n_rows, axis=0) for method, each in constant.items()}
+            with suppress(Exception):
                 scores.append(validation.score(rows))
-    except Exception:  # The user's scorer may ask a model for anything.
-        return math.nan
     return max(filter(math.isfinite, scores), default=math.nan)
 
 

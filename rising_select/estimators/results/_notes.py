@@ -23,9 +23,12 @@ def what_to_expect(selector: Any) -> list[str]:
         line = (
             f"The baseline, which gives every row the same answer, scores {format_score(baseline)}"
         )
-        if selector.expected_score_.low <= baseline:
+        least, chance = selector.expected_score_.low, selector._by_chance
+        if chance > baseline:
+            line += f", and guessing scores {format_score(chance)}"
+        if least <= chance:
             line += ". As far as these rows show, nothing was learnt: the model may be no better"
-        elif selector.expected_score_.low > baseline:
+        elif least > chance:
             line += ", so the model has learnt something"
         lines.append(f"{line}.")
     return lines

@@ -88,6 +88,8 @@ def _unknown(cause: str) -> Verdict:
 def _why_not(status: str, n_units: int, *, is_capped: bool) -> str:
     if status == "failed":
         return "The winner failed after its best unit, so more budget would not help it."
+    if status == "too slow":
+        return "max_latency ended the winner's training, so it needs a higher limit to get further."
     if status == "finished" and n_units == 1:
         return "The winner needed only one unit, so more budget would not help it."
     if is_capped:

@@ -41,7 +41,7 @@ class LabelScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.scale_: Any = 1.0
         self.limits_ = -np.inf, np.inf
         if form == "standard":
-            spread = labels.std(axis=0)
+            spread = (labels / sizes.max()).std(axis=0) * sizes.max()  # Squares could overflow.
             self.shift_, self.scale_ = -labels.mean(axis=0), np.where(spread > 0, spread, 1.0)
         elif form == "relative":
             self.scale_ = np.quantile(sizes, 0.01)

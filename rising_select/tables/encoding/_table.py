@@ -34,7 +34,7 @@ class Table:
     """`numbers` has the columns that are `own_numbers`, and then the parts of each date."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.n_rows, self.index = len(frame), frame.index
+        self.n_rows = len(frame)
         self._values: dict[Any, Values] = {}
         self._words: dict[tuple[Any, bool], list[Counter[str]]] = {}
         names, kinds = frame.columns.tolist(), [dtype.kind for dtype in frame.dtypes.tolist()]

@@ -4,17 +4,18 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import ExtraTreeClassifier
 
-from rising_select import RisingModelSelector, RisingSearchCV
+from rising_select import RisingModelSelector, RisingSearchCV, make_portfolio
 
 pytestmark = pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
 RNG, N = np.random.default_rng(0), 4000
@@ -149,7 +150,7 @@ def test_intervals_of_amounts_stay_above_zero_and_follow_the_weights():
     [
         *((AMOUNTS, each, "coverage must be a share") for each in (90, 0, 1, "0.9", np.nan)),
         (AMOUNTS, 0.999, "more than the 20 validation rows"),
-        (X[:, :2], 0.9, "one output"),
+        (X[:, :2], 0.9, "one quantity"),
     ],
 )
 def test_an_interval_that_cannot_be_given_is_refused(y, coverage, message):
@@ -178,3 +179,69 @@ def test_an_ensemble_of_several_outputs(kind, cv):
         np.testing.assert_allclose(selector.predict(X), expected, atol=1e-3)
     if kind != "own":
         assert clone(selector.ensemble_).fit(X[:400], y[:400]).score(X, y) > 0.75
+
+
+@pytest.mark.parametrize("tie", ["groups", "repeats"])
+def test_intervals_cover_where_validation_rows_are_tied(tie):
+    if tie == "groups":
+        groups = np.arange(N) // 20
+        rows = RNG.normal(size=(N // 20, 3))[groups] + X / 100
+        y, cv, params = RNG.normal(size=N // 20)[groups], GroupKFold(5), {"groups": groups}
+    else:
+        rows, y, cv, params = X[:300], RNG.normal(size=300), RepeatedKFold(random_state=0), {}
+    selector = RisingModelSelector([Ridge()], cv=cv, n_slices=1).fit(rows, y, **params)
+    low, high = selector.predict_interval(RNG.normal(size=(N, 3))).T
+    assert np.mean(stats.norm.cdf(high) - stats.norm.cdf(low)) > 0.84
+
+
+@pytest.mark.parametrize(
+    "options", [{"scoring": "f1_macro"}, {"scoring": "balanced_accuracy", "tune_threshold": True}]
+)
+def test_neither_guessing_nor_a_lucky_threshold_counts_as_learning(options):
+    fits = (
+        fit([LogisticRegression()], X[:300], RNG.random(300) < 0.5, **options) for _ in range(20)
+    )
+    assert sum("nothing was learnt" in each.summary() for each in fits) >= 17
+
+
+def test_a_perfect_baseline_gives_no_verdict():
+    assert "learnt" not in fit([LogisticRegression()], X, AMOUNTS > 0, scoring="recall").summary()
+
+
+class Unusual(Ridge):
+    def __init__(self, respond=None):
+        super().__init__()
+        self.respond = respond
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return self.respond(X)
+
+    def score(self, X, y):
+        return 0.5
+
+
+@pytest.mark.parametrize(
+    ("respond", "y"),
+    [
+        (lambda X: (X[:, 0], X[:, 1]), AMOUNTS),
+        (lambda X: 1 / 0, AMOUNTS),
+        (lambda X: X[:, 0], CLASSES),
+    ],
+)
+def test_a_model_that_cannot_be_assessed_is_still_delivered(respond, y):
+    selector = fit([Ridge()], X, AMOUNTS).set_params(estimators=[Unusual(respond)]).fit(X, y)
+    assert selector.best_score_ == selector.expected_score_.value == 0.5
+    assert selector._intervals is None
+
+
+def test_a_label_that_a_forest_never_saw_has_no_chance():
+    y = np.column_stack([X[:300, 0] > 0, np.arange(300) == 5]).astype(int)
+    forest = {"trees": make_portfolio(X[:300], y)["extra-trees"]}
+    cv = [(np.arange(100, 300), np.arange(100))]
+    selector = fit(forest, X[:300], y, budget=1, cv=cv, refit=False)
+    for chances in selector.predict_proba(X), selector.out_of_fold_["predict_proba"]:
+        assert chances.max(axis=0) == pytest.approx([1, 0], abs=0.02)
+    assert metrics.get_scorer("roc_auc")(selector, X[:300], y) == pytest.approx(0.75, abs=0.01)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, sparse
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.base import clone
 
 from rising_select import RisingModelSelector, make_portfolio
@@ -145,3 +145,34 @@ def test_a_clone_of_the_ensemble_trains_with_weights():
     selector = fit(AMOUNTS, cv=3, budget=4)
     again = clone(selector.ensemble_).fit(X, AMOUNTS, sample_weight=1.0 * (X["b"] > 0))
     assert again.score(X, AMOUNTS) > 0.5
+
+
+@pytest.mark.parametrize("case", ["constrained", "several outputs"])
+def test_a_quantile_is_still_predicted(case):
+    y = X[["a", "b"]] * [1, 50] + RNG.normal(size=(N, 2)) * [1, 50]
+    options = {"scoring": SCORERS["quantile"][0], "budget": 1, "cv": 0.5}
+    if case == "constrained":
+        y, options = y["b"], options | {"monotonic_cst": {"b": 1}, "ensemble": False}
+        options |= {"n_slices": 20, "max_units": None, "budget": 40}
+    shares = np.mean(y.to_numpy() <= fit(y, **options).predict(X), axis=0)
+    assert np.all((shares > 0.8) & (shares < 0.95))
+
+
+def test_mostly_zero_counts_have_a_baseline():
+    selector = fit(RNG.poisson(MEAN / 8), scoring="neg_mean_poisson_deviance", budget=2)
+    assert selector.baseline_score_ < selector.best_score_
+
+
+def test_a_model_of_transformed_labels_is_scored_with_routed_weights():
+    weights = RNG.random(N)
+    with config_context(enable_metadata_routing=True):
+        selector = fit(1e-9 * AMOUNTS, ensemble=False, budget=1)
+        found = selector.score(X, 1e-9 * AMOUNTS, sample_weight=weights)
+    assert found == metrics.r2_score(1e-9 * AMOUNTS, selector.predict(X), sample_weight=weights)
+
+
+def test_fitting_the_winner_again_leaves_the_ensemble_alone():
+    selector = fit(AMOUNTS, budget=4)
+    before = selector.predict(X)
+    selector.best_estimator_.fit(X[:300], AMOUNTS[::5])
+    np.testing.assert_array_equal(selector.predict(X), before)

@@ -153,7 +153,8 @@ def test_an_ensemble_sheds_members_to_keep_to_it(timed, limit, names):
 def test_where_none_keeps_to_it_the_quickest_is_delivered(timed, options):
     with pytest.warns(UserWarning, match="max_latency=1.*quickest, 'b'.*takes 2 s"):
         selector, seconds = timed({"a": Timed(3), "b": Timed(2, 0.1)}, max_latency=1, **options)
-    assert (selector.best_name_, seconds) == ("b", 2)
+    assert (selector.best_name_, seconds) == ("b", pytest.approx(2))
+    assert selector.predict_interval(X[["a"]].to_numpy()).shape == (N, 2)
 
 
 @pytest.mark.parametrize(
