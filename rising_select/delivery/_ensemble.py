@@ -171,11 +171,8 @@ class Ensemble(Delivery):
             if pools and (blend := pool(self._blender, known)).score >= least:
                 return blend
             blend = self._blender.mean(known)
-            return (
-                blend
-                if leader in known or blend.score >= (least if self._is_ours else to_match)
-                else None
-            )
+            if leader in known or blend.score >= (least if self._is_ours else to_match):
+                return blend
         return None
 
     def _member(self, index: int, winner: Model) -> Model | None:

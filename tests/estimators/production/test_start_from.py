@@ -130,3 +130,10 @@ def test_the_portfolios_members_go_first_on_a_changed_table(change):
 def test_what_is_no_earlier_race_is_refused(given, error, message):
     with pytest.raises(error, match=f"start_from.*{message}"):
         search(budget=1).fit(X, Y, start_from=given)
+
+
+def test_a_winner_with_the_estimators_own_settings_carries_over():
+    space = [{}, {"learning_rate": [1e-4, 1e-3]}]
+    found = search(space, n_candidates=3).fit(X, Y)
+    assert found.best_params_ == {}
+    assert search(space, budget=2).fit(X, Y, start_from=found).cv_results_["params"] == [{}]
