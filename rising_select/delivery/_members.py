@@ -75,11 +75,12 @@ class Members:
         # A first unit is mostly set-up, which does not recur.
         cost = min(cost, self._next_cost(index)) if event.unit == 1 else cost
         own.add(cost, gain)
-        race.ledger.wanted = tuple(self.weights)
         is_best = race.ledger.best[index] is event
         if is_best and hasattr(race.candidates[index].estimator, self._method):
             self.shortlist, self._family_bests = self._ranked(self._scores_with(event))
             race.ledger.store.wanted = self.shortlist
+            by_weight = sorted(self.shortlist, key=lambda each: self.weights.get(each, 0.0))
+            race.ledger.wanted = tuple(by_weight)
             self._search.weight = 1 / len(self._family_bests)
 
     def goes_next(self) -> int | None:

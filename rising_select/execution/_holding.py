@@ -12,6 +12,8 @@ from rising_select.training._folds import Folds
 #: Waiting candidates may hold this many bytes on a worker, or this many times its data.
 MOST_BYTES = 2**29
 DATA_COPIES = 4
+#: With an ensemble, multiples of that: in all, and for the candidates that cannot join it.
+_ROOM_IN_ALL, _ROOM_FOR_OTHERS = 1.5, 0.25
 MOST_BYTES_ON_DISK = 2**32
 #: A model that grew faster than this is cheap enough to replay that it is not written at first.
 _BYTES_PER_SECOND = 2e7
@@ -22,9 +24,7 @@ class Holding:
 
     def __init__(self, folds: Folds) -> None:
         self._folds = folds
-        # An ensemble's families all train on in turn, so each that is lost has to be replayed.
-        most = MOST_BYTES * (2 if folds.workload.keep.every_candidate else 1)
-        self._most = max(most, DATA_COPIES * folds.workload.n_bytes)
+        self._most = max(MOST_BYTES, DATA_COPIES * folds.workload.n_bytes)
         self._trainers: dict[int, Trainer] = {}
         self._users: Counter[str] = Counter()
         self._bytes: dict[int, int] = {}
@@ -66,17 +66,32 @@ class Holding:
     def make_room(self, trained: Trainer, keep: set[int], last: Collection[int] = ()) -> None:
         """Count a trainer that has grown, and let go of others, but not those in `keep`.
 
-        Those in `last` go only when no other is left.
+        Those in `last` may join an ensemble. They all train on in turn, so each that is lost has to
+        be replayed. They get more room and go in their order, once no other is left.
         """
         index, size = trained.candidate.index, trained.n_bytes()
         self._total += size - self._bytes.get(index, 0)
         self._bytes[index], self._credit[index] = size, self._floor + trained.seconds() / size
-        while self._total + self._folds.extra_bytes(self._users) > self._most:
-            if not (others := self._credit.keys() - keep - {index}):
+        while self._is_over(last):
+            waiting = self._credit.keys() - keep - {index}
+            if others := waiting.difference(last):
+                self._set_aside(min(others, key=self._credit.__getitem__))
+            elif waiting and self._n_bytes() > _ROOM_IN_ALL * self._most:
+                self._set_aside(next(each for each in last if each in waiting))
+            else:
                 break
-            self._set_aside(min(others.difference(last) or others, key=self._credit.__getitem__))
         held = self._trainers.values()
         self._folds.free_shared(lambda: {key for each in held for key in each.shared_keys()})
+
+    def _n_bytes(self) -> int:
+        return self._total + self._folds.extra_bytes(self._users)
+
+    def _is_over(self, last: Collection[int]) -> bool:
+        if not last:
+            return self._n_bytes() > self._most
+        of_others = self._total - sum(self._bytes.get(each, 0) for each in last)
+        is_full = self._n_bytes() > _ROOM_IN_ALL * self._most
+        return is_full or of_others > _ROOM_FOR_OTHERS * self._most
 
     def _set_aside(self, candidate: int) -> None:
         trainer, self._floor = self._trainers[candidate], self._credit[candidate]

@@ -63,7 +63,7 @@ class Ledger:
         #: Each candidate's best unit.
         self.best: list[UnitEvent | None] = []
         self.store = Store()
-        #: Those whose models will probably be asked for.
+        #: Those whose models may be asked for, the least likely first.
         self.wanted: tuple[int, ...] = ()
         #: One that can win outside the race: closed with its model at hand, or the quickest.
         self.incumbent: int | None = None

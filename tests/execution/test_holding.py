@@ -10,6 +10,7 @@ from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from xgboost import XGBClassifier
@@ -90,3 +91,23 @@ def test_a_candidate_that_keeps_coming_back_is_replayed_only_once(monkeypatch, t
     candidates = [clone(climber).set_params(level=level) for level in (9, 2, 1)]
     fit(candidates, budget=30, scheduler="round-robin", refit=False)
     assert Counter(level for level, _ in read_diary(tmp_path / "diary")) == {9: 10, 2: 11, 1: 11}
+
+
+class HeavyRidge(Ridge):
+    def fit(self, X, y):
+        grow(self)
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize(("megabytes", "fewest", "most"), [(5, 5, 8), (40, 24, 35)])
+def test_an_ensemble_holds_those_that_may_join_and_few_others(monkeypatch, megabytes, fewest, most):
+    cap(monkeypatch, megabytes * MEGABYTE)
+    held = []
+
+    def count():
+        gc.collect()
+        held.append(len(ALIVE))
+
+    candidates = [HeavyRidge(1 + n) for n in range(50)]
+    fit(candidates, (X, X[:, 0]), n_slices=1, ensemble=True, callbacks=After(50, count))
+    assert fewest <= held[0] <= most
