@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import skew
 
 from rising_select.tables.encoding._numbers import shift_and_scale
 from rising_select.validation._loss import Loss
@@ -91,7 +90,8 @@ class Shape:
         if self.classifies or self.is_multi_output or self.y.min() < 0:
             return False
         shares = self.y.ravel() / (self.y.max() or 1.0)
-        return bool(shares.min() < 0.5 < shares.max() and skew(shares) > 1)
+        third_moment = np.mean((shares - shares.mean()) ** 3)
+        return bool(shares.min() < 0.5 < shares.max() and third_moment > shares.std() ** 3)
 
     @property
     def folds_per_second(self) -> float:

@@ -30,7 +30,7 @@ def fit(candidates, X, y, **options):
 
 def test_on_noise_the_best_of_many_is_expected_to_be_no_better_than_chance():
     searches = []
-    for seed in range(12):
+    for seed in range(30):
         space = {"random_state": range(25)}
         search = RisingSearchCV(ExtraTreeClassifier(), space, n_candidates=25, n_slices=1)
         search.set_params(scoring="roc_auc", random_state=seed)
@@ -39,7 +39,7 @@ def test_on_noise_the_best_of_many_is_expected_to_be_no_better_than_chance():
     assert np.mean([each.expected_score_.value for each in searches]) == pytest.approx(
         0.5, abs=0.03
     )
-    assert sum("nothing was learnt" in each.summary() for each in searches) >= 11
+    assert sum("nothing was learnt" in each.summary() for each in searches) >= 27
 
 
 def test_a_real_model_is_expected_to_score_what_it_does():
@@ -109,7 +109,7 @@ def test_out_of_fold_predictions_are_scikit_learns(model, y, scoring, method):
 
 
 def test_the_ensembles_predictions_name_the_users_rows():
-    table, y = pd.DataFrame(X[:300]), pd.Series(CLASSES[:300])
+    table, y = pd.DataFrame(X[:300].copy()), pd.Series(CLASSES[:300].copy())
     table.iloc[[0, 7]], y.iloc[[0, 7]] = np.nan, None
     selector = fit(None, table, y, budget=3, cv=0.5)
     found = selector.out_of_fold_

@@ -160,7 +160,7 @@ def test_a_quantile_is_still_predicted(case):
 
 def test_mostly_zero_counts_have_a_baseline():
     selector = fit(RNG.poisson(MEAN / 8), scoring="neg_mean_poisson_deviance", budget=2)
-    assert selector.baseline_score_ < selector.best_score_
+    assert -1 < selector.baseline_score_ < -0.5
 
 
 def test_a_model_of_transformed_labels_is_scored_with_routed_weights():

@@ -41,6 +41,7 @@ def main(root):
     # Write after every unit, so that many kills land inside a write.
     _folder._INTERVAL, _folder._SHARE = 0.0, 1e9
     warnings.filterwarnings("ignore", ".*history.jsonl is damaged after")
+    warnings.filterwarnings("ignore", ".*rising-select.json is damaged or missing")  # a first write
     expected, began = race(None), time.monotonic()
     race(root / "timing")
     seconds, rng = time.monotonic() - began, random.Random(0)
