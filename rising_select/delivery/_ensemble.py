@@ -107,7 +107,7 @@ class Ensemble(Delivery):
     def finish(self, winner: int, reason: StopReason) -> Delivered:
         single = self._single.finish(winner, reason)
         assert single is not None
-        mean = None if reason == "interrupted" else self._best_mean(single.winner)
+        mean = None if reason == "interrupted" else self._best_mean(self._apart(single.winner))
         if mean is None:
             score = self.race.best(winner).score
             mean = Mean(
@@ -183,7 +183,6 @@ class Ensemble(Delivery):
         has_bag = self.keep.all_folds_of(race.candidates[index].profile)
         if self._bag is not None and has_bag and way.seconds_for(best) > race.clock.left():
             way = min(self._single, self._bag, key=lambda each: each.seconds_for(best))
-        winner = self._apart(winner)
         if index == winner.candidate and way is self._single:
             return winner
         # A refit that has no time gives the model from the race, which may need a replay too.

@@ -9,7 +9,8 @@ from rising_select._utils._pipeline import trained_step
 from rising_select.estimators._describing import Describer
 from rising_select.estimators._plan import Plan
 from rising_select.estimators._resuming import Entrant, Resumed, settings_key
-from rising_select.estimators.inputs._lineup import Carried, Entry
+from rising_select.estimators.inputs._lineup import Entry
+from rising_select.execution._head_start import Goal
 from rising_select.execution._loop import Source
 from rising_select.execution.checkpoint._description import Description
 from rising_select.samplers._registry import SAMPLERS
@@ -36,10 +37,10 @@ class Roster(Source):
         for entrant in resumed.present:
             self._add(entrant)
         #: By index, those of `start_from`.
-        self.carried: dict[int, Carried] = {}
+        self.carried: dict[int, Goal] = {}
         for carried in plan.lineup.carried:
             if (index := self._carry(carried.entry, is_new=not resumed.history)) is not None:
-                self.carried[index] = carried
+                self.carried[index] = carried.goal
         if not self.candidates:  # a race is born with an arm
             self.propose(math.inf)
 

@@ -1,7 +1,7 @@
 """Candidates that go first, each as far as it came in an earlier race."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import NamedTuple
 
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
@@ -11,18 +11,13 @@ from rising_select.execution._loop import Voice
 _SHARE = 0.7
 
 
-class Goal(Protocol):
-    @property
-    def size(self) -> int:
-        """Trees, epochs or the like. 0 where a model has none."""
-
-    @property
-    def progress(self) -> float:
-        """The share of its units, which stands in for a size."""
-
-    @property
-    def share(self) -> float:
-        """Its claim on the time, beside the others'."""
+class Goal(NamedTuple):
+    #: Trees, epochs or the like. 0 where a model has none.
+    size: int
+    #: The share of its units, which stands in for a size.
+    progress: float
+    #: Its claim on the time, beside the others'.
+    share: float
 
 
 class HeadStart(Voice):

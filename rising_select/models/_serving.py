@@ -28,7 +28,7 @@ def responses(models: list[Any], X: Any, method: str) -> Iterator[tuple[int, sli
     """
     by_reader: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, model in enumerate(models):
-        if _is_the_portfolios(model):
+        if reads_and_encodes(model):
             by_reader[id(model.steps[0][1])][id(model.steps[1][1])].append(at)
         else:
             yield at, slice(None), _response(model, X, method)
@@ -53,7 +53,7 @@ def _as_columns(response: Any) -> np.ndarray:
     return np.reshape(response, (len(response), -1))
 
 
-def _is_the_portfolios(model: Any) -> bool:
+def reads_and_encodes(model: Any) -> bool:
     if type(model) is not Pipeline or len(model.steps) < 3:
         return False
     return [type(step) for _, step in model.steps[:2]] == [TableReader, TableEncoder]

@@ -18,6 +18,7 @@ from rising_select.estimators.inputs._lineup import (
     Settings,
     Tuned,
 )
+from rising_select.execution._head_start import Goal
 
 #: Of a time budget, what a winner that has no weight in the ensemble may take, beside a total of 1.
 _LEAST_SHARE = 0.1
@@ -50,7 +51,7 @@ def carried_into(lineup: Lineup, earlier: Any, selector: Any) -> Lineup:
             )
             progress = results["best_unit"][index] / results["max_units"][index]
             share = max(float(weights[index]), _LEAST_SHARE)
-            carried.append(Carried(entry, max(size.values(), default=0), progress, share))
+            carried.append(Carried(entry, Goal(max(size.values(), default=0), progress, share)))
             origins.append(index)
     if not carried:
         warn(

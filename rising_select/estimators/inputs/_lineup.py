@@ -18,6 +18,7 @@ from rising_select.estimators._space import (
     with_settings,
 )
 from rising_select.estimators.inputs._candidates import Named, changed_params, family_name
+from rising_select.execution._head_start import Goal
 from rising_select.samplers._ranges import warn_of_ranges
 from rising_select.samplers._space import Point, Space, branches_of
 
@@ -43,12 +44,10 @@ class Entry:
 
 
 class Carried(NamedTuple):
-    """A candidate of an earlier race, with the `Goal` of its head start."""
+    """A candidate of an earlier race, and how far its head start goes."""
 
     entry: Entry
-    size: int
-    progress: float
-    share: float
+    goal: Goal
 
 
 class Recalled(NamedTuple):

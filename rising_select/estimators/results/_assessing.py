@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score
 
+from rising_select._utils._compat import is_on_labels
 from rising_select._utils._inspect import is_pairwise, is_sklearn
 from rising_select._utils._isolation import guarded
 from rising_select._utils._rows import take
@@ -57,10 +58,8 @@ def score_by_chance(outcome: Outcome, plan: Plan, baseline: float) -> float:
     validation, labels = plan.workload.validation, outcome.predicted.get("predict")
     if not baseline < _perfect(validation):
         return math.nan
-    is_on_labels = validation.source.task == "classifier" and validation.steering.methods == (
-        "predict",
-    )
-    if not is_on_labels or labels is None or validation.steering.metric is accuracy_score:
+    can_guess = validation.source.task == "classifier" and is_on_labels(validation.steering.given)
+    if not can_guess or labels is None or validation.steering.metric is accuracy_score:
         return baseline
     rng = np.random.default_rng(validation.seed)
     guesses = (rng.choice(labels, validation.n_rows) for _ in range(_SHUFFLES))
