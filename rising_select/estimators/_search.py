@@ -6,8 +6,6 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from sklearn.model_selection import ParameterGrid, ParameterSampler
-
 from rising_select._utils._checks import check_choice, check_count
 from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators._space import DEFAULT_CANDIDATES, SearchSpace, variants, with_settings
@@ -19,6 +17,10 @@ if TYPE_CHECKING:
     from rising_select.execution.checkpoint._description import Header
 
 MOST_CANDIDATES = 1000
+#: Half of a budget looks at drawn candidates, 5 units each; half is for the leaders.
+_UNITS_PER_DRAW = 10
+#: A grid is raced whole if half of the budget gives each setting a unit.
+_UNITS_PER_GRID_SETTING = 2
 
 
 @dataclass(repr=False, eq=False)
@@ -32,8 +34,12 @@ class RisingSearchCV(BaseRisingSelector):
     ----------
     estimator : estimator
         What the settings are applied to.
-    param_distributions : dict or list of dicts
-        Lists or scipy distributions by parameter name. A Pipeline's steps may be swapped.
+    param_distributions : dict or list of dicts, optional
+        Lists, or distributions of scipy or Optuna, by parameter name. A Pipeline's steps may be
+        swapped.
+    param_grid : dict or list of dicts, optional
+        In place of `param_distributions`: lists of values, as in `GridSearchCV`. Each setting is
+        tried at most once, and all are unless a budget, a count or `sampler` says otherwise.
     n_candidates : int or "auto", default="auto"
         How many settings to draw at random; with `sampler="model"`, the most to try.
     n_iter : int, optional
@@ -41,7 +47,7 @@ class RisingSearchCV(BaseRisingSelector):
     sampler : {"auto", "model", "random"}, default="auto"
         "model" proposes settings during the race, as many as are worth starting. "random" draws
         them all beforehand, as `RandomizedSearchCV` does; without a count, as many as suit the
-        budget. "auto" is "model" unless a count is given.
+        budget. "auto" is "model" unless a count is given, or it can race a whole `param_grid`.
 
     Examples
     --------
@@ -54,35 +60,57 @@ class RisingSearchCV(BaseRisingSelector):
     """
 
     estimator: Any
-    param_distributions: Any
+    param_distributions: Any = None
     _: KW_ONLY
+    param_grid: Any = None
     n_candidates: int | str = "auto"
     n_iter: int | None = None
     sampler: str = "auto"
 
     def _entrants(self) -> list[Any]:
-        return variants(SearchSpace(self.estimator, self.param_distributions))
+        given = self.param_distributions if self.param_grid is None else self.param_grid
+        return variants(SearchSpace(self.estimator, given))
 
     def _enter(self, data: Data, seed: int, stored: Header | None) -> tuple[Lineup, Data]:
         from rising_select.estimators.inputs._lineup import Entry, Lineup, Tuned
+        from rising_select.estimators.inputs._settings import from_distributions, from_grid
         from rising_select.samplers._registry import SAMPLERS
 
         check_estimator("estimator", self.estimator)
         sampler = check_choice("sampler", self.sampler, ["auto", *SAMPLERS, "random"])
         count = self._asked_count()
-        tuned = Tuned(None, SearchSpace(self.estimator, self.param_distributions))
-        # A stored race that drew its candidates beforehand goes on with those.
-        drawn_before = len(stored["candidates"]) if stored else 0
+        tuned = Tuned(None, SearchSpace(self.estimator, self._checked_space()))
+        is_grid, size = self.param_grid is not None, tuned.space.size
+        n_listed = 0
+        if stored:  # A race that listed its candidates beforehand goes on with those.
+            n_listed = len(stored["candidates"])
+        elif is_grid and size <= (self._count_for_budget(data, _UNITS_PER_GRID_SETTING) or size):
+            n_listed = int(size)
         if sampler == "auto":
-            sampler = "random" if count or drawn_before else "model"
+            sampler = "random" if count or n_listed else "model"
         if sampler != "random":
             return Lineup([], [tuned], count or math.inf, sampler), data
-        count = count or drawn_before or self._count_for_budget(data)
+        count = count or n_listed or self._count_for_budget(data, _UNITS_PER_DRAW)
+        choose = from_grid if is_grid else from_distributions
         entries = []
-        for index, settings in enumerate(_draw(self.param_distributions, count, seed)):
+        for index, settings in enumerate(choose(tuned, count or DEFAULT_CANDIDATES, seed)):
             each = with_settings(self.estimator, settings)
             entries.append(Entry(f"{family_name(each)}-{index}", each, settings, settings))
-        return Lineup(entries, drawn_from=tuned), data
+        is_whole_grid = is_grid and len(entries) == size
+        return Lineup(entries, drawn_from=tuned, is_whole_grid=is_whole_grid), data
+
+    def _checked_space(self) -> Any:
+        from rising_select.estimators.inputs._settings import check_grid
+
+        if self.param_grid is None and self.param_distributions is None:
+            raise ValueError("Give param_distributions or param_grid: the settings to search.")
+        if self.param_grid is None:
+            return self.param_distributions
+        if self.param_distributions is not None:
+            raise ValueError(
+                "Give param_distributions or param_grid, not both: each says what to search."
+            )
+        return check_grid(self.param_grid)
 
     def _asked_count(self) -> int | None:
         # "exhaust" is how HalvingRandomSearchCV asks for the same.
@@ -93,25 +121,15 @@ class RisingSearchCV(BaseRisingSelector):
             raise ValueError("Give n_candidates or n_iter, not both: they are one setting.")
         return check_count("n_iter", self.n_iter)
 
-    def _count_for_budget(self, data: Data) -> int:
-        """Half of the budget looks at candidates, 5 units each; half is for the leaders."""
+    def _count_for_budget(self, data: Data, units_each: int) -> int | None:
+        """How many candidates the budget has so many units for; None without a budget."""
         counts = []
         if self.budget is not None:
-            counts.append(min(max(self.budget // 10, 3), self.budget))
+            counts.append(min(max(self.budget // units_each, 3), self.budget))
         if self.time_budget is not None:
             # A guess from the data's size, since a timed probe would make the draw unrepeatable.
             shape: tuple[int, ...] = getattr(data.X, "shape", ())
             cells = data.n_rows * min(shape[1] if len(shape) > 1 else 20, 200)
             unit_seconds = 0.02 + 2e-7 * cells
-            counts.append(max(int(self.time_budget / unit_seconds / 10), 4))
-        return min(*counts, MOST_CANDIDATES) if counts else DEFAULT_CANDIDATES
-
-
-def _draw(distributions: Any, count: int, seed: int) -> list[dict[str, Any]]:
-    from rising_select.samplers._space import branches_of
-
-    spaces = branches_of(distributions)
-    sampler = ParameterSampler(spaces, count, random_state=seed)
-    if not any(hasattr(value, "rvs") for space in spaces for value in space.values()):
-        sampler.n_iter = min(count, len(ParameterGrid(spaces)))
-    return list(sampler)
+            counts.append(max(int(self.time_budget / unit_seconds / units_each), 4))
+        return min(*counts, MOST_CANDIDATES) if counts else None

@@ -1,6 +1,5 @@
 """Optuna's distributions as dimensions of the sampler's unit cube."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 from optuna.trial import FrozenTrial
 
 from rising_select.samplers._dimensions import Choices, Dimension, is_number
+from rising_select.samplers._optuna import Scale
 
 _MOST_LISTED = 1024  # whole numbers on a log scale that get a cell each
 
@@ -40,43 +40,33 @@ class Categories:
 class Numbers:
     """A range of floats or integers. It spans all that trials have used under one name."""
 
-    def __init__(self, low: float, high: float, step: float | None, log: bool) -> None:
-        self._low, self._high, self._step, self._log = low, high, step, log
-        self._scale = math.log if log else float
-        margin = (step or 0) / 2  # so that the end values are as likely as their neighbours
-        self._ends = self._scale(low - margin), self._scale(high + margin)
+    def __init__(self, scale: Scale) -> None:
+        self._scale, count = scale, scale.count()
         self.dimension = Dimension()  # a continuous range, whose values the axis works out
-        if step and (count := round((high - low) / step) + 1) <= (_MOST_LISTED if log else 2**53):
-            weights = np.diff(np.log(np.arange(count + 1) + low - margin)) if log else None
-            self.dimension = Choices(range(count), "ordered", weights)
+        if count <= (_MOST_LISTED if scale.log else 2**53):
+            weights = np.diff(np.log(np.arange(count + 1) + scale.low - 0.5)) if scale.log else None
+            self.dimension = Choices(range(int(count)), "ordered", weights)
 
     def widened(self, distribution: Any) -> "Axis":
-        if isinstance(distribution, CategoricalDistribution) or distribution.log != self._log:
+        known = self._scale
+        if isinstance(distribution, CategoricalDistribution) or distribution.log != known.log:
             return make_axis(distribution)
-        low, high = min(self._low, distribution.low), max(self._high, distribution.high)
-        step = self._step if self._step == distribution.step else None
-        is_same = (low, high, step) == (self._low, self._high, self._step)
-        return self if is_same else Numbers(low, high, step, self._log)
+        low, high = min(known.low, distribution.low), max(known.high, distribution.high)
+        step = known.step if known.step == distribution.step else None
+        wider = Scale(low, high, step, known.log)
+        return self if wider == known else Numbers(wider)
 
     def coordinate(self, value: Any) -> float | None:
-        if not is_number(value):
-            return None
-        start, end = self._ends
-        inside = self._scale(min(max(value, self._low), self._high))
-        return (inside - start) / (end - start) if end > start else 0.5
+        return self._scale.locate(value)
 
     def value(self, coordinate: float, distribution: Any, rng: np.random.Generator) -> Any:
         """The value at a coordinate, within this trial's own range."""
-        low, high, step = distribution.low, distribution.high, distribution.step
-        wanted = self._ends[0] + coordinate * (self._ends[1] - self._ends[0])
-        start, end = self._scale(low - (step or 0) / 2), self._scale(high + (step or 0) / 2)
-        if not start <= wanted <= end:  # Stay near the end that it is beyond, but not on it.
-            inset = rng.random() ** 2 * (end - start)
-            wanted = start + inset if wanted < start else end - inset
-        value = math.exp(wanted) if self._log else wanted
-        if step:
-            value = low + round((value - low) / step) * step
-        value = min(max(value, low), high)
+        own, wanted = Scale.of(distribution), self._scale.position(coordinate)
+        if not own.start <= wanted <= own.end:
+            # Stay near the end that it is beyond, but not on it.
+            inset = rng.random() ** 2 * (own.end - own.start)
+            wanted = own.start + inset if wanted < own.start else own.end - inset
+        value = own.nearest(wanted)
         return int(value) if isinstance(distribution, IntDistribution) else float(value)
 
 
@@ -86,7 +76,7 @@ Axis = Categories | Numbers
 def make_axis(distribution: Any) -> Axis:
     if isinstance(distribution, CategoricalDistribution):
         return Categories(distribution)
-    return Numbers(distribution.low, distribution.high, distribution.step, distribution.log)
+    return Numbers(Scale.of(distribution))
 
 
 class Branches:

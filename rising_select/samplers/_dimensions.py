@@ -13,7 +13,7 @@ import numpy as np
 from rising_select._utils._digest import exact_digest
 
 _TAIL = 1e-6  # cut from each end of a distribution, where `ppf` may be infinite
-_MOST_LISTED = 2**16  # values of a discrete distribution that are put in a table
+MOST_LISTED = 2**16  # values of a discrete distribution that are put in a table
 
 
 class Dimension:
@@ -216,13 +216,13 @@ def _from_discrete(distribution: Any) -> Dimension:
     if hasattr(family, "xk"):  # rv_discrete(values=...)
         values, weights, whole = family.xk + (low - family.xk[0]), family.pk, True
     else:
-        whole = high - low < _MOST_LISTED
+        whole = high - low < MOST_LISTED
         first = low if whole else distribution.ppf(_TAIL)
-        values = np.arange(int(first), int(min(high + 1, first + _MOST_LISTED)))
+        values = np.arange(int(first), int(min(high + 1, first + MOST_LISTED)))
         weights = distribution.pmf(values)
     if weights.sum() < 0.999:
         return Quantiles(distribution)
-    kept = weights > (0 if whole else _TAIL / _MOST_LISTED)
+    kept = weights > (0 if whole else _TAIL / MOST_LISTED)
     choices = Choices(values[kept].tolist(), "ordered", weights[kept])
     if math.isinf(high - low):
         choices.size = math.inf

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rising_select.samplers._dimensions import Choices, Dimension, identity, is_same, make_dimension
+from rising_select.samplers._optuna import from_optuna
 
 Point = list[float]
 
@@ -23,7 +24,7 @@ class Space:
     Parameters
     ----------
     param_distributions : dict or list of dicts
-        As for `RandomizedSearchCV`.
+        As for `RandomizedSearchCV`, or with Optuna's distributions.
     fixed_defaults : dict, optional
         The estimator's own values, which hold where a branch does not set a parameter.
 
@@ -163,12 +164,19 @@ class Space:
                 self._unset[column] = self._feature(branch, column, each, coordinate)
 
 
-def branches_of(param_distributions: Any) -> Sequence[Mapping[str, Any]]:
-    """`param_distributions` as a list of dicts."""
-    given = param_distributions
+def branches_of(param_distributions: Any) -> list[dict[str, Any]]:
+    """`param_distributions` as a list of dicts, without Optuna's classes."""
+    return [
+        {name: from_optuna(values) for name, values in branch.items()}
+        for branch in given_branches(param_distributions, "param_distributions")
+    ]
+
+
+def given_branches(given: Any, argument: str) -> Sequence[Mapping[str, Any]]:
+    """A dict or a list of dicts, as a list of dicts."""
     branches = [given] if isinstance(given, Mapping) else given
     if not isinstance(branches, list | tuple) or not branches:
-        raise ValueError(f"param_distributions must be a dict or a list of dicts, got {given!r}.")
+        raise ValueError(f"{argument} must be a dict or a list of dicts, got {given!r}.")
     for branch in branches:
         if not isinstance(branch, Mapping):
             raise TypeError(f"Parameter distribution is not a dict ({branch!r})")

@@ -86,7 +86,11 @@ def _today(lineup: Lineup, earlier: Any, index: int) -> Entry | None:
     point = space.space.locate(settings)
     # A setting that is new to the space takes a value that the space has.
     added = space.space.settings(point) if point and settings and space.name is None else {}
-    return space.entry(added | settings, point)
+    settings = added | settings
+    in_lineup = (digest(each.tuned) for each in lineup.entries)
+    if lineup.is_whole_grid and digest(settings) not in in_lineup:
+        return None
+    return space.entry(settings, point)
 
 
 def _space_of(lineup: Lineup, name: str) -> Tuned | None:

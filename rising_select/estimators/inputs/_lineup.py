@@ -135,6 +135,8 @@ class Lineup:
     is_built_in: bool = False
     #: The space of a search whose entries were drawn beforehand.
     drawn_from: Tuned | None = None
+    #: Whether they are all of a `param_grid`, so that no other may take the place of one.
+    is_whole_grid: bool = False
     #: From `start_from`.
     carried: list[Carried] = field(default_factory=list)
     recalled: list[Recalled] = field(default_factory=list)

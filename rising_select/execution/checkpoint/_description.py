@@ -12,6 +12,7 @@ import numpy as np
 from rising_select import _upgrade
 from rising_select._utils._digest import digest, settings_and_defaults
 from rising_select._utils._inspect import is_estimator
+from rising_select.samplers._dimensions import Dimension
 from rising_select.samplers._space import Point, branches_of
 from rising_select.training._candidate import Candidate
 from rising_select.training._candidate_trainer import STATE_VERSION
@@ -101,6 +102,8 @@ def ranges_of(distributions: Any) -> Settings:
         for key, values in branch.items():
             if hasattr(values, "ppf"):  # by what it gives, since scipy's insides change
                 values = tuple(f"{value:.9g}" for value in values.ppf([0.1, 0.3, 0.5, 0.7, 0.9]))
+            elif isinstance(values, Dimension):
+                values = tuple(f"{values.value(at):.9g}" for at in (0.0, 0.3, 0.5, 0.7, 1.0))
             ranges[f"the values of {key} in space {number}"] = (text_of(values), False)
     return ranges
 
