@@ -5,6 +5,9 @@ from typing import Any, TypedDict
 
 from rising_select._upgrade import Upgradable
 
+#: By metric, the score on each fold.
+Scores = dict[str, tuple[float, ...]]
+
 
 def _detail(default: Any) -> Any:
     return field(default=default, repr=False, compare=False)
@@ -56,7 +59,7 @@ class UnitEvent(Upgradable):
     score: float
     seconds: float
     elapsed: float = _detail(0.0)
-    scores: dict[str, tuple[float, ...]] = field(default_factory=dict, repr=False, compare=False)
+    scores: Scores = field(default_factory=dict, repr=False, compare=False)
     size: dict[str, int] = field(default_factory=dict, repr=False, compare=False)
     error: str | None = _detail(None)
     converged: bool = _detail(False)
@@ -66,6 +69,9 @@ class UnitEvent(Upgradable):
     # At a candidate's best unit so far: for `cv_results_`, and on their way to the store.
     _costs: ModelCosts | None = field(default=None, repr=False, compare=False)
     _predictions: Any = field(default=None, repr=False, compare=False)
+    #: There too, under `return_train_score`: the scores on the training rows, or why it has none.
+    _train_scores: Scores | None = field(default=None, repr=False, compare=False)
+    _train_error: str | None = field(default=None, repr=False, compare=False)
     #: If it changed an ensemble: the share by which it lowered the loss, and its weight there.
     _worth: tuple[float, float] | None = field(default=None, repr=False, compare=False)
     #: Set if its model took more than `max_latency` allows: its seconds for a row.

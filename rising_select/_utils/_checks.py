@@ -123,7 +123,7 @@ _RULES: _Rules = {
     **_OPTIONAL,
     **dict.fromkeys(("n_slices", "max_live", "max_waiting"), check_count),
     "warm_up": partial(check_count, minimum=0),
-    **dict.fromkeys(("train_all", "detect_changes", "warm_start"), _flag),
+    **dict.fromkeys(("train_all", "detect_changes", "warm_start", "return_train_score"), _flag),
     "ensemble": _flag_or_auto,
     "verbose": _level,
     "error_score": _error_score,

@@ -54,6 +54,7 @@ class _Options:
     ensemble: bool | str = "auto"
     tune_threshold: bool | str = "auto"
     max_latency: float | None = None
+    return_train_score: bool = False
 
 
 class BaseRisingSelector(

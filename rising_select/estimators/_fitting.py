@@ -25,7 +25,7 @@ from rising_select.execution.checkpoint._warm_start import WarmCheckpoint
 
 _OPTIONS = (
     *("budget", "max_units", "batch_size", "n_slices", "time_budget", "max_latency"),
-    *("error_score", "n_jobs", "checkpoint", "warm_start", "ensemble"),
+    *("error_score", "n_jobs", "checkpoint", "warm_start", "ensemble", "return_train_score"),
 )
 
 
@@ -74,6 +74,8 @@ def _tell(selector: Any, outcome: Outcome, plan: Plan) -> None:
         raise outcome.refusal
     _diagnosis.warn_of_losses(outcome, minds_untried=not plan.lineup.carried)
     _diagnosis.warn_of_latency(outcome, plan.workload.latency)
+    if selector.return_train_score:
+        _diagnosis.warn_of_missing_train_scores(outcome)
     if selector._still_improving and outcome.stop_reason in ("budget", "time_budget"):
         warn(
             f"The winner {selector.best_name_!r} was still improving when the "

@@ -104,6 +104,7 @@ class Plan:
             groups=ties.groups if splits else self.groups,
             scorers=scorers,
             score_params=routed.score,
+            train_score_params=routed.train_score if options["return_train_score"] else None,
             metric=metric,
             max_units=options["max_units"],
             batch_size=options["batch_size"],

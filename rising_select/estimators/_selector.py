@@ -89,6 +89,9 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         The most seconds that `predict` may take for one row, as measured during the fit. The
         winner or ensemble is the best that keeps to it. If none does, it is the quickest, and
         `fit` warns.
+    return_train_score : bool, default=False
+        Whether `cv_results_` also has each candidate's scores on its folds' training rows, at
+        its best unit. They take time, and steer nothing.
     column_kinds : dict, optional
         How the built-in portfolio is to read some columns, such as `{"zip": "category"}`. The
         kinds are "number", "date", "duration", "category", "text" and "drop", and for ambiguous

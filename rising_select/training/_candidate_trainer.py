@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rising_select._record import ModelCosts, UnitEvent
+from rising_select._record import ModelCosts, Scores, UnitEvent
 from rising_select._utils._inspect import is_pairwise
 from rising_select._utils._isolation import guarded, overridden
 from rising_select._utils._pipeline import trained_step
 from rising_select._utils._rows import by_label, take
+from rising_select._utils._text import describe
 from rising_select.training._candidate import Candidate
 from rising_select.training._fold_trainer import FoldTrainer
 from rising_select.training._folds import Folds
@@ -54,11 +55,13 @@ class Trainer:
         self._by_fold: list[FoldTrainer] = []
         #: Since it was built or loaded. The race knows whether a unit is really its best.
         self._best_score = -math.inf
+        #: What scoring the training rows last took. Any unit may need it again.
+        self._train_score_seconds = 0.0
 
     def step(self, to_beat: float) -> UnitEvent:
         """Train and score one more unit, and keep the model if it scores above `to_beat`."""
         began, candidate, workload = time.perf_counter(), self.candidate, self.folds.workload
-        predictions = costs = None
+        predictions = costs = train_scores = train_error = None
         with self._training():
             by_fold = self._advance()
             score, scores, threshold = self._score()
@@ -69,10 +72,15 @@ class Trainer:
                     self._keep(score)
                 self._best_score = score
                 predictions, costs = self._predictions(self.n_units + 1, score), self._costs()
+            if is_record:
+                train_scores, train_error = self._score_training(threshold)
             self.n_units += 1
         prefix = trained_step(candidate.estimator).setting_prefix
         sizes = [each.learner.trained_size() for each in by_fold]
         finished = self.n_units >= candidate.full_units
+        next_seconds = None
+        if not finished:
+            next_seconds = float(sum(f.next_seconds() for f in by_fold)) + self._train_score_seconds
         return UnitEvent(
             candidate=candidate.index,
             name=candidate.name,
@@ -82,12 +90,14 @@ class Trainer:
             scores=scores,
             size={prefix + name: max(size.get(name, 0) for size in sizes) for name in sizes[0]},
             converged=not finished and all(each.learner.converged for each in by_fold),
-            next_seconds=None if finished else float(sum(f.next_seconds() for f in by_fold)),
+            next_seconds=next_seconds,
             refit_seconds=sum(each.refit_seconds() for each in by_fold) * workload.row_ratio,
             threshold=threshold,
             _costs=costs,
             _predictions=predictions,
             _too_slow=too_slow,
+            _train_scores=train_scores,
+            _train_error=train_error,
         )
 
     def replay(self, n_units: int, best_unit: int | None, best_score: float = math.inf) -> None:
@@ -187,12 +197,26 @@ class Trainer:
         self._by_fold[0].measure(self.n_units + 1)
         return self._by_fold
 
-    def _score(self) -> tuple[float, dict[str, tuple[float, ...]], float | None]:
+    def _score(self) -> tuple[float, Scores, float | None]:
         """The steering score, every metric by fold, and the threshold that they are at."""
         threshold = self._threshold()
         scored = [each.score(threshold) for each in self._by_fold]
-        scores = {name: tuple(each[name] for each in scored) for name in scored[0]}
+        scores = _by_metric(scored)
         return sum(scores[self.folds.workload.metric]) / len(scored), scores, threshold
+
+    def _score_training(self, threshold: float | None) -> tuple[Scores | None, str | None]:
+        """Those that were asked for, or why there are none. They must not end a candidate."""
+        workload, began = self.folds.workload, time.perf_counter()
+        if workload.training is None:
+            return None, None
+        try:
+            scored = [each.score_training(workload.training, threshold) for each in self._by_fold]
+        except Exception as error:
+            if workload.raise_errors:
+                raise
+            return None, describe(error)
+        self._train_score_seconds = time.perf_counter() - began
+        return _by_metric(scored), None
 
     def _predictions(self, unit: int, score: float) -> Predictions | None:
         """Those that gave the score, for its noise, and those that are to be kept."""
@@ -263,6 +287,10 @@ class Trainer:
             raise RuntimeError("This candidate has no kept model; replay it to its best unit.")
         with guarded(), self.folds.randomness(self.candidate):
             return [restore() for restore in self.best.restore]
+
+
+def _by_metric(by_fold: list[dict[str, float]]) -> Scores:
+    return {name: tuple(each[name] for each in by_fold) for name in by_fold[0]}
 
 
 def _are_numbers(parts: list[Any], n_rows: int) -> bool:

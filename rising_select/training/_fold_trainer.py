@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from rising_select.training._folds import Folds
 from rising_select.training._footprint import Footprint
 from rising_select.training._predicting import Predictor
 from rising_select.training._preprocessing import put_together
+from rising_select.validation._validation import Validation
 
 T = TypeVar("T")
 
@@ -47,7 +49,8 @@ class FoldTrainer:
         self.fold = folds.fold(candidate, self.split)
         self.fold.sizing = candidate.sizing
         is_spared = folds.workload.keep.spares_bulk and candidate.profile._is_bulky
-        self.fold._is_only_scored = is_spared and self.split > 0
+        is_asked_more = self.split == 0 or folds.workload.training is not None
+        self.fold._is_only_scored = is_spared and not is_asked_more
 
     def _start(self, warm_up_shares: tuple[float, ...] = ()) -> None:
         estimator = clone(trained_step(self.candidate.estimator).last)
@@ -93,6 +96,16 @@ class FoldTrainer:
             self.predictor.threshold = threshold
             self.scores = self._score()
         return self.scores
+
+    def score_training(self, training: Validation, threshold: float | None) -> dict[str, float]:
+        """By metric, on the fold's training rows. The time is no part of `last_scoring`."""
+        raw_rows = partial(self.folds.raw_training, self.candidate, self.split)
+        with self.folds.scoring_randomness(self.candidate):
+            X = self.fold.prepared.X_to_score(raw_rows)
+            rows = training.folds[self.split]
+            predictor = replace(self.predictor, rows=rows, raw_rows=raw_rows, other_X=X)
+            predictor.threshold = threshold
+            return self._by_metric(predictor.score_all(training))
 
     def ask(self, question: Callable[[Predictor], T]) -> T:
         started = self._clock()
@@ -144,8 +157,11 @@ class FoldTrainer:
             raise failure
 
     def _score(self) -> dict[str, float]:
+        validation = self.folds.workload.validation
+        return self._by_metric(self.ask(lambda predictor: predictor.score_all(validation)))
+
+    def _by_metric(self, scores: dict[str, float]) -> dict[str, float]:
         workload = self.folds.workload
-        scores = self.ask(lambda predictor: predictor.score_all(workload.validation))
         if list(scores) == list(workload.scorers) == ["score"]:
             scores = {workload.metric: scores["score"]}
         if workload.metric not in scores:

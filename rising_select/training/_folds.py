@@ -124,6 +124,11 @@ class Folds:
             return take(self.workload.X_val, None)
         return self._take_X(candidate, validation, train)
 
+    def raw_training(self, candidate: Candidate, split: int) -> Any:
+        """A fresh copy of the training rows as the user gave them."""
+        train, _ = self._rows(split)
+        return self._take_X(candidate, train, train)
+
     def _is_only_refit(self, split: int | None) -> bool:
         """Then no other candidate needs its preprocessing, or shares the user's files."""
         return split is None and not self.workload.keep.every_candidate

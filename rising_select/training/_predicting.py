@@ -1,4 +1,4 @@
-"""A learner's predictions for its fold's validation rows, and its scores by them."""
+"""A learner's predictions for its fold's validation or training rows, and its scores by them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ class Predictor:
     #: They put the transformers before a model, and give the rows that those take.
     whole: Callable[[Any], Any]
     raw_rows: Callable[[], Any]
+    #: The rows after the transformers, unless they are the fold's validation rows.
+    other_X: Any = None
 
     def __post_init__(self) -> None:
         self._target_steps = [step for step in self.transformers if isinstance(step, TargetStep)]
@@ -45,9 +47,11 @@ class Predictor:
         if method == "predict" and self.threshold is not None:
             return cut_at(self.cut_scores(), self.threshold)
         if method not in self._predicted:
-            response, own = self.learner.predict_validation(method), self.learner.fold.classes
+            response, own = None, self.learner.fold.classes
+            if self.other_X is None:
+                response = self.learner.predict_validation(method)
             if response is None:
-                response = getattr(self._model, method)(self._X_val())
+                response = getattr(self._model, method)(self._X())
                 own = getattr(self._model, "classes_", own)
             for step in reversed(self._target_steps):
                 response = step.invert(response)
@@ -77,8 +81,8 @@ class Predictor:
     def _model(self) -> Any:
         return self.learner.model()
 
-    def _X_val(self) -> Any:
-        X = self.learner.fold.X_val
+    def _X(self) -> Any:
+        X = self.learner.fold.X_val if self.other_X is None else self.other_X
         return take(X, None) if works_in_place(self.learner.estimator) else X
 
     def _own_score(self, usual: Scorer) -> Any:
@@ -87,7 +91,7 @@ class Predictor:
             return score_model(None, self.whole(self._model), self.raw_rows(), self.rows.y, params)
         if self._target_steps or _scores_as_usual(learner.estimator, learner.fold, self.rows.task):
             return self._score(usual)
-        return score_model(None, self._model, self._X_val(), self.rows.y, params)
+        return score_model(None, self._model, self._X(), self.rows.y, params)
 
     def _score(self, scorer: Scorer) -> Any:
         """By its predictions, or else as scikit-learn would: on the whole model and raw rows."""

@@ -41,6 +41,7 @@ class Prepared:
     cache: dict[Hashable, Any] = field(default_factory=dict)
     #: How long each entry of `cache` took to build.
     build_seconds: dict[Hashable, float] = field(default_factory=dict)
+    _X_scored: Any = None
 
     def through(self, steps: list[tuple[Any, Routed]]) -> Self:
         started = time.perf_counter()
@@ -54,6 +55,15 @@ class Prepared:
         self.transformers = [*self.transformers, *fitted]
         self.seconds += time.perf_counter() - started
         return self
+
+    def X_to_score(self, raw_rows: Callable[[], Any]) -> Any:
+        """The training rows as `predict` gets them. `fit_transform` may have given others."""
+        if not self.transformers:
+            return self.X
+        if self._X_scored is None:
+            self._X_scored = transform(self.transformers, raw_rows())
+            self.n_bytes += count_bytes(self._X_scored)
+        return self._X_scored
 
     def copy(self) -> Self:
         """The next steps may write to their input."""

@@ -49,6 +49,8 @@ class Workload:
     scorers: dict[str, Callable[..., Any] | None]
     #: Keyword arguments by scorer. Arrays follow the rows of `X_val` if it is given, else of `X`.
     score_params: dict[str, dict[str, Any]]
+    #: The same for the rows of `X`, if each fold's training rows are scored too.
+    train_score_params: dict[str, dict[str, Any]] | None = None
     #: The metric that steers the race.
     metric: str = "score"
     #: The user's cap, which is also the full training of a candidate that states none.
@@ -69,19 +71,37 @@ class Workload:
     references: References = field(default_factory=References)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "validation"}
+        rebuilt = ("validation", "training")
+        return {name: value for name, value in vars(self).items() if name not in rebuilt}
 
     @cached_property
     def validation(self) -> Validation:
         X, y = (self.X, self.y) if self.splits else (self.X_val, self.y_val)
-        n_rows, classes = count_rows(X), self._classes
+        held = [rows for _, rows in self.splits]
+        return self._scored(X, y, held, self.score_params, self.groups)
+
+    @cached_property
+    def training(self) -> Validation | None:
+        """Each fold's training rows, if they are scored too."""
+        if self.train_score_params is None:
+            return None
+        held = [rows for rows, _ in self.splits]
+        return self._scored(self.X, self.y, held, self.train_score_params, groups=None)
+
+    def _scored(
+        self,
+        X: Any,
+        y: Any,
+        held: list[np.ndarray],
+        params: dict[str, dict[str, Any]],
+        groups: np.ndarray | None,
+    ) -> Validation:
+        n_rows = count_rows(X)
         return Validation(
             X=X,
-            source=Rows(
-                y=y, n_rows=n_rows, params=self.score_params, task=self.task, classes=classes
-            ),
-            held=[rows for _, rows in self.splits] or [np.arange(n_rows)],
-            groups=self.groups,
+            source=Rows(y=y, n_rows=n_rows, params=params, task=self.task, classes=self._classes),
+            held=held or [np.arange(n_rows)],
+            groups=groups,
             given_scorers=self.scorers,
             metric=self.metric,
             seed=self.seed,

@@ -39,6 +39,8 @@ def test_a_selector_predicts_reports_and_fits_again(load, name):
     selector = load(name)
     assert selector.score(X, Y) == 1
     assert selector.best_size_ == {}
+    assert selector.get_params()["return_train_score"] is False
+    assert selector.get_params().get("param_grid") is None
     assert selector.best_name_ in selector.summary()
     assert clone(selector).fit(X, Y).best_score_ == selector.best_score_
     assert selector.fit(X, Y).score(X, Y) == 1

@@ -47,10 +47,8 @@ class Queries:
 
     def added_to(self, routed: Routed, estimators: list[Any], scorers: Scorers) -> Routed:
         """Rankers get the queries, and so do scorers that name them."""
-        score = {
-            metric: params | dict.fromkeys(_asked(scorers[metric]), self.scored)
-            for metric, params in routed.score.items()
-        }
+        score = _with_queries(routed.score, scorers, self.scored)
+        train_score = _with_queries(routed.train_score, scorers, self.of_X)
         if self.scored is None and any(map(_asked, scorers.values())):
             raise ValueError(
                 "Scoring a ranker needs the queries of X_val. Give their sizes as group_val, or "
@@ -58,7 +56,13 @@ class Queries:
             )
         fit = [given | self._for(each) for given, each in zip(routed.fit, estimators, strict=True)]
         split = {"groups": self.of_X} | routed.split
-        return Routed(fit, score, split, lambda each: routed.fit_params_of(each) | self._for(each))
+        return Routed(
+            fit,
+            score,
+            train_score,
+            split,
+            lambda each: routed.fit_params_of(each) | self._for(each),
+        )
 
     def _for(self, estimator: Any) -> dict[str, Any]:
         steps = unwrap(estimator)
@@ -113,6 +117,15 @@ def for_scorer(scorer: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
         return params
     rest = {name: value for name, value in params.items() if name not in NAMES}
     return rest | {asked[0]: query_of_each_row(X, params)}
+
+
+def _with_queries(
+    by_scorer: dict[str, dict[str, Any]], scorers: Scorers, queries: np.ndarray | None
+) -> dict[str, dict[str, Any]]:
+    return {
+        metric: params | dict.fromkeys(_asked(scorers[metric]), queries)
+        for metric, params in by_scorer.items()
+    }
 
 
 def _asked(scorer: Any) -> list[str]:

@@ -23,6 +23,8 @@ from rising_select.learners.generic._partial_fit import PartialFitLearner
 class Routed:
     fit: list[dict[str, Any]]  # by candidate
     score: dict[str, dict[str, Any]]  # by scorer
+    #: The same for the rows of X, even where `score` is for those of X_val.
+    train_score: dict[str, dict[str, Any]]
     split: dict[str, Any]
     #: The same as `fit`, for a candidate that joins later.
     fit_params_of: Callable[[Any], dict[str, Any]]
@@ -95,7 +97,7 @@ def _by_request(selector: Any, named: Named, scorers: Scorers, params: dict[str,
     def fit_params_of(estimator: Any) -> dict[str, Any]:
         return _by_request(selector, [("", estimator)], scorers, params).fit[0]
 
-    return Routed(fit, score, dict(routed["splitter"]["split"]), fit_params_of)
+    return Routed(fit, score, score, dict(routed["splitter"]["split"]), fit_params_of)
 
 
 def _score_params(routed: Any, scorer: str) -> dict[str, Any]:
@@ -126,7 +128,8 @@ def _by_name(named: Named, scorers: Scorers, params: dict[str, Any]) -> Routed:
         unweighted := [name for name, estimator in named if not fit_takes_weights(estimator)]
     ):
         warn(f"These candidates take no sample_weight, and train without it: {unweighted}.")
-    return Routed(fit, _score_weights(named, scorers, weights), split, fit_params_of)
+    score = _score_weights(named, scorers, weights)
+    return Routed(fit, score, score, split, fit_params_of)
 
 
 def _score_weights(named: Named, scorers: Scorers, weights: Any) -> dict[str, dict[str, Any]]:

@@ -30,6 +30,7 @@ def _results_table(selector: Any, outcome: Outcome, metric: str) -> dict[str, An
         params=[entry.params for entry in entries],
         steering=metric,
         error_score=np.nan if selector.error_score == "raise" else float(selector.error_score),
+        has_train_scores=selector.return_train_score,
     )
     return table | _tables.param_columns([entry.tuned for entry in entries])
 

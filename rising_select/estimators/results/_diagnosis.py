@@ -2,7 +2,7 @@
 
 from sklearn.exceptions import FitFailedWarning
 
-from rising_select._utils._text import by_cause
+from rising_select._utils._text import by_cause, count
 from rising_select._utils._warnings import warn
 from rising_select.estimators._run import Outcome
 from rising_select.training._latency import Latency
@@ -59,6 +59,17 @@ def warn_of_latency(outcome: Outcome, latency: Latency | None) -> None:
         )
     elif seconds > latency.limit:
         warn(f"{name!r} kept to max_latency={latency.limit:g} in the race, but now {taken}.")
+
+
+def warn_of_missing_train_scores(outcome: Outcome) -> None:
+    missing = []
+    for name, best in zip(outcome.ledger.names, outcome.ledger.best, strict=True):
+        if best is not None and best._train_scores is None:
+            cause = best._train_error or "its best unit is from a fit without return_train_score"
+            missing.append((repr(name), cause))
+    if missing:
+        lead = f"The train scores of {count(len(missing), 'candidate')} are NaN."
+        warn("".join([lead, *by_cause(missing)]))
 
 
 def _causes(outcome: Outcome) -> str:

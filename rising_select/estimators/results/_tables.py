@@ -38,6 +38,7 @@ def candidate_table(
     params: list[dict[str, Any]],
     steering: str,
     error_score: float,
+    has_train_scores: bool,
 ) -> Columns:
     """One row per candidate, with every metric as it stood at the candidate's best unit."""
     ledger, errors = outcome.ledger, outcome.errors
@@ -46,6 +47,8 @@ def candidate_table(
     for metric in metrics_of(outcome):
         winner = ledger.leader() if metric == steering else None
         table |= _metric_columns(metric, ledger, winner, error_score)
+        if has_train_scores:
+            table |= _train_columns(metric, best)
     if any(event and event.threshold is not None for event in best):
         table["threshold"] = np.array([event and event.threshold for event in best], float)
     table |= _noise_columns(outcome) | _cost_columns(best)
@@ -78,13 +81,37 @@ def _cost_columns(best: list[Any]) -> Columns:
     return columns | {"model_size": np.round([each.get("model_size", np.nan) for each in costs])}
 
 
-def _metric_columns(metric: str, ledger: Ledger, winner: int | None, error_score: float) -> Columns:
-    by_fold = [event.scores[metric] if event else () for event in ledger.best]
-    n_folds = max(map(len, by_fold))  # A closed candidate may have had another number.
+def _summed_up(
+    by_fold: list[tuple[float, ...]], n_folds: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By candidate: its score on each fold, their mean and their spread; NaN where it has none."""
     folds = np.array([[*each, *[np.nan] * (n_folds - len(each))] for each in by_fold])
     # The race's own sums, so that this column and the history agree to the last digit.
     means = np.array([sum(each) / len(each) if each else np.nan for each in by_fold])
     spread = np.array([np.std(each) if each else np.nan for each in by_fold])
+    return folds, means, spread
+
+
+def _count_folds(metric: str, best: list[Any]) -> int:
+    """A closed candidate may have had another number."""
+    return max(len(event.scores[metric]) for event in best if event)
+
+
+def _train_columns(metric: str, best: list[Any]) -> Columns:
+    scores = [(event and event._train_scores) or {} for event in best]
+    n_folds = _count_folds(metric, best)
+    folds, means, spread = _summed_up([each.get(metric, ()) for each in scores], n_folds)
+    return {
+        f"mean_train_{metric}": means,
+        f"std_train_{metric}": spread,
+        **{f"split{fold}_train_{metric}": folds[:, fold] for fold in range(n_folds)},
+    }
+
+
+def _metric_columns(metric: str, ledger: Ledger, winner: int | None, error_score: float) -> Columns:
+    by_fold = [event.scores[metric] if event else () for event in ledger.best]
+    n_folds = _count_folds(metric, ledger.best)
+    folds, means, spread = _summed_up(by_fold, n_folds)
     can_win = np.array([event is not None for event in ledger.contending()])
     unscored_failures = (np.array(ledger.statuses) == "failed") & ~can_win
     ranks = _ranks(np.where(can_win, means, np.nan), unscored_failures, winner)

@@ -11,7 +11,7 @@ from typing import Any
 
 import safer
 
-from rising_select._record import UnitEvent
+from rising_select._record import Scores, UnitEvent
 from rising_select._utils._warnings import warn
 from rising_select.execution.checkpoint._checkpoint import StoredRace
 from rising_select.execution.checkpoint._description import FORMAT, Description, Header
@@ -204,7 +204,13 @@ def _event_line(event: UnitEvent, joined: list[Description]) -> bytes:
     row |= {} if event._costs is None else {"costs": event._costs}
     row |= {} if event._worth is None else {"worth": event._worth}
     row |= {} if event._too_slow is None else {"too slow": event._too_slow}
+    row |= {} if event._train_scores is None else {"train scores": event._train_scores}
+    row |= {} if event._train_error is None else {"train error": event._train_error}
     return _line(row | ({"joined": joined} if joined else {}))
+
+
+def _scores(stored: dict[str, list[float]]) -> Scores:
+    return {metric: tuple(folds) for metric, folds in stored.items()}
 
 
 def _read_line(line: bytes, race: StoredRace, done: Counter[int]) -> bool:
@@ -222,12 +228,14 @@ def _read_line(line: bytes, race: StoredRace, done: Counter[int]) -> bool:
             name="",
             unit=done[candidate] + 1,
             score=math.nan if row["score"] is None else float(row["score"]),
-            scores={metric: tuple(folds) for metric, folds in row["scores"].items()},
+            scores=_scores(row["scores"]),
             size=dict(row.get("size", {})),
             threshold=row.get("threshold"),
             _costs=row.get("costs"),
             _worth=(float(row["worth"][0]), float(row["worth"][1])) if "worth" in row else None,
             _too_slow=float(row["too slow"]) if "too slow" in row else None,
+            _train_scores=_scores(row["train scores"]) if "train scores" in row else None,
+            _train_error=row.get("train error"),
             **details,
         )
     except (AttributeError, LookupError, TypeError, ValueError):
