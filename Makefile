@@ -48,12 +48,12 @@ $(VENV)/.test $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 	$(PIP) -e ".[$*]"
 	touch $@
 
-# Without a CPU build, the skorch tests are skipped. CI insists on one.
+# Without a CPU build, the tests of PyTorch, skorch and Lightning are skipped. CI insists on one.
 $(VENV)/.torch: $(VENV)/.base
 	($(PIP) "$(TORCH)" 2>/dev/null \
 		|| $(PIP) "$(TORCH)" --extra-index-url https://download.pytorch.org/whl/cpu) \
-		&& $(PIP) skorch && touch $@ \
-		|| echo "No CPU build of PyTorch could be installed; skipping the skorch tests."
+		&& $(PIP) skorch lightning && touch $@ \
+		|| echo "No CPU build of PyTorch could be installed; skipping its tests."
 
 $(VENV)/.oldest: $(VENV)/.base
 	rm -rf $(VENV)/oldest

@@ -3,7 +3,7 @@
 import argparse
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,30 +18,35 @@ KEY = ["table", "space", "seed", "method", "budget"]
 Measure = Callable[..., list[dict[str, Any]]]
 
 
-def report(rows: pd.DataFrame, seconds: float) -> None:
+def report(rows: pd.DataFrame, seconds: float, ours: str) -> None:
     """Geometric means over seeds. A space's rival is its best pruner and model over all tables."""
     logs = rows.assign(error=np.log(rows["error"].clip(lower=1e-4)))
     ratios = []
     for space, own in logs.groupby("space"):
         runs = own.pivot_table("error", ["table", "seed"], ["method", "budget", "model"])
-        rivals = runs.drop(columns="ours", level=0).mean()
-        mine, rival = runs["ours", seconds].iloc[:, 0], runs[rivals.idxmin()]
+        rivals = runs[list(PRUNERS)].mean()
+        mine, rival = runs[ours, seconds].iloc[:, 0], runs[rivals.idxmin()]
         table = {"ours": mine, "rival": rival, "ratio": mine - rival}
-        for budget in {column[1] for column in runs} - {seconds}:
-            table[f"{budget:g} s over {seconds:g} s"] = runs["ours", budget].iloc[:, 0] - mine
+        for budget in {column[1] for column in runs if column[0] == ours} - {seconds}:
+            table[f"{budget:g} s over {seconds:g} s"] = runs[ours, budget].iloc[:, 0] - mine
         means = pd.DataFrame(table).groupby("table").mean()
         means.loc["all"] = means.mean()
-        print(f"\n{space}, against {rivals.idxmin()[0]} ({rivals.idxmin()[2]})")
+        print(f"\n{space}, {ours} against {rivals.idxmin()[0]} ({rivals.idxmin()[2]})")
         print(np.exp(means).round(4).to_string())
         print("rivals:", {f"{m} {how}": round(np.exp(e), 4) for (m, _, how), e in rivals.items()})
+        print(f"standard error {(mine - rival).sem():.3f}")
         ratios.append(mine - rival)
     both = pd.concat(ratios)
     print(f"\nError ratio {np.exp(both.mean()):.3f}, standard error {both.sem():.3f}")
-    spent = rows.groupby(["method", "budget"])
-    print(spent.agg({"seconds": ["mean", "max"], "candidates": "median"}).round(1).to_string())
 
 
-def run(measure: Measure, spaces: list[str], name: str, argv: list[str] | None) -> None:
+def run(
+    measure: Measure,
+    spaces: list[str],
+    name: str,
+    argv: list[str] | None,
+    ours: Sequence[str] = ("ours",),
+) -> None:
     parser = argparse.ArgumentParser(description="Test error over the better Optuna study's.")
     parser.add_argument("folder", nargs="?", help="CSV files with a column 'target'")
     parser.add_argument("--seconds", type=float, default=15.0)
@@ -55,7 +60,7 @@ def run(measure: Measure, spaces: list[str], name: str, argv: list[str] | None) 
     args.out.touch()
     rows = [json.loads(line) for line in args.out.read_text().splitlines()]
     done = {tuple(row[key] for key in KEY) for row in rows}
-    methods = [(method, args.seconds) for method in ("ours", *PRUNERS)]
+    methods = [(method, args.seconds) for method in (*ours, *PRUNERS)]
     methods += [("ours", args.longer)] if args.longer else []
     grid = itertools.product(range(args.seeds), load_tables(args.folder), spaces, methods)
     calls = [
@@ -67,7 +72,8 @@ def run(measure: Measure, spaces: list[str], name: str, argv: list[str] | None) 
         rows += found
         with args.out.open("a") as file:
             file.writelines(json.dumps(row) + "\n" for row in found)
-    report(
-        pd.DataFrame([row for row in rows if (row["method"], row["budget"]) in methods]),
-        args.seconds,
-    )
+    results = pd.DataFrame([row for row in rows if (row["method"], row["budget"]) in methods])
+    for method in ours:
+        report(results, args.seconds, method)
+    spent = results.groupby(["method", "budget"])
+    print(spent.agg({"seconds": ["mean", "max"], "candidates": "median"}).round(1).to_string())

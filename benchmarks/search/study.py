@@ -2,8 +2,9 @@
 
     python -m benchmarks.search.study [FOLDER] [--seconds 15] [--seeds 3] [--jobs 2]
 
-All methods run one objective, with LightGBM or a PyTorch network. Each is credited with the model
-of the best step that it reported in time, also in a pruned trial. Nothing is refitted.
+All methods run one training, with LightGBM or a PyTorch network: "ours" as a generator, and the
+rest as a plain objective. Each is credited with the model of the best step that it reported in
+time, also in a pruned trial. Nothing is refitted.
 """
 
 import copy
@@ -44,7 +45,7 @@ class Objective(Training):
             yield score
 
     def pruned(self, trial: optuna.Trial) -> float:
-        """The same training, as an objective for `study.optimize`."""
+        """The same training, as a plain objective."""
         best = -np.inf
         for step, score in enumerate(self(trial), start=1):
             best = max(best, score)
@@ -101,9 +102,11 @@ def measure(
     torch.optim.AdamW([torch.zeros(1)])  # The first optimizer imports for seconds.
     with threadpool_limits(1):
         objective, began = Objective(problem, space, budget), time.monotonic()
+        study = optuna.create_study(direction="maximize", sampler=RisingSampler(seed))
         if method == "ours":
-            study = optuna.create_study(direction="maximize", sampler=RisingSampler(seed))
-            optimize(study, objective, time_budget=budget, max_steps=N_STEPS)
+            optimize(study, objective, timeout=budget, max_steps=N_STEPS)
+        elif method == "ours-plain":
+            optimize(study, objective.pruned, timeout=budget)
         else:
             study = rival_study(method, seed)
             study.optimize(objective.pruned)
@@ -114,7 +117,7 @@ def measure(
 
 
 def main(argv: list[str] | None = None) -> None:
-    run(measure, ["lightgbm", "torch"], "study", argv)
+    run(measure, ["lightgbm", "torch"], "study", argv, ours=("ours", "ours-plain"))
 
 
 if __name__ == "__main__":

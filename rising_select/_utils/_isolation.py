@@ -5,8 +5,9 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,31 +19,48 @@ INTERRUPTED = "Training interrupted by user"
 _TORCH_ACCELERATORS = ("cuda", "mps", "xpu")
 
 
-class GlobalRandomness:
-    """A private state of numpy's, Python's and PyTorch's generators, swapped in by `with`.
+class RandomStates:
+    """A private state of numpy's, Python's and PyTorch's generators."""
+
+    def __init__(self, numpy_seed: int, python_seed: int, torch_seed: int) -> None:
+        self._seed = torch_seed
+        self._by_device: dict[str, Any] = {}
+        self._states: tuple[Any, Any] = (
+            np.random.RandomState(numpy_seed % 2**32).get_state(),
+            random.Random(python_seed).getstate(),
+        )
+
+    def swap(self, torch_devices: Iterable[str]) -> None:
+        """Trade places with the global ones."""
+        self._by_device = self._by_device | {
+            device: _swap_torch(device, self._by_device.get(device), self._seed)
+            for device in torch_devices
+        }
+        outer = np.random.get_state(), random.getstate()  # noqa: NPY002
+        np.random.set_state(_as_list(self._states[0]))  # noqa: NPY002
+        random.setstate(self._states[1])
+        self._states = outer
+
+
+class GlobalRandomness(RandomStates):
+    """The same, swapped in by `with`.
 
     Threads take turns at it. Work that is not expected to draw from them (`needed=False`) would
     wait for nothing, so off the main thread it runs without a swap.
     """
 
     def __init__(self, seed: int, *, needed: bool = True) -> None:
+        super().__init__(seed, seed, seed)
         self.needed = needed
         #: PyTorch has a generator for each, beside that of the CPU.
         self.devices: frozenset[str] = frozenset()
-        self._seed = seed
-        self._by_device: dict[str, Any] = {}
-        self._states: tuple[Any, Any] = (
-            np.random.RandomState(seed % 2**32).get_state(),
-            random.Random(seed).getstate(),
-        )
 
     def _applies(self) -> bool:
         return self.needed or threading.current_thread() is threading.main_thread()
 
     def __enter__(self) -> None:
         if self._applies():
-            self._swapped = self._torch_devices()
-            take_turn(self._swap)
+            take_turn(partial(self.swap, self._torch_devices()))
 
     def __exit__(self, *_: object) -> None:
         if self._applies():
@@ -55,16 +73,6 @@ class GlobalRandomness:
         # "cuda" and "cuda:0" may be one generator, and a tensor knows its device in full.
         named = (name for name in self.devices if name.partition(":")[0] in _TORCH_ACCELERATORS)
         return {"cpu", *(str(torch.empty(0, device=name).device) for name in named)}
-
-    def _swap(self) -> None:
-        self._by_device = self._by_device | {
-            device: _swap_torch(device, self._by_device.get(device), self._seed)
-            for device in self._swapped
-        }
-        outer = np.random.get_state(), random.getstate()  # noqa: NPY002
-        np.random.set_state(_as_list(self._states[0]))  # noqa: NPY002
-        random.setstate(self._states[1])
-        self._states = outer
 
 
 def _as_list(state: Any) -> Any:

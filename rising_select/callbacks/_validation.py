@@ -29,12 +29,18 @@ def check_callbacks(callbacks: Any) -> list[Any]:
     return listed
 
 
+def is_function(callback: Any) -> bool:
+    """Whether it is of Optuna's kind, and has none of our hooks."""
+    has_hook = any(hasattr(callback, hook) for hook in _HOOKS)
+    return callable(callback) and not has_hook and not isinstance(callback, type)
+
+
 def _remedy(callback: Any) -> str:
     if hasattr(callback, "on_fit_task_end"):
         return "which is a scikit-learn callback. Pass it to the selector's set_callbacks()."
     if callable(callback):
         return (
-            "but a function, such as Optuna's callback(study, trial), cannot be used here. "
+            "but a function, such as Optuna's callback(study, trial), is only for optimize. "
             "Subclass rising_select.callbacks.Callback, and call it from "
             "on_unit(self, event, progress) or on_retire(self, event, progress)."
         )

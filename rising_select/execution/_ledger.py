@@ -46,7 +46,7 @@ class Ledger:
         self.budget, self.time_budget = checked.values()
         #: What makes higher scores better. Only the race sees them that way.
         self.sign = sign
-        self._plan, self._keeps_all = plan, keeps_all
+        self.plan, self._keeps_all = plan, keeps_all
         self.names: list[str] = []
         #: "untried", "paused", or why the candidate left.
         self.statuses: list[str] = []
@@ -113,7 +113,10 @@ class Ledger:
         return self.budget is None or len(self.history) + len(self.open) < self.budget
 
     def is_past_plan(self) -> bool:
-        return self._plan is not None and len(self.history) >= self._plan
+        return self.plan is not None and len(self.history) >= self.plan
+
+    def plan_anew(self, plan: int) -> None:
+        self.plan = self.race._arms.budget = plan
 
     def matters(self, candidate: int) -> bool:
         """Whether the candidate's model may still be trained or returned."""

@@ -60,6 +60,10 @@ class Source(Voice):
     def has_more(self) -> bool:
         return False
 
+    def starts_first(self) -> bool:
+        """Whether a new candidate should join now, whatever the scheduler would say."""
+        return False
+
     def to_drop(self) -> int | None:
         """A waiting candidate that must leave before another can join."""
         return None
@@ -167,7 +171,8 @@ class Loop:
             if (due := voice.goes_next()) is not None:
                 return ledger.ask(due)
         is_open = self.source.has_more() and self._may_spend() and self.clock.can_propose()
-        if is_open and ledger.race.wants_new_arm() and (started := self._start()) is not None:
+        is_wanted = is_open and (self.source.starts_first() or ledger.race.wants_new_arm())
+        if is_wanted and (started := self._start()) is not None:
             return started
         asked = ledger.ask()
         return self._start() if asked is None and is_open and not ledger.open else asked

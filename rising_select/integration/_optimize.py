@@ -1,86 +1,103 @@
 """Optuna studies whose trials pause and resume."""
 
+import gc
+import inspect
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
 from joblib import cpu_count
 from optuna import Study
+from optuna.trial import FrozenTrial
 
-from rising_select._utils._checks import check_options
+from rising_select._utils._checks import check_options, check_seconds
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._monitor import Monitor
+from rising_select.callbacks._validation import is_function
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
 from rising_select.execution.parallel._choice import asks_open, resolve
 from rising_select.execution.parallel._processes import Setup
-from rising_select.integration._objective import Objective, check_objective
+from rising_select.integration._duties import Duties, plan_for
+from rising_select.integration._live import Limits, Live
+from rising_select.integration._objective import Objective, Task, check_objective, is_generator
 from rising_select.integration._reading import Pace
-from rising_select.integration._trials import Limits, Trials, Workers
-from rising_select.integration.study._records import sign_of
+from rising_select.integration._state import fingerprints
+from rising_select.integration._trials import Trials, Workers
+from rising_select.integration.study._scores import signs_of
 from rising_select.integration.study._session import Session
 from rising_select.integration.workers._local import OneWorker
 from rising_select.integration.workers._parallel import ParallelWorkers
 from rising_select.schedulers._base import Scheduler
-
-#: The length of a training that is planned for, where `max_steps` does not say.
-_USUAL_STEPS = 50
+from rising_select.schedulers._budgeted import BudgetedRedUCB
+from rising_select.schedulers._front import Front
+from rising_select.schedulers._front_index import FrontRedUCB
+from rising_select.schedulers._registry import resolve_scheduler
 
 
 def optimize(
     study: Study,
     objective: Objective,
     *,
+    n_trials: int | None = None,
+    timeout: float | None = None,
     budget: int | None = None,
     time_budget: float | None = None,
-    n_trials: int | None = None,
     max_steps: int | None = None,
     max_live: int = 20,
     n_jobs: int | None = None,
     scheduler: str | Scheduler = "auto",
     catch: Iterable[type[Exception]] | type[Exception] = (),
     callbacks: Any = None,
+    gc_after_trial: bool = False,
+    show_progress_bar: bool = False,
     verbose: int = 0,
 ) -> None:
     """Add trials to an Optuna study, pausing and resuming them to make the most of a budget.
 
-    Each step goes to a paused trial or to a new one. A trial that finishes, or is still paused at
-    the end, is COMPLETE with its best score and `user_attrs["best_step"]`. One that is dropped on
-    the way is PRUNED, unless it holds the best score. None is left running after an error or
-    Ctrl-C, and the next call closes those of a process that was killed.
+    It takes the place of `study.optimize`. A trial waits at each score, and each step goes to a
+    waiting trial or to a new one. None is left running after an error or Ctrl-C, and the next
+    call closes those of a process that was killed.
 
     Parameters
     ----------
     study : optuna.Study
-        A study with one objective, in either direction, and any sampler. Its pruner is not used.
+        A study with any directions and any sampler. Its pruner is not used.
     objective : callable
-        A generator function that takes a trial, and yields a score after each step of training.
-        Each score is reported to the trial, with steps counted from 1.
-    budget : int, optional
-        Steps in all, for this call. Give at least one of this, `time_budget` and `n_trials`.
-    time_budget : float, optional
-        Wall-clock seconds for this call. A step that should not fit is not started.
+        Takes a trial. It either calls `trial.report` after each step of training and returns the
+        trial's value, or yields each score, and its best is the value. With several objectives, a
+        score is a tuple.
     n_trials : int, optional
-        The most trials to start. Without a budget, exactly so many share about `sqrt(max_steps)`
-        steps each, and the best is then trained to its end.
+        The most trials to start. Give at least one of this, `timeout` and `budget`. Alone, it has
+        the trials share about the square root of a full training's steps each, and the best is
+        then trained to its end.
+    timeout, time_budget : float, optional
+        Two names for this call's wall-clock seconds. A step that should not fit is not started.
+    budget : int, optional
+        Steps in all, for this call.
     max_steps : int, optional
-        The most steps for one trial. By default a trial may run until its generator ends.
+        The most steps for one trial. By default a trial may run until its objective ends.
     max_live : int, default=20
-        The most generators that are open at once. One that is dropped is closed, so its
-        `finally` runs.
+        The most trials that run or wait at once, each with its model in memory. One that is
+        dropped is unwound, so its `finally` runs.
     n_jobs : int, optional
-        How many steps run at once, as in joblib: on processes, unless `parallel_config` asks for
-        threads. A trial stays on the worker that started it.
+        How many steps run at once: on threads as in Optuna, or on processes for a generator
+        function. `joblib.parallel_config` chooses otherwise.
     scheduler : str or scheduler, default="auto"
-        Chooses when to start a trial, and which paused one to resume. As in `Race`.
+        Chooses when to start a trial, and which to resume. As in `Race`, for one objective.
     catch : exception class or iterable of them, default=()
         An objective that raises fails its trial. With one of these errors the study goes on;
         any other is raised again.
     callbacks : callback or list of them, optional
-        From `rising_select.callbacks`. A candidate is a trial, and a unit is a step.
+        Optuna's `callback(study, trial)`, which is called as each trial ends, or those of
+        `rising_select.callbacks`, for which a candidate is a trial and a unit is a step.
+    gc_after_trial : bool, default=False
+        Whether to collect garbage as each trial ends.
+    show_progress_bar : bool, default=False
+        The same as `verbose=1`.
     verbose : int, default=0
         1 shows progress.
 
@@ -89,68 +106,115 @@ def optimize(
     >>> import optuna
     >>> def objective(trial):
     ...     x = trial.suggest_float("x", 0, 1)
-    ...     for step in range(1, 21):
-    ...         yield (x - 0.3) ** 2 + 1 / step
+    ...     for step in range(20):
+    ...         loss = (x - 0.3) ** 2 + 1 / (step + 1)
+    ...         trial.report(loss, step)
+    ...         if trial.should_prune():
+    ...             raise optuna.TrialPruned
+    ...     return loss
     >>> study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
-    >>> optimize(study, objective, budget=500, max_steps=20)
-    >>> round(study.best_params["x"], 1), study.best_trial.user_attrs
-    (0.3, {'best_step': 20})
+    >>> optimize(study, objective, n_trials=100)
+    >>> round(study.best_params["x"], 1), study.best_trial.last_step
+    (0.3, 19)
     """
     started = time.monotonic()
-    _check_study(study)
+    if not isinstance(study, Study):
+        raise TypeError(f"study must come from optuna.create_study(), got {study!r:.60}.")
     check_objective(objective)
-    budgets = check_options(budget=budget, time_budget=time_budget)
+    budgets = check_options(budget=budget, time_budget=_seconds(timeout, time_budget))
     options = check_options(n_trials=n_trials, max_steps=max_steps, max_live=max_live, catch=catch)
     limits, n_jobs = Limits(**options), check_options(n_jobs=n_jobs)["n_jobs"]
-    plan = _plan(limits) if budget is None and time_budget is None else None
-    monitor, sign = Monitor(callbacks, verbose=verbose), sign_of(study)
-    ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=sign, plan=plan)
-    clock = Clock(ledger, started)
-    session = Session(study, sign, Pace(clock.left, max_steps) if clock.timed else None)
+    plan = None if any(budgets.values()) else _plan(limits)
+    ours, after_trial = _sort_callbacks(callbacks, study, gc_after_trial)
+    monitor, signs = Monitor(ours, verbose=verbose or int(show_progress_bar)), signs_of(study)
+    front = Front(len(signs)) if len(signs) > 1 else None
+    scheduler = scheduler if front is None else _scheduler_for(front, scheduler)
+    ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=signs[0], plan=plan)
+    clock, live, asks = Clock(ledger, started), Live(ledger, signs, front), asks_open(n_jobs)
+    session = Session(study, Pace(clock.left, max_steps) if clock.timed else None)
     with session.opened(), ExitStack() as stack:
         workers = _open_workers(n_jobs, objective, study, session, clock)
         stack.callback(workers.shut_down)
-        trials = Trials(session, workers, ledger, limits)
-        _run(Loop(ledger, trials, clock, monitor, asks_open(n_jobs)), trials)
-    if not monitor.stop_requested:
+        duties = Duties(live, session, ledger, clock, limits, asks)
+        trials = Trials(live, duties, session, workers, ledger, limits, after_trial)
+        _run(Loop(ledger, trials, clock, monitor, asks), trials)
+    if not monitor.stop_requested and not session.stop_requested():
         session.warn_of_result(ledger.race.best_arm is not None, len(ledger.names))
 
 
+def _seconds(timeout: float | None, time_budget: float | None) -> float | None:
+    if timeout is None:
+        return time_budget
+    if time_budget is not None:
+        raise ValueError("timeout and time_budget are two names for one option. Give only one.")
+    return check_seconds("timeout", timeout)
+
+
 def _plan(limits: Limits) -> int:
-    """The steps to share among `n_trials`: a full training, and its square root for each."""
     if limits.n_trials is None:
+        raise ValueError("optimize needs an end: give n_trials, timeout or budget (steps in all).")
+    return plan_for(limits.n_trials, limits.max_steps)
+
+
+def _sort_callbacks(
+    callbacks: Any, study: Study, collects: bool
+) -> tuple[list[Any], Callable[[FrozenTrial], None]]:
+    """Those with our hooks, and one function that calls Optuna's."""
+    if not isinstance(callbacks, Iterable) or isinstance(callbacks, str):
+        callbacks = [] if callbacks is None else [callbacks]
+    callbacks = list(callbacks)
+    functions = list(filter(is_function, callbacks))
+    for function in functions:
+        try:
+            inspect.signature(function).bind("study", "trial")
+        except TypeError:
+            raise TypeError(f"In callbacks, {function!r} must take (study, trial).") from None
+
+    def after_trial(trial: FrozenTrial) -> None:
+        if collects:
+            gc.collect()
+        for function in functions:
+            function(study, trial)
+
+    return [each for each in callbacks if not is_function(each)], after_trial
+
+
+def _scheduler_for(front: Front, scheduler: str | Scheduler) -> Scheduler:
+    if not isinstance(resolve_scheduler(scheduler), BudgetedRedUCB):
         raise ValueError(
-            "optimize needs an end: give budget (steps in all), time_budget or n_trials."
+            f"scheduler={scheduler!r} ranks trials by one score, but the study has several "
+            "directions. Leave scheduler at 'auto'."
         )
-    length = limits.max_steps or _USUAL_STEPS
-    return length + math.ceil(limits.n_trials * math.sqrt(length))
+    return FrontRedUCB(front)
 
 
 def _open_workers(
     n_jobs: int | None, objective: Objective, study: Study, session: Session, clock: Clock
 ) -> Workers:
     """Those that `n_jobs` and `joblib.parallel_config` call for."""
-    where, size, backend = resolve(n_jobs)
+    # An objective that was written for Optuna's threads may share objects with its caller.
+    yields = is_generator(objective)
+    where, size, backend = resolve(n_jobs, prefer=None if yields else "threads")
+    # Inside someone else's parallel loop, joblib too takes threads.
+    on_threads = size > 1 and where in ("threads", "here")
+    task = Task(objective, len(session.signs), None if on_threads else fingerprints())
     if size == 1:
-        return OneWorker(objective, session.ctrl_c)
+        return OneWorker(task, session.ctrl_c)
     if where == "dask":
         size = min(size, cpu_count())
         warn(
-            "optimize cannot keep a generator on a Dask worker, so local processes are used "
+            "optimize cannot keep a trial on a Dask worker, so local processes are used "
             "instead. To use several machines, run optimize on each, with one shared storage."
         )
-    # Inside someone else's parallel loop, joblib too takes threads.
-    on_threads = where in ("threads", "here")
-    setup = None if on_threads else Setup.of(backend, size)
-    in_order = session.guide.coverage is not None or not clock.timed
     return ParallelWorkers(
-        objective,
+        task,
         session.ctrl_c,
         study,
         size=size,
-        setup=setup,
-        in_order=in_order,
-        patience=clock.last_call,
+        setup=None if on_threads else Setup.of(backend, size),
+        in_order=session.guide.coverage is not None or not clock.timed,
+        # A thread cannot be interrupted, and Optuna too waits for it.
+        patience=(lambda: math.inf) if on_threads and not yields else clock.last_call,
     )
 
 
@@ -164,32 +228,21 @@ def _run(loop: Loop, trials: Trials) -> None:
         reason = "interrupted"
         raise
     finally:
+        is_orderly = reason not in ("error", "interrupted")
         try:
-            _close_all(loop, trials)
+            _close_all(loop, trials, is_orderly)
         except Exception:
             # A failed clean-up is logged, and must not replace the exception under way.
-            if reason not in ("error", "interrupted"):
+            if is_orderly:
                 reason = "error"
                 raise
         finally:
             loop.monitor.end(reason)
 
 
-def _close_all(loop: Loop, trials: Trials) -> None:
-    """Close every trial, the best first, whatever the others raise."""
-    trials.is_over = True
+def _close_all(loop: Loop, trials: Trials, is_orderly: bool) -> None:
+    """Close every trial, whatever the others raise."""
     with ExitStack() as stack:
         stack.callback(trials.raise_uncaught)
-        for candidate in sorted(trials.live, key=lambda index: (trials.best_of(index)[1], -index)):
+        for candidate in reversed(trials.end(is_orderly=is_orderly)):
             stack.callback(loop.retire, loop.ledger.retirement(candidate, "pruned"))
-
-
-def _check_study(study: Any) -> None:
-    if not isinstance(study, Study):
-        raise TypeError(f"study must come from optuna.create_study(), got {study!r:.60}.")
-    if len(study.directions) > 1:
-        raise ValueError(
-            "optimize ranks trials by a single score, but this is a multi-objective study with "
-            f"{len(study.directions)} directions. Create a study with one direction and yield "
-            "one number, such as a weighted sum, or use study.optimize(), which does not pause."
-        )

@@ -13,7 +13,7 @@ from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._utils._warnings import warn
-from rising_select.integration.study._records import sign_of
+from rising_select.integration.study._scores import signs_of
 from rising_select.schedulers._curves import (
     LARGEST,
     PRIOR,
@@ -229,4 +229,4 @@ _BY_STUDY: "WeakKeyDictionary[Study, Peers]" = WeakKeyDictionary()
 
 def peers_of(study: Study) -> Peers:
     """The reader of this study object, which lasts as long as it does."""
-    return _BY_STUDY.get(study) or _BY_STUDY.setdefault(study, Peers(sign_of(study)))
+    return _BY_STUDY.get(study) or _BY_STUDY.setdefault(study, Peers(signs_of(study)[0]))

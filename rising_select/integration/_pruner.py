@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial
 
 from rising_select._utils._checks import check_count
 from rising_select.integration._peers import Curve, Others, is_broken, peers_of
-from rising_select.integration.study._records import sign_of
+from rising_select.integration.study._scores import signs_of
 from rising_select.schedulers._budgeted import index_of
 from rising_select.schedulers._curves import LARGEST, TIED, facts_of, standing_of
 
@@ -73,7 +73,7 @@ class RisingPruner(BasePruner):
 
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
         """Say whether `trial` should stop. Optuna calls this from `trial.should_prune()`."""
-        sign = sign_of(study)
+        sign = signs_of(study)[0]
         reports = {
             step: value
             for step, value in trial.intermediate_values.items()

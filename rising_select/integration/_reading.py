@@ -3,21 +3,22 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Any
 
 import numpy as np
-from optuna.distributions import BaseDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select.integration._axes import Axis, Branches, make_axis
 from rising_select.integration.study._constraints import constraints_of, violation
-from rising_select.integration.study._records import OWNER, best_report
+from rising_select.integration.study._scores import Scores, Values, best_of, count_steps, signed
+from rising_select.samplers._dimensions import is_number
 from rising_select.samplers._model import ModelSampler
 from rising_select.samplers._space import Space
+from rising_select.schedulers._curves import LARGEST
+from rising_select.schedulers._front import leads_of
 
 _INFEASIBLE = -1e300  # below any score, and times at most 2 still finite
-_RECENT = 25  # complete trials that tell how a returned value differs from the reports
 
 
 @dataclass
@@ -35,15 +36,17 @@ class Pace:
 class Reading:
     """Keeps a sampler's model in step with a study. A candidate's index is its trial's number."""
 
-    def __init__(self, identity: Any, seed: int, sign: float, pace: Pace | None) -> None:
-        self.identity, self._seed, self._sign, self._pace = identity, seed, sign, pace
+    def __init__(self, identity: Any, seed: int, signs: Scores, pace: Pace | None) -> None:
+        self.identity, self._seed, self._signs, self._pace = identity, seed, signs, pace
         self._axes: dict[str, Axis] = {}
         self._model: ModelSampler | None = None
         self._branches = Branches({})
         #: Trials below this number have been read, and those in `_open` may have changed since.
         self._count = 0
         self._open: set[int] = set()
-        self._offsets: list[float] = []
+        self._values = Values(signs)
+        #: With several objectives, the signed values, steps and seconds of each trial that counts.
+        self._points: dict[int, tuple[Scores, int, float]] = {}
         #: By number: when the trial began, and the coordinates that were proposed for it.
         self._proposed: dict[int, tuple[Any, dict[str, float]]] = {}
 
@@ -99,26 +102,34 @@ class Reading:
             self._model = ModelSampler([space], self._seed, timed=self._pace is not None)
             self._branches = Branches(self._axes)
             unread, self._count, self._open = trials, 0, set()
-        self._offsets = [*self._offsets, *self._offsets_of(unread)][-_RECENT:]
-        offset = median(self._offsets or [0.0])
+        self._values.learn(unread)
         for trial in unread:
             # One that has no parameters yet may be waiting in the queue, or about to draw them.
             is_placed = bool(trial.params or self._proposed.get(trial.number, (None, {}))[1])
             if trial.number != own and (is_placed or trial.number < own):
-                self._state(self._model, trial.number, self._point(trial) if is_placed else None)
-                self._score(self._model, trial, offset)
-                self._branches.note(trial)
+                is_exact = all(
+                    is_within(trial.params[n], d) for n, d in trial.distributions.items()
+                )
+                point = self._point(trial) if is_placed else None
+                self._state(self._model, trial.number, point, is_exact=is_exact)
+                self._score(self._model, trial)
+                if is_exact:
+                    self._branches.note(trial)
                 if trial.state.is_finished():
                     self._open.discard(trial.number)
+        if self._points:
+            self._score_by_front(self._model)
         return self._model
 
-    def _state(self, model: ModelSampler, number: int, point: list[float] | None) -> None:
+    def _state(
+        self, model: ModelSampler, number: int, point: list[float] | None, *, is_exact: bool = True
+    ) -> None:
         while self._count <= number:
             model.add(0, None)
             self._open.add(self._count)
             self._count += 1
         if point is not None:
-            model.move(number, point)
+            model.move(number, point, is_exact=is_exact)
 
     def _point(self, trial: FrozenTrial) -> list[float]:
         """A parameter that a trial lacks lies anywhere, so that no value gets the blame."""
@@ -129,28 +140,39 @@ class Reading:
             point.append(self._rng(trial.number, name).random() if found is None else found)
         return point
 
-    def _offsets_of(self, trials: list[FrozenTrial]) -> list[float]:
-        """An objective may return another figure than it reports, which pruned trials lack."""
-        return [
-            self._sign * (trial.value - best[1])
-            for trial in trials
-            if trial.state == TrialState.COMPLETE and trial.value is not None
-            if math.isfinite(trial.value)
-            if (best := best_report(trial.intermediate_values, self._sign))
-        ]
-
-    def _score(self, model: ModelSampler, trial: FrozenTrial, offset: float) -> None:
-        best = best_report(trial.intermediate_values, self._sign)
+    def _score(self, model: ModelSampler, trial: FrozenTrial) -> None:
+        best = best_of(trial, self._signs)
+        scores: Scores = (math.nan,)
+        self._points.pop(trial.number, None)
         if excess := violation(constraints_of(trial)):
-            score = _INFEASIBLE * (2 - 1 / (1 + excess))
-        elif trial.state == TrialState.COMPLETE and trial.value is not None:
-            score = self._sign * trial.value
+            scores = (_INFEASIBLE * (2 - 1 / (1 + excess)),)
+        elif trial.state == TrialState.COMPLETE:
+            scores = signed(trial.values, self._signs)
         elif best and trial.state != TrialState.FAIL:
-            score = self._sign * best[1] + (0.0 if OWNER in trial.system_attrs else offset)
-        elif trial.state.is_finished():
-            score = math.nan
-        else:
+            scores = signed(self._values.of(trial, best), self._signs)
+        elif not trial.state.is_finished():
             return
         seconds = self._pace.seconds.get(trial.number, math.nan) if self._pace else math.nan
-        model.restate(trial.number, score, max(len(trial.intermediate_values), 1), seconds)
+        steps = max(count_steps(trial), 1)
+        if len(scores) > 1:
+            self._points[trial.number] = scores, steps, seconds
+        else:
+            model.restate(trial.number, scores[0], steps, seconds)
         model.set_length(trial.number, self._pace.max_steps if self._pace else None)
+
+    def _score_by_front(self, model: ModelSampler) -> None:
+        """A trial's score is how near it is to the front, which every new trial may move."""
+        points = np.clip([scores for scores, _, _ in self._points.values()], -LARGEST, LARGEST)
+        leads = leads_of(points)
+        for (number, (_, steps, seconds)), lead in zip(self._points.items(), leads, strict=True):
+            model.restate(number, lead, steps, seconds)
+
+
+def is_within(value: Any, distribution: Any) -> bool:
+    """An enqueued value may lie outside its range, or between its steps."""
+    if isinstance(distribution, CategoricalDistribution):
+        return value in distribution.choices or value != value
+    if not is_number(value) or not distribution.low <= value <= distribution.high:
+        return False
+    steps = (value - distribution.low) / distribution.step if distribution.step else 0
+    return math.isclose(steps, round(steps), abs_tol=1e-8)

@@ -10,14 +10,15 @@ from optuna.trial import FrozenTrial
 
 from rising_select._utils._checks import draw_seed
 from rising_select.integration._reading import Reading
-from rising_select.integration.study._records import sign_of
+from rising_select.integration.study._scores import signs_of
 
 
 class RisingSampler(BaseSampler):
     """Propose settings from a model of all trials so far, paused and pruned ones included.
 
     This is the sampler of `RisingSearchCV`. It does best under `rising_select.optimize`, and
-    also works under `study.optimize` with any pruner or none. The study has one objective.
+    also works under `study.optimize` with any pruner or none. With several objectives, it
+    learns which settings lie near the front.
 
     Parameters
     ----------
@@ -48,11 +49,6 @@ class RisingSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
         """Empty: a trial's first suggestion proposes all settings, whichever it will ask for."""
-        if len(study.directions) > 1:
-            raise ValueError(
-                "RisingSampler ranks trials by a single score, but this is a multi-objective "
-                "study. Return one number, such as a weighted sum, or use TPESampler."
-            )
         return {}
 
     def sample_relative(
@@ -71,7 +67,7 @@ class RisingSampler(BaseSampler):
                 trials = Study.get_trials(study, deepcopy=False)
                 identity = study.study_name, trials[0].datetime_start, id(pace)
                 if reading is None or reading.identity != identity:
-                    reading = Reading(identity, self._seed, sign_of(study), pace)
+                    reading = Reading(identity, self._seed, signs_of(study), pace)
                 reading.propose(trial, trials)
             value = reading.value(trial, param_name, param_distribution)
             self._reading = reading

@@ -3,10 +3,11 @@
 import logging
 import math
 import time
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
-from optuna import Trial
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._record import UnitEvent
 from rising_select._utils._text import describe
@@ -14,105 +15,77 @@ from rising_select.callbacks._base import RetireEvent
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
-from rising_select.integration._objective import NotAGeneratorError, Step
-from rising_select.integration.study._session import Session
+from rising_select.integration._duties import Duties
+from rising_select.integration._live import Limits, Live, LiveTrial
+from rising_select.integration._objective import NoValue, Step
+from rising_select.integration.study._constraints import constraints_of, violation
+from rising_select.integration.study._session import Ending, Session
 from rising_select.integration.workers._local import DROPPED, OneWorker
 from rising_select.integration.workers._parallel import ParallelWorkers, WorkerDied
 
 _logger = logging.getLogger("rising_select")
-#: A curve has levelled off once its later half adds less than this share of its rise.
-_LEVEL = 0.001
 
 Workers = OneWorker | ParallelWorkers
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
-    """Checked options of one call."""
-
-    n_trials: int | None
-    max_steps: int | None
-    max_live: int
-    catch: tuple[type[Exception], ...]
-
-
-@dataclass
-class LiveTrial:
-    """A trial that can be resumed."""
-
-    trial: Trial
-    #: What asking the study for it took, which counts as part of its first step.
-    seconds_asking: float
-    scores: list[float] = field(default_factory=list)
-    #: Set once it can go no further: "finished", "pruned" or "failed".
-    status: str | None = None
-    error: Exception | None = None
-
-
 class Trials(Source, Pool):
-    """Holds the live trials of one call of `optimize`. Each that leaves is told to the study."""
+    """Runs the live trials of one call of `optimize`. Each that leaves is told to the study."""
 
-    def __init__(self, session: Session, workers: Workers, ledger: Ledger, limits: Limits) -> None:
-        self.live: dict[int, LiveTrial] = {}
+    def __init__(
+        self,
+        live: Live,
+        duties: Duties,
+        session: Session,
+        workers: Workers,
+        ledger: Ledger,
+        limits: Limits,
+        after_trial: Callable[[FrozenTrial], None],
+    ) -> None:
         self.size = workers.size
-        #: True once the race is over, and the trials that are left are being closed.
-        self.is_over = False
-        self._session, self._workers, self._ledger, self._limits = session, workers, ledger, limits
-        #: The steps of the longest generator that has ended, and the trial that went last.
-        self._longest_finished = self._latest = 0
-        #: The signed scores of the best trial that has set all constraints, and meets them.
-        self._feasible: list[float] = []
-        self._n_late_constraints = 0
+        self._live, self._duties, self._session, self._workers = live, duties, session, workers
+        self._ledger, self._limits, self._after_trial = ledger, limits, after_trial
+        #: Once the trials that are left are being closed, whether the race ended in good order.
+        self._is_orderly: bool | None = None
         #: The first error of an objective that `catch` does not cover.
-        self._uncaught: Exception | None = None
+        self._uncaught: BaseException | None = None
 
     def has_more(self) -> bool:
         is_capped = len(self._ledger.names) == self._limits.n_trials
         return not is_capped and self._session.guide.has_settings()
 
     def goes_next(self) -> int | None:
-        paused = self._paused()
-        if self._latest in paused and len(paused[self._latest].scores) == self._longest_finished:
-            return self._latest  # It will probably say, at no cost, that it is over.
-        for candidate, live in paused.items():
-            if len(live.scores) < self._session.steps_to_all_parameters:
-                return candidate
-        if self._n_late_constraints != len(self._session.late):
-            self._n_late_constraints, self._feasible = len(self._session.late), []
-            self._note_feasible(*self.live.values())
-        if unproven := [each for each, live in paused.items() if self._must_prove(live)]:
-            # While none is feasible, the constraints probably rule out the best scores.
-            return (max if self._feasible else min)(unproven, key=lambda c: self.best_of(c)[1])
-        return self._leader_to_finish()
+        return self._duties.goes_next(self.has_more())
+
+    def starts_first(self) -> bool:
+        return self._duties.starts_first()
 
     def to_drop(self) -> int | None:
-        if len(self.live) < self._limits.max_live:
+        if len(self._live) < self._limits.max_live:
             return None
         # The leader stays while it rises, and so does the runner-up if possible, to stand in.
-        best_first = sorted(self.live, key=lambda each: -self.best_of(each)[1])
-        race, paused = self._ledger.race, self._paused()
+        best_first, paused, race = self._live.best_first(), self._live.paused(), self._ledger.race
         for group in (best_first[2:], best_first[1:2]):
             if group := [each for each in group if each in paused]:
                 return race.least_promising(self._workers.quick_to_close(group))
         if len(best_first) > 1 or not paused:
             return None
-        [(only, live)] = paused.items()
-        rises = only == race.best_arm and self.best_of(only)[0] == len(live.scores)
-        return None if rises else only
+        [only] = paused
+        leads = only == race.best_arm or (self._live.front and self._live.standing(only) > 0)
+        return None if leads and self._live.rises(only) else only
 
     def propose(self, seconds_left: float) -> tuple[str, int | None] | None:
         self.raise_uncaught()
-        if not self.has_more() or len(self.live) >= self._limits.max_live:
+        if not self.has_more() or len(self._live) >= self._limits.max_live:
             return None
         needed = self._session.steps_to_all_parameters
-        if needed > 1 and any(len(live.scores) < needed for live in self.live.values()):
+        if needed > 1 and any(len(live.scores) < needed for live in self._live.values()):
             return None  # Which settings are left is not yet known.
         began, trial = time.monotonic(), self._session.ask()
-        self.live[len(self._ledger.names)] = LiveTrial(trial, time.monotonic() - began)
+        self._live[len(self._ledger.names)] = LiveTrial(trial, time.monotonic() - began)
         return f"trial {trial.number}", self._limits.max_steps
 
     def submit(self, job: Job) -> None:
-        self._workers.submit(job.candidate, self.live[job.candidate].trial)
+        self._workers.submit(job.candidate, self._live[job.candidate].trial)
 
     def has_room(self) -> bool:
         return self._workers.has_room()
@@ -122,12 +95,10 @@ class Trials(Source, Pool):
         candidate, step = self._workers.collect(wanted)
         if step.status == DROPPED.status:
             return None
-        live, self._latest, began = self.live[candidate], candidate, time.monotonic()
+        live, began = self._live[candidate], time.monotonic()
         unit = len(live.scores) + 1
-        score = self._take(live, step)
-        if live.status == "finished":
-            self._longest_finished = max(self._longest_finished, len(live.scores))
-        # An end is free, except at once: an objective that never yields would never stop.
+        score = self._take(candidate, step)
+        # An end is free, except at once: an objective without scores would never stop.
         if unit > 1 and step.status in ("finished", "pruned"):
             return self._ledger.retirement(candidate, step.status)
         recording = time.monotonic() - began + (live.seconds_asking if unit == 1 else 0.0)
@@ -141,21 +112,24 @@ class Trials(Source, Pool):
         )
 
     def observe(self, event: UnitEvent) -> RetireEvent | None:
-        status = self.live[event.candidate].status
+        status = self._live[event.candidate].status
         return None if status is None else self._ledger.retirement(event.candidate, status)
 
     def release(self, event: RetireEvent) -> RetireEvent:
-        live = self.live.pop(event.candidate)
-        try:  # first, so that the generator's `finally` can still write to its trial
-            late, error = self._workers.close(event.candidate)
+        candidate, live = event.candidate, self._live[event.candidate]
+        try:  # first, so that the objective's `finally` can still write to its trial
+            late, last = self._workers.close(candidate, is_at_end=self._may_return(live))
             if late is not None and late.status != DROPPED.status:
-                self._take(live, late)
-            live.error = live.error or error
+                self._take(candidate, late)
+            live.error, live.returned = live.error or last.error, live.returned or last.scores
+            if live.status is None and event.status == "finished":
+                self._duties.note_finish(live, is_feasible=self._session.is_feasible(live.trial))
         finally:
-            cause = self._tell_study(event.status, live)
-        is_caught = isinstance(live.error, (*self._limits.catch, WorkerDied))
-        if not is_caught or isinstance(live.error, NotAGeneratorError):
+            cause, told = self._tell_study(event.status, candidate)
+        if not isinstance(live.error, (*self._limits.catch, WorkerDied, NoValue, type(None))):
             self._uncaught = self._uncaught or live.error
+        elif self._is_orderly is not False:
+            self._after_trial(told)
         return replace(event, status="failed" if cause else event.status, error=cause)
 
     def stop_requested(self) -> bool:
@@ -167,75 +141,65 @@ class Trials(Source, Pool):
             self._uncaught = None
             raise error
 
-    def best_of(self, candidate: int) -> tuple[int, float]:
-        """A trial's best step and signed score; (0, -inf) if it has none."""
-        return self._ledger.race.best_of(candidate) or (0, -math.inf)
+    def end(self, *, is_orderly: bool) -> list[int]:
+        """The race is over. Return the trials that are left, in the order to close them."""
+        self._is_orderly = is_orderly
+        return sorted(self._live.best_first(), key=lambda c: not self._may_return(self._live[c]))
 
-    def _paused(self) -> dict[int, LiveTrial]:
-        return {each: live for each, live in self.live.items() if each not in self._ledger.open}
+    def _may_return(self, live: LiveTrial) -> bool:
+        is_wanted = self._is_orderly is not False and live.status is None
+        return is_wanted and self._duties.is_at_end(live) and live.is_finite()
 
-    def _take(self, live: LiveTrial, step: Step) -> float:
+    def _take(self, candidate: int, step: Step) -> float:
         """Record a step, and return the score that the race may count."""
+        live = self._live[candidate]
         live.status, live.error = step.status, step.error
+        if step.status == "finished":
+            live.returned = step.scores
+            is_only_step = bool(step.scores) and not live.scores
+            if is_only_step:
+                self._live.add(candidate, step)
+                self._live.pick(candidate)
+                self._session.note_seconds(live.trial, step)
+            is_feasible = self._session.is_feasible(live.trial)
+            self._duties.note_finish(live, is_feasible=is_feasible)
+            if is_only_step and is_feasible and live.is_finite():
+                return step.scores[0]
         if step.status is not None:
             return math.nan
-        live.scores.append(step.score)
-        if self._session.report(live.trial, len(live.scores), step):
-            self._note_feasible(live)
-            return step.score
-        live.status = "pruned"
-        return math.nan
+        self._live.add(candidate, step)
+        if not self._session.report(live.trial, step, len(live.scores), self._live.pick(candidate)):
+            live.status = "pruned"
+        if live.status or not live.is_finite():
+            return math.nan
+        self._duties.note_step(candidate, step.is_report)
+        return step.scores[0]
 
-    def _note_feasible(self, *trials: LiveTrial) -> None:
-        for live in trials:
-            if live.scores and self._session.has_all_constraints(live.trial):
-                signed = [self._ledger.sign * score for score in live.scores]
-                self._feasible = max(self._feasible or signed, signed, key=max)
-
-    def _is_ahead(self, live: LiveTrial) -> bool:
-        """Whether it has done better than the best feasible trial had after as many steps."""
-        best = max((self._ledger.sign * score for score in live.scores), default=-math.inf)
-        return best > max(self._feasible[: len(live.scores)], default=-math.inf)
-
-    def _must_prove(self, live: LiveTrial) -> bool:
-        """A trial that is ahead of the best feasible one trains until it sets its constraints."""
-        return not self._session.has_all_constraints(live.trial) and self._is_ahead(live)
-
-    def _leader_to_finish(self) -> int | None:
-        """Where `n_trials` is the only end, the best trial trains on after the planned steps.
-
-        One that is ahead of it after as many steps goes first.
-        """
-        ledger = self._ledger
-        if not ledger.is_past_plan() or ledger.open or not self.live or self.has_more():
-            return None
-        ahead = [each for each, live in self.live.items() if self._is_ahead(live)]
-        leader = max(ahead or self.live, key=lambda each: self.best_of(each)[1])
-        scores, best = self.live[leader].scores, self.best_of(leader)[1]
-        if not ahead and best < self._session.best:
-            return None
-        is_long = len(scores) > max(self._longest_finished, 10)
-        if self._limits.max_steps is None and is_long and not ahead:
-            earlier = max(ledger.sign * score for score in scores[: len(scores) // 2])
-            if best - earlier <= _LEVEL * (best - ledger.sign * scores[0]):
-                return None  # Its generator may never end.
-        return leader
-
-    def _tell_study(self, status: str, live: LiveTrial) -> str | None:
-        """Close the trial in the study, and return what went wrong with it, if anything."""
+    def _tell_study(self, status: str, candidate: int) -> tuple[str | None, FrozenTrial]:
+        """Close the trial in the study. Return what went wrong with it, and its record."""
+        best, live = self._live.pick(candidate), self._live.pop(candidate)
         cause, state, trial = None, TrialState.PRUNED, live.trial
-        stopped = status == "pruned" and live.status is None
+        stopped = status == "pruned" and live.status is None and not live.returned
         if live.error is not None:
             cause, state = describe(live.error), TrialState.FAIL
-        elif status != "pruned" and not any(map(math.isfinite, live.scores)):
-            cause, state = "it yielded no finite score", TrialState.FAIL
-        elif status == "failed":
-            cause = f"its score at step {len(live.scores)} was not finite"
-        elif status == "finished" or (stopped and self.is_over and live.scores):
+        elif live.returned:
             state = TrialState.COMPLETE
-        best_open = max((self.best_of(each)[1] for each in self.live), default=-math.inf)
-        told = self._session.close(trial, state, stopped=stopped, best_open=best_open)
+        elif status != "pruned" and not any(all(map(math.isfinite, s)) for s in live.scores):
+            cause, state = "it had no finite score", TrialState.FAIL
+        elif status == "failed":
+            cause = f"its score at step {live.numbers[-1]} was not finite"
+        elif status == "finished" or (stopped and self._is_orderly is not None and live.scores):
+            state = TrialState.COMPLETE
+        if best and not live.returned:
+            with suppress(RuntimeError):  # Another process has closed it.
+                self._session.note_best(trial, len(live.scores), best)
+        is_outdone, is_final = self._live.is_outdone(candidate), bool(self._is_orderly)
+        told = self._session.close(
+            trial, Ending(state, stopped, live.returned, is_outdone, is_final)
+        )
+        if self._live.front and (told.state == TrialState.FAIL or violation(constraints_of(told))):
+            self._live.front.remove(candidate)
         if told.state == TrialState.FAIL:
             message = "Trial %d failed with parameters %s: %s"
             _logger.warning(message, trial.number, trial.params, cause, exc_info=live.error)
-        return cause
+        return cause, told

@@ -91,13 +91,16 @@ class Sampler(ABC):
             for history in self._histories:
                 history.anchor(score)
 
-    def move(self, candidate: int, point: Sequence[float]) -> None:
-        """Note where a candidate of a space lies, which may turn out only after it joined."""
+    def move(self, candidate: int, point: Sequence[float], *, is_exact: bool = True) -> None:
+        """Note where a candidate of a space lies, which may turn out only after it joined.
+
+        One that lies only near the point leaves that setting to be proposed.
+        """
         place = self._places[candidate]
         assert place is not None
         index = self._histories.index(place[0])
         place[0].place(place[1], point[: self.spaces[index].width])
-        if (key := self.spaces[index].key(point)) is not None:
+        if is_exact and (key := self.spaces[index].key(point)) is not None:
             self._used[index].add(key)
 
     def observe(self, candidate: int, score: float, seconds: float = math.nan) -> None:

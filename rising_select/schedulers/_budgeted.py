@@ -100,9 +100,9 @@ class _Index(Policy):
         # Its first reward is unknown, and so earns a bonus even if it will be its last.
         caps = np.maximum(self._caps(like), 2)
         left = arms.affordable()[like]
-        fresh = self._index(self.curves.at_first(like), caps, left) * (left >= 1)
+        fresh = self._index(like, caps, left, fresh=True) * (left >= 1)
         # Where arms rarely swap places, only a new one can pass the leader.
-        boost = min(max(USUAL_UPSETS / self.curves.upsets, 1), _MOST_BOOST)
+        boost = min(max(USUAL_UPSETS / self._upsets(), 1), _MOST_BOOST)
         fresh *= np.where(left >= 1.5 * caps, boost, 1)  # while that leaves room to finish it
         resumed = self._index_now(np.flatnonzero(ready))
         return bool((1 - TIED) * _FRESH * fresh.mean() > resumed.max())
@@ -133,24 +133,31 @@ class _Index(Policy):
         state = arms.n_told, left.tobytes(), arms.alive.tobytes(), arms.max_pulls.tobytes()
         if self._kept is None or self._kept[0] != state:
             index, live = np.zeros(len(arms)), np.flatnonzero(arms.alive & self.curves.scored)
-            index[live] = self._index(self.curves.now(live), self._caps(live), left[live])
+            index[live] = self._index(live, self._caps(live), left[live])
             self._kept = state, index
         return self._kept[1][which]
 
-    def _index(self, facts: Facts, caps: np.ndarray, left: np.ndarray) -> np.ndarray:
-        """The index of arms that could each buy `left` more pulls."""
-        curves, n, left = self.curves, facts.n, np.maximum(left, 1)
-        to_finish = np.where(np.isinf(caps), 1, np.minimum((caps - n) / left, _MOST_NEEDED))
-        return index_of(
-            facts,
-            Scale(curves.top, curves.spread, curves.decay),
-            horizon=np.minimum(caps, n + left),
-            needed=to_finish * self._leader_rising(),
-            price=n * n * facts.rank / left**_THRIFT,
-        )
+    def _index(
+        self, which: np.ndarray, caps: np.ndarray, left: np.ndarray, *, fresh: bool = False
+    ) -> np.ndarray:
+        """The index of arms that could each buy `left` more pulls; if `fresh`, at their first."""
+        curves = self.curves
+        facts = curves.at_first(which) if fresh else curves.now(which)
+        horizon, needed, price = self._terms(facts.n, caps, left)
+        scale = Scale(curves.top, curves.spread, curves.decay)
+        return index_of(facts, scale, horizon=horizon, needed=needed, price=price * facts.rank)
 
-    def _leader_rising(self) -> float:
-        """A leader that is past its peak leaves the budget to the others."""
+    def _terms(self, n: np.ndarray, caps: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The horizon, the share of the budget that is needed, and the price before the rank."""
+        left = np.maximum(left, 1)
+        needed = np.where(np.isinf(caps), 1, np.minimum((caps - n) / left, _MOST_NEEDED))
+        return np.minimum(caps, n + left), needed * self._to_finish(), n * n / left**_THRIFT
+
+    def _upsets(self) -> float:
+        return self.curves.upsets
+
+    def _to_finish(self) -> float:
+        """How many arms must be finished. A leader that is past its peak counts for less."""
         leader = self.arms.leader
         assert leader is not None
         return float(self.curves.now(leader).rising) if self.arms.alive[leader] else 1.0
@@ -162,6 +169,12 @@ def index_of(facts: Facts, scale: Scale, *, horizon: Any, needed: Any, price: An
     `needed` is the share of the remaining budget that finishing would take. `RisingPruner` decides
     by this index too.
     """
+    hope, bonus = outlook(facts, scale, horizon=horizon, needed=needed)
+    return worth(prospect(hope / (bonus + TIED)), facts.motion, facts.sunk, price)
+
+
+def outlook(facts: Facts, scale: Scale, *, horizon: Any, needed: Any) -> tuple[Any, Any]:
+    """In spreads: the lead over the top that an arm should reach, and how wrong that may be."""
     n, unseen = facts.n, np.log(horizon / facts.n)
     gain, noise = scale.in_spreads(facts.gain), np.minimum(scale.in_spreads(facts.noise), 1)
 
@@ -171,9 +184,12 @@ def index_of(facts: Facts, scale: Scale, *, horizon: Any, needed: Any, price: An
 
     doubt = _BONUS * np.where(n == 1, _NO_SLOPE, (1 + gain) * facts.rising) * unseen
     bonus = doubt / (1 + needed) ** _HASTE + np.minimum(_LUCK * noise / np.sqrt(n), 1)
+    return level + rise, bonus
 
-    index = _prospect((level + rise) / (bonus + TIED)) * facts.motion**2 / price
-    return np.where(facts.sunk, _LAST * index, index)
+
+def worth(chance: np.ndarray, motion: np.ndarray, sunk: Any, price: Any) -> np.ndarray:
+    index = chance * motion**2 / price
+    return np.where(sunk, _LAST * index, index)
 
 
 def growth(gain: Any, start: Any, now: Any, horizon: Any, *, decay: float = 0.5) -> Any:
@@ -185,7 +201,7 @@ def growth(gain: Any, start: Any, now: Any, horizon: Any, *, decay: float = 0.5)
     return gain * (1 - (now / horizon) ** decay) / ((now / start) ** decay - 1)
 
 
-def _prospect(lead: np.ndarray) -> np.ndarray:
+def prospect(lead: np.ndarray) -> np.ndarray:
     """1 for a tie with the top; more for a lead, and a heavy tail behind. `lead` is in bonuses."""
     return (1 + np.maximum(lead, 0)) / (1 - np.minimum(lead, 0) / _TAIL) ** _TAIL
 

@@ -84,7 +84,7 @@ def test_n_trials_caps_a_budget_and_the_first_to_run_out_ends_the_call():
 
 
 def test_curves_that_never_cross_leave_the_steps_to_new_trials():
-    study = run(partial(rising, length=50), budget=300, max_steps=50)
+    study = run(partial(rising, length=50), budget=300, max_steps=50, n_trials=300)
     assert len(study.trials) > 60
     assert study.best_trial.last_step >= 45
 
@@ -317,7 +317,7 @@ def test_a_score_that_is_not_finite_ends_its_trial(bad):
     [lambda trial: iter([]), lambda trial: iter([math.nan]), partial(throw, ValueError())],
 )
 def test_a_run_without_any_score_ends_and_warns(objective):
-    with pytest.warns(UserWarning, match="No trial yielded a finite score"):
+    with pytest.warns(UserWarning, match="No trial had a finite score"):
         study = run(objective, budget=5, catch=ValueError)
     assert states(study) == {"FAIL": 5}
 
@@ -391,20 +391,6 @@ def test_only_verbose_prints(capsys):
     assert f"trial {study.best_trial.number}" in capsys.readouterr().out
 
 
-def plain(trial, offset=0):
-    return trial.suggest_float("x", 0, 1) + offset
-
-
-@pytest.mark.parametrize("objective", [plain, partial(plain, offset=0), lambda trial: plain(trial)])
-def test_a_plain_function_is_refused_and_its_result_is_kept(objective, caplog):
-    study = new_study()
-    with pytest.raises(TypeError, match=r"generator function.*yield.*RisingPruner"):
-        run(objective, study, catch=Exception)
-    assert states(study) == {"COMPLETE": 1}
-    assert study.best_value == study.best_params["x"]
-    assert not caplog.text
-
-
 @pytest.mark.parametrize(
     "objective",
     [
@@ -420,11 +406,6 @@ def test_a_function_that_returns_a_generator_is_accepted(objective):
     assert sum(lengths(run(objective, budget=8))) == 8
 
 
-def test_a_multi_objective_study_is_refused():
-    with pytest.raises(ValueError, match=r"multi-objective.*one direction"):
-        run(study=optuna.create_study(directions=["minimize", "maximize"]))
-
-
 async def waits(trial):
     yield 0.5
 
@@ -432,7 +413,7 @@ async def waits(trial):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"budget": None}, "give budget"),
+        ({"budget": None}, "needs an end"),
         ({"budget": 0}, "budget"),
         ({"time_budget": -1}, "time_budget"),
         ({"max_steps": 2.5}, "max_steps"),
@@ -442,8 +423,11 @@ async def waits(trial):
         ({"scheduler": "fastest"}, "Unknown scheduler"),
         ({"scheduler": "successive-rejects", "budget": None, "time_budget": 1}, "budget"),
         ({"catch": "ValueError"}, "catch"),
-        ({"callbacks": [print]}, "callbacks"),
-        ({"objective": 3}, "generator function"),
+        ({"callbacks": [len]}, r"must take \(study, trial\)"),
+        ({"callbacks": [3]}, "callbacks"),
+        ({"timeout": 0}, "timeout"),
+        ({"timeout": 1, "time_budget": 1}, "two names"),
+        ({"objective": 3}, "must be a function"),
         ({"objective": rising(None)}, "without calling it"),
         ({"objective": waits}, "async"),
     ],

@@ -1,5 +1,6 @@
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import optuna
@@ -161,9 +162,6 @@ def test_under_a_time_budget_it_prefers_cheap_settings(clock):
 def test_bad_use_is_refused():
     with pytest.raises(ValueError, match="seed"):
         RisingSampler(seed=-1)
-    study = optuna.create_study(directions=["minimize"] * 2, sampler=RisingSampler())
-    with pytest.raises(ValueError, match="multi-objective"):
-        study.ask().suggest_float("x", 0, 1)
 
 
 def test_a_branch_without_parameters_is_tried_once():
@@ -194,3 +192,24 @@ def test_a_late_parameter_reopens_a_space_that_seemed_used_up():
 
     study = run(objective, new_study(sampler=RisingSampler(0)), budget=300)
     assert study.best_params["x"] == pytest.approx(0.3, abs=0.1)
+
+
+def whole_numbers(trial, high, step=1):
+    yield -abs(trial.suggest_int("x", 0, high, step=step) - 12)
+
+
+def test_a_later_call_may_change_a_range_that_was_used_up():
+    study = run(partial(whole_numbers, high=3), new_study(sampler=RisingSampler(0)))
+    assert len(study.trials) == 4
+    assert len(run(partial(whole_numbers, high=3), study).trials) == 5  # one shows the range
+    run(partial(whole_numbers, high=20), study)
+    assert {trial.params["x"] for trial in study.trials} == set(range(21))
+
+
+@pytest.mark.filterwarnings("ignore:Fixed parameter")
+@pytest.mark.parametrize("queued", [-2, 3, 40])
+def test_an_enqueued_value_that_is_no_setting_hides_none(queued):
+    study = new_study(sampler=RisingSampler(0))
+    study.enqueue_trial({"x": queued})
+    run(partial(whole_numbers, high=6, step=2), study)
+    assert sorted(trial.params["x"] for trial in study.trials) == sorted([0, 2, 4, 6, queued])

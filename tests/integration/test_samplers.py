@@ -1,5 +1,6 @@
 """Optuna's own samplers, and constraints, under `optimize`."""
 
+import inspect
 import itertools
 import pickle
 from functools import partial
@@ -11,7 +12,7 @@ from optuna import samplers
 from optuna.trial import TrialState
 
 from rising_select import RisingSampler
-from tests.integration.runs import assert_settled, failing_at, lengths, rising, run, states
+from tests.integration.runs import Watched, assert_settled, failing_at, lengths, rising, run, states
 from tests.integration.studies import new_study
 
 pytestmark = [
@@ -89,7 +90,7 @@ def test_a_late_parameter_that_the_sampler_cannot_learn_warns():
         yield trial.suggest_float("x", 0, 1)
         yield 1 + trial.suggest_float("late", 0, 1)
 
-    with pytest.warns(UserWarning, match="'late' is suggested after the first yield"):
+    with pytest.warns(UserWarning, match="'late' is suggested after the first score"):
         run(objective, new_study(sampler=samplers.NSGAIISampler(population_size=4, seed=0)))
 
 
@@ -106,11 +107,17 @@ def test_importances_find_the_parameter_that_matters(make):
 
 
 def finite(kind, **space):
-    return samplers.GridSampler(space, seed=0) if kind == "grid" else samplers.BruteForceSampler(0)
+    if kind == "grid":
+        return samplers.GridSampler(space, seed=0)
+    if kind == "brute force":
+        return samplers.BruteForceSampler(0)
+    if "avoid_premature_stop" not in inspect.signature(samplers.BruteForceSampler).parameters:
+        pytest.skip("needs a newer Optuna")
+    return samplers.BruteForceSampler(0, avoid_premature_stop=True)
 
 
 @pytest.mark.parametrize("size", [1, 3, 30])
-@pytest.mark.parametrize("kind", ["grid", "brute force"])
+@pytest.mark.parametrize("kind", ["grid", "brute force", "thorough"])
 def test_a_finite_sampler_gives_each_setting_once_over_all_calls(kind, size):
     def objective(trial):
         x = trial.suggest_int("x", 1, size)
@@ -127,7 +134,7 @@ def test_a_finite_sampler_gives_each_setting_once_over_all_calls(kind, size):
 
 
 @pytest.mark.parametrize(("late", "max_live"), [(2, 20), (2, 3), (7, 20), (7, 3)])
-@pytest.mark.parametrize("kind", ["grid", "brute force"])
+@pytest.mark.parametrize("kind", ["grid", "brute force", "thorough"])
 def test_a_finite_sampler_covers_a_late_parameter(kind, late, max_live):
     def objective(trial):
         score = trial.suggest_int("a", 0, 7)
@@ -251,3 +258,36 @@ def test_a_wrapped_sampler_that_never_gets_to_learn_warns():
     sampler = samplers.PartialFixedSampler({"y": 0}, samplers.NSGAIISampler(seed=0))
     with pytest.warns(UserWarning, match="first 50 trials at random"):
         run(study=new_study(sampler=sampler), budget=20)
+
+
+@pytest.mark.parametrize("at", [1, 2, 4])
+@pytest.mark.parametrize(
+    "make",
+    [
+        RisingSampler,
+        samplers.TPESampler,
+        samplers.CmaEsSampler,
+        samplers.QMCSampler,
+        partial(samplers.NSGAIISampler, population_size=4),
+        partial(samplers.NSGAIIISampler, population_size=4),
+    ],
+)
+def test_a_sampler_survives_trials_that_fail_after_a_score(make, at):
+    def objective(trial):
+        for step, score in enumerate(bowl(trial)):
+            if step == at and trial.number % 3:
+                raise MemoryError
+            yield score
+
+    study = run(objective, new_study(sampler=make(seed=0)), catch=MemoryError, max_live=6)
+    assert states(study)["FAIL"]
+    assert {len(trial.params) for trial in study.trials} == {2}
+    assert_settled(study)
+
+
+def test_a_sampler_that_does_not_learn_has_its_trials_start_first():
+    def first_steps(sampler):
+        run(watched := Watched(), new_study(sampler=sampler), budget=200)
+        return len(set(watched.order[:60]))
+
+    assert first_steps(samplers.RandomSampler(0)) == 60 > first_steps(samplers.TPESampler(seed=0))

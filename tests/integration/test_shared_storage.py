@@ -13,7 +13,7 @@ from optuna.trial import TrialState
 
 from rising_select import RisingSampler
 from rising_select.integration.study import _owner
-from rising_select.integration.study._records import OWNER
+from rising_select.integration.study._records import OWNER, REPORTS
 from tests.integration.runs import assert_settled, failing_at, lengths, rising, run, states
 from tests.integration.studies import new_study, storage_at
 
@@ -96,6 +96,39 @@ def test_a_trial_that_was_closed_from_outside_ends_and_the_call_goes_on():
                 trial.study.tell(0, state=TrialState.PRUNED)
             yield score
 
-    study = run(objective)
+    study = run(objective, n_trials=30)
     assert lengths(study)[0] == 1
     assert sum(lengths(study)) == 99
+
+
+@pytest.mark.filterwarnings(
+    "ignore::optuna.exceptions.ExperimentalWarning", "ignore::FutureWarning"
+)
+def test_a_storage_with_a_heartbeat_retries_a_dead_trial_and_keeps_waiting_ones(tmp_path):
+    storage = optuna.storages.RDBStorage(
+        f"sqlite:///{tmp_path}/study.db",
+        heartbeat_interval=1,
+        grace_period=2,
+        failed_trial_callback=optuna.storages.RetryFailedTrialCallback(),
+    )
+    study = new_study(storage=storage)
+    with pytest.warns(UserWarning, match="Heartbeat"):
+        dead = study.ask()
+    x = dead.suggest_float("x", 0, 1)
+    storage.record_heartbeat(dead._trial_id)
+
+    def objective(trial):
+        time.sleep(3.2 if trial.number == 2 else 0)
+        yield from rising(trial)
+
+    run(objective, study, budget=12)
+    assert [trial.number for trial in study.get_trials(states=[TrialState.FAIL])] == [0]
+    assert [trial.params["x"] for trial in study.trials].count(x) == 2
+
+
+def test_a_killed_trial_that_had_yet_to_return_is_pruned():
+    study = new_study()
+    marks = {OWNER: {"lock": "/elsewhere", "seen": 0}, REPORTS: True}
+    facts = {"intermediate_values": {1: 3.0}, "system_attrs": marks}
+    study.add_trial(optuna.trial.create_trial(state=TrialState.RUNNING, **facts))
+    assert run(study=study, budget=2).trials[0].state == TrialState.PRUNED

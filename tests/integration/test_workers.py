@@ -187,17 +187,13 @@ def test_ctrl_c_closes_every_generator():
 
 
 def test_an_objective_that_cannot_be_sent_is_refused_before_any_trial():
+    def objective(trial, lock):
+        yield from rising(trial)
+
     study = new_study()
     with pytest.raises(pickle.PicklingError, match=r"picklable.*threading"):
-        run(partial(lambda trial, lock: rising(trial), lock=threading.Lock()), study, n_jobs=2)
+        run(partial(objective, lock=threading.Lock()), study, n_jobs=2)
     assert not study.trials
-
-
-def test_a_plain_function_is_refused_and_its_result_is_kept():
-    study = new_study()
-    with pytest.raises(TypeError, match="generator function"):
-        run(lambda trial: trial.suggest_float("x", 0, 1), study, n_jobs=2)
-    assert study.best_value == study.best_params["x"]
 
 
 @pytest.mark.usefixtures("_threads")

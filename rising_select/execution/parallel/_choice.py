@@ -63,10 +63,10 @@ def _given(n_jobs: int | None) -> int:
 
 
 def resolve(
-    n_jobs: int | None,
+    n_jobs: int | None, *, prefer: str | None = None
 ) -> tuple[Literal["here", "threads", "processes", "dask"], int, Any]:
     """Where units run, how many at once, and joblib's backend."""
-    backend = get_active_backend()[0]
+    backend = (get_active_backend(prefer=prefer) if prefer else get_active_backend())[0]
     name = type(backend).__name__
     # Inside someone else's parallel loop the cores are taken. The same asks are still kept
     # open, so that the result is the same as outside.

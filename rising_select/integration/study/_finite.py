@@ -9,7 +9,9 @@ from optuna.samplers import BruteForceSampler, GridSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from rising_select._utils._isolation import overridden
+from rising_select.integration._reading import is_within
 from rising_select.integration.study._records import LAST_SUGGESTION, STOPPED, Records, part_of
+from rising_select.integration.study._scores import count_steps
 from rising_select.integration.study._stopping import StopFlag
 from rising_select.integration.study._view import in_state, view_of
 
@@ -31,14 +33,22 @@ class Coverage:
             self._records.mark(number, LAST_SUGGESTION, step)
 
     def __call__(self, trials: list[FrozenTrial], but: int) -> list[FrozenTrial]:
-        """The trials without those that ended before they had all their parameters."""
+        """The trials without those that ended before they had all their parameters.
+
+        One that has them all appears as ended, or `avoid_premature_stop` would start it again.
+        """
         self.depth = max((each.system_attrs.get(LAST_SUGGESTION, 1) for each in trials), default=1)
         starts = {_path(each)[:end] for each in trials for end in range(len(each.params))}
-        return [
-            trial
-            for trial in trials
-            if trial.number == but or not (trial.state.is_finished() and self._cut(trial, starts))
-        ]
+        shown = []
+        for trial in trials:
+            if trial.number == but or trial.state == TrialState.WAITING:
+                shown.append(trial)
+            elif trial.state == TrialState.RUNNING:
+                is_whole = count_steps(trial) >= self.depth and not self._cut(trial, starts)
+                shown.append(in_state(trial, TrialState.PRUNED) if is_whole else trial)
+            elif not self._cut(trial, starts):
+                shown.append(trial)
+        return shown
 
     def is_complete(self) -> bool:
         """These samplers say so only as a trial ends, so they are shown all trials as ended."""
@@ -55,7 +65,7 @@ class Coverage:
         return flag.raised
 
     def _cut(self, trial: FrozenTrial, starts: set[tuple[str, ...]]) -> bool:
-        if STOPPED in trial.system_attrs and (trial.last_step or 0) < self.depth:
+        if STOPPED in trial.system_attrs and count_steps(trial) < self.depth:
             return True
         # A grid gives a trial its whole setting at once. Brute force raises at half a one.
         return _path(trial) in starts and "grid_id" not in trial.system_attrs
@@ -77,12 +87,14 @@ def _is_covered(trials: list[FrozenTrial], known: tuple[str, ...]) -> bool:
     name = next((name for each in trials for name in each.params if name not in known), None)
     if name is None:
         return True
+    having = [trial for trial in trials if name in trial.params]
+    latest = having[-1].distributions[name]
+    if (size := _size(latest)) > len(having):
+        return False
     branches: dict[float, list[FrozenTrial]] = {}
-    for trial in trials:
-        if distribution := trial.distributions.get(name):
-            if (size := _size(distribution)) > len(trials):
-                return False
-            branches.setdefault(distribution.to_internal_repr(trial.params[name]), []).append(trial)
+    for trial in having:
+        if is_within(trial.params[name], latest):
+            branches.setdefault(latest.to_internal_repr(trial.params[name]), []).append(trial)
     return len(branches) >= size and all(_is_covered(b, (*known, name)) for b in branches.values())
 
 

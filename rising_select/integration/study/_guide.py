@@ -13,7 +13,8 @@ from rising_select._utils._warnings import warn
 from rising_select.integration._reading import Pace
 from rising_select.integration._sampler import RisingSampler
 from rising_select.integration.study._finite import FINITE, Coverage, is_used_up
-from rising_select.integration.study._records import Records, best_report, part_of
+from rising_select.integration.study._records import Records, part_of
+from rising_select.integration.study._scores import best_of, count_steps, signs_of
 from rising_select.integration.study._stopping import StopFlag
 from rising_select.integration.study._view import AsComplete, view_of
 
@@ -25,13 +26,15 @@ _JOINT = (samplers.GPSampler, samplers.CmaEsSampler, samplers.QMCSampler, *_GENE
 class Guide(samplers.BaseSampler):
     """Passes every call on to the study's sampler, with the view of the study that it needs."""
 
-    def __init__(
-        self, study: Study, records: Records, late: set[str], sign: float, pace: Pace | None
-    ) -> None:
-        self._study, self._sign = study, sign
+    def __init__(self, study: Study, records: Records, late: set[str], pace: Pace | None) -> None:
+        self._study, self._signs = study, signs_of(study)
         self.coverage = Coverage(study, records) if part_of(study.sampler, FINITE) else None
+        #: Whether the sampler ignores the scores.
+        self.is_blind = type(study.sampler) in (samplers.RandomSampler, samplers.QMCSampler)
         self._is_ours = part_of(study.sampler, RisingSampler) is not None
-        self._shown = self.coverage or AsComplete(study, late, sign)
+        self._shown = self.coverage or AsComplete(
+            study, late, hides=part_of(study.sampler, _GENETIC) is None
+        )
         self._current, self._warned_late = -1, False
         self._view = view_of(study, records, self._show)
         #: Raised when the sampler calls `study.stop()`, to say that it has nothing new.
@@ -51,7 +54,9 @@ class Guide(samplers.BaseSampler):
         if self._is_covered is None and self.coverage:
             self._is_covered = self.coverage.is_complete()
         elif self._is_covered is None and isinstance(self._study.sampler, RisingSampler):
-            self._is_covered = is_used_up(self._study.get_trials(deepcopy=False))
+            # Only a trial of this call shows today's ranges.
+            trials = self._study.get_trials(deepcopy=False)
+            self._is_covered = self._current >= 0 and is_used_up(trials)
         return not (self._is_covered or self._stop.raised)
 
     def note_change(self) -> None:
@@ -76,15 +81,15 @@ class Guide(samplers.BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: Any
     ) -> Any:
-        sampler, step = self._study.sampler, (trial.last_step or 0) + 1
+        sampler, step = self._study.sampler, count_steps(trial) + 1
         self._is_covered = None
         if self.coverage:
             self.coverage.note_suggestion(trial.number, step)
         elif step > 1 and not self._warned_late and (joint := part_of(sampler, _JOINT)):
             self._warned_late = True
             warn(
-                f"{param_name!r} is suggested after the first yield, so most trials never have it "
-                f"and {joint} cannot learn it. Suggest it before the first yield, or use "
+                f"{param_name!r} is suggested after the first score, so most trials never have it "
+                f"and {joint} cannot learn it. Suggest it before the first score, or use "
                 "RisingSampler or TPESampler."
             )
         view = self._view_for(trial)
@@ -95,9 +100,8 @@ class Guide(samplers.BaseSampler):
     ) -> None:
         if self.coverage:  # It would only say that the space is covered, and too early.
             return
-        best = best_report(trial.intermediate_values, self._sign)
-        if state == TrialState.PRUNED and best:
-            state, values = TrialState.COMPLETE, [best[1]]
+        if state == TrialState.PRUNED and (best := best_of(trial, self._signs)):
+            state, values = TrialState.COMPLETE, list(best.scores)
         self._study.sampler.after_trial(self._view_for(trial), trial, state, values)
 
     def warn_if_unlearnt(self) -> None:

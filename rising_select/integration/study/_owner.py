@@ -4,16 +4,20 @@ A process holds a lock file, which the system releases however it dies. Where th
 seen, as from another machine, a heartbeat in the storage decides.
 """
 
+import math
 import re
 import tempfile
 import threading
 import time
 import uuid
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from optuna import Study, Trial
+from optuna.storages import fail_stale_trials
 from optuna.trial import FrozenTrial
 
 from rising_select.integration.study._records import OWNER, Records
@@ -31,6 +35,8 @@ class Owner:
         self._records = records
         self._path = Path(tempfile.gettempdir(), f"rising-select-{uuid.uuid4().hex}.lock")
         self._numbers: set[int] = set()
+        #: The seconds between the storage's own heartbeats, if it has them.
+        self.storage_beats = getattr(records.storage, "get_heartbeat_interval", lambda: None)()
 
     @contextmanager
     def alive(self) -> Iterator[None]:
@@ -47,21 +53,43 @@ class Owner:
         finally:
             self._path.unlink(missing_ok=True)
 
-    def claim(self, number: int) -> None:
-        self._numbers.add(number)
-        self._sign(number)
+    def ask(self, study: Study) -> Trial:
+        with self._unwarned():
+            trial = study.ask()
+        self._numbers.add(trial.number)
+        self._sign(trial.number)
+        return trial
+
+    def fail_stale(self, study: Study) -> None:
+        """As `study.optimize` does before each trial."""
+        if self.storage_beats:
+            with self._unwarned():
+                fail_stale_trials(study)
+
+    def _unwarned(self) -> AbstractContextManager[None]:
+        """Optuna takes it that nobody beats for a trial that was asked for."""
+        return _ignoring("Heartbeat of|fail_stale_trials") if self.storage_beats else nullcontext()
 
     def let_go(self, number: int) -> None:
         self._numbers.discard(number)
 
     def _sign(self, number: int) -> None:
         self._records.mark(number, OWNER, {"lock": str(self._path), "seen": time.time()})
+        if self.storage_beats:
+            self._records.record_heartbeat(number)
 
     def _beat(self, ended: threading.Event) -> None:
-        while not ended.wait(HEARTBEAT_SECONDS):
+        while not ended.wait(min(HEARTBEAT_SECONDS, self.storage_beats or math.inf)):
             for number in self._numbers.copy():
                 with suppress(Exception):  # It has just closed, or the next beat gets through.
                     self._sign(number)
+
+
+@contextmanager
+def _ignoring(message: str) -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", f".*({message})")
+        yield
 
 
 def orphans(running: Iterable[FrozenTrial]) -> Iterator[FrozenTrial]:

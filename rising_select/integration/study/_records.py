@@ -1,15 +1,13 @@
 """What a study records about its trials: best scores, and our own marks."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
 from optuna import Study
 from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
-from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 # Keys of a trial's system attributes. They are a stored format.
 #: {"lock": the path of its process's lock file, "seen": when that last showed life}
@@ -20,6 +18,10 @@ STOPPED = "rising_select:stopped"
 LAST_SUGGESTION = "rising_select:last_suggestion"
 #: The names of constraints that are set after the first step.
 LATE = "rising_select:late_constraints"
+#: True if it reports its scores, so that its value is the one that it returns.
+REPORTS = "rising_select:reports"
+#: With several objectives: {"step": the one that it is judged by, "scores": its, "steps": in all}
+BEST = "rising_select:best"
 #: Where Optuna keeps the result of a sampler's `constraints_func`.
 CONSTRAINTS = "constraints"
 
@@ -41,23 +43,15 @@ class Records:
     def set_user_attr(self, number: int, key: str, value: Any) -> None:
         self.storage.set_trial_user_attr(self._id(number), key, value)
 
+    def close(self, number: int, state: TrialState, values: Sequence[float]) -> None:
+        self.storage.set_trial_state_values(self._id(number), state, list(values))
+
+    def record_heartbeat(self, number: int) -> None:
+        self.storage.record_heartbeat(self._id(number))
+
 
 def _is_storage(value: Any) -> bool:
     return isinstance(value, BaseStorage) or hasattr(value, "get_all_trials")
-
-
-def best_report(reports: Mapping[int, float], sign: float) -> tuple[int, float] | None:
-    """The first step with the best finite score, and that score."""
-    finite = [(-sign * score, step) for step, score in reports.items() if math.isfinite(score)]
-    if not finite:
-        return None
-    step = min(finite)[1]
-    return step, reports[step]
-
-
-def sign_of(study: Study) -> float:
-    """The factor that makes higher better."""
-    return 1.0 if study.direction == StudyDirection.MAXIMIZE else -1.0
 
 
 def parts_of(sampler: BaseSampler) -> Iterator[BaseSampler]:

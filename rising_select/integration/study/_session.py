@@ -1,10 +1,9 @@
 """The study's side of one call of `optimize`: asking for trials, reporting, and closing them."""
 
 import copy
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import NamedTuple
 
 from optuna import Study, Trial
 from optuna.trial import FrozenTrial, TrialState
@@ -21,29 +20,52 @@ from rising_select.integration.study._constraints import (
 )
 from rising_select.integration.study._guide import Guide
 from rising_select.integration.study._owner import Owner, orphans
-from rising_select.integration.study._records import LATE, STOPPED, Records, best_report
+from rising_select.integration.study._records import BEST, LATE, REPORTS, STOPPED, Records
+from rising_select.integration.study._scores import (
+    Best,
+    Scores,
+    best_of,
+    is_covered,
+    signed,
+    signs_of,
+)
 from rising_select.integration.study._stopping import CtrlC, StopFlag
+
+
+class Ending(NamedTuple):
+    """How a trial left the race. Its scores and constraints may call for another state."""
+
+    state: TrialState
+    #: True if it could still have trained.
+    stopped: bool = False
+    returned: Scores = ()
+    #: True if an open trial is better.
+    is_outdone: bool = False
+    #: True if the budget is spent, so that no other trial will return.
+    is_final: bool = False
 
 
 class Session:
     """Trials come from a shallow copy of the study, so that the user's keeps its sampler."""
 
-    def __init__(self, study: Study, sign: float, pace: Pace | None) -> None:
+    def __init__(self, study: Study, pace: Pace | None) -> None:
         self.ctrl_c, self._records, self._pace = CtrlC(), Records(study), pace
-        self._given, self._study, self._sign = study, copy.copy(study), sign
+        self._given, self._study, self.signs = study, copy.copy(study), signs_of(study)
         #: The constraints that some trial set only after its first step. Optuna takes a trial
         #: without a constraint for feasible. That is right where only one branch of the objective
         #: has it, and wrong for a trial that was stopped before it got so far.
         self.late: set[str] = set()
-        self._study.sampler = self.guide = Guide(study, self._records, self.late, sign, pace)
+        self._study.sampler = self.guide = Guide(study, self._records, self.late, pace)
         self._owner = Owner(self._records)
         self._stops = StopFlag(study), StopFlag(self._study)
         #: By trial, how far `constraints_func` said it was from feasible at its last step.
         self._violations: dict[int, float] = {}
         #: By open trial, its constraints after its last step.
         self._constraints: dict[int, dict[str, float]] = {}
-        #: The best signed value of a complete trial that meets its constraints.
-        self.best = -math.inf
+        #: The best signed values of the complete trials that meet their constraints.
+        self.front: list[Scores] = []
+        #: Whether any of those trials ran to its end.
+        self._has_finished = self._has_stand_in = False
         for trial in self._study.get_trials(deepcopy=False):
             self._note(trial)
 
@@ -52,6 +74,7 @@ class Session:
         given, own = (overridden(flag.study, stop=flag) for flag in self._stops)
         with self.ctrl_c.watched(), given, own, self._owner.alive():
             self._close_orphans()
+            self._owner.fail_stale(self._given)
             yield
             self._close_orphans()  # of processes that died meanwhile
         self.ctrl_c.check()
@@ -66,110 +89,153 @@ class Session:
         return any(flag.raised for flag in self._stops)
 
     def ask(self) -> Trial:
-        trial = self._study.ask()
-        vars(trial)["report"] = _ignore_report
-        self._owner.claim(trial.number)
-        return trial
+        self._owner.fail_stale(self._given)
+        return self._owner.ask(self._study)
 
-    def report(self, trial: Trial, number: int, step: Step) -> bool:
-        """Record a trial's step with this number, and say whether the trial can still win."""
+    def report(self, trial: Trial, step: Step, count: int, best: Best | None) -> bool:
+        """Record the last of `count` steps, and say whether the trial can still win.
+
+        Optuna has no place for several objectives' steps, so only the `best` of those is kept.
+        """
         self.guide.note_change()
         try:
-            Trial.report(trial, step.score, number)
+            if count == 1 and step.is_report:
+                self._records.mark(trial.number, REPORTS, True)
+            if len(self.signs) == 1:
+                Trial.report(trial, step.scores[0], step.number)
+            elif best:
+                self.note_best(trial, count, best)
         except RuntimeError:
             if self._records.read(trial.number).state.is_finished():
                 return False  # Another process took ours for dead, and closed it.
             raise
-        if self._pace:
-            self._pace.note(trial.number, step.seconds)
+        self.note_seconds(trial, step)
         constraints = self._read_constraints(trial)
         return not violation(constraints) and not self._stays_infeasible(trial.number)
+
+    def note_best(self, trial: Trial, count: int, best: Best) -> None:
+        noted = {"step": best.step, "scores": list(best.scores), "steps": count}
+        self._records.mark(trial.number, BEST, noted)
+
+    def note_seconds(self, trial: Trial, step: Step) -> None:
+        if self._pace:
+            self._pace.note(trial.number, step.seconds)
+
+    def is_feasible(self, trial: Trial) -> bool:
+        """For one that has ended, and so has set all the constraints that it will."""
+        frozen = self._records.read(trial.number)
+        early = early_constraints(self._given.sampler, frozen) or ()
+        return not violation(constraints_of(frozen)) and not violation(early)
 
     def has_all_constraints(self, trial: Trial) -> bool:
         return self.late.issubset(self._constraints.get(trial.number, {}))
 
-    def close(
-        self, trial: Trial, state: TrialState, *, stopped: bool, best_open: float
-    ) -> FrozenTrial:
+    def close(self, trial: Trial, ending: Ending) -> FrozenTrial:
         self.guide.note_change()
         if trial.number in self._constraints:
             with suppress(RuntimeError):  # Another process has closed it.
                 self._read_constraints(trial)
             del self._constraints[trial.number]
         self._owner.let_go(trial.number)
-        return self._tell(trial.number, state, stopped=stopped, best_open=best_open)
+        return self._tell(trial.number, ending)
 
     def warn_of_result(self, has_score: bool, n_started: int) -> None:
         """Say why the study's best trial is not what the user will take it for."""
         trials = self._study.get_trials(deepcopy=False)
         if not n_started:
             warn(f"{self._given.sampler} has no setting left, so optimize started no trial.")
-        elif self.best == -math.inf and any(violation(constraints_of(t)) for t in trials):
-            advice = f" Set {sorted(self.late)} before the first yield, if you can."
+        elif not self.front and any(violation(constraints_of(t)) for t in trials):
+            advice = f" Set {sorted(self.late)} before the first score, if you can."
             warn(
                 "No trial has met its constraints. Raise the budget, or narrow the ranges."
                 + (advice if self.late else "")
             )
         elif not has_score:
             warn(
-                "No trial yielded a finite score within its constraints, so this call of optimize "
+                "No trial had a finite score within its constraints, so this call of optimize "
                 "added no result. The 'rising_select' logger has the cause for each that failed."
             )
-        elif self.late and self.best > -math.inf:
-            best = self._study.best_trial
-            missing = sorted(self.late.difference(constraints_of(best)))
-            if missing and STOPPED in best.system_attrs:
-                warn(
-                    f"The best trial, number {best.number}, ended before it set the constraints "
-                    f"{missing}, so it may violate them. Set them before the first yield."
-                )
+        elif self._has_stand_in:
+            warn(
+                "The budget ended before any objective returned, so the best trial has its best "
+                "reported score as its value. Raise the budget, or give max_steps."
+            )
+        elif self.late and self.front:
+            self._warn_of_missing_constraints(self._study.best_trials)
         self.guide.warn_if_unlearnt()
 
-    def _tell(
-        self, number: int, state: TrialState, *, stopped: bool, best_open: float = -math.inf
-    ) -> FrozenTrial:
-        """Close a trial in this state, or in the one that its scores and constraints call for.
+    def _warn_of_missing_constraints(self, best_trials: Sequence[FrozenTrial]) -> None:
+        for best in best_trials:
+            missing = sorted(self.late.difference(constraints_of(best)))
+            if missing and STOPPED in best.system_attrs:
+                return warn(
+                    f"The best trial, number {best.number}, ended before it set the constraints "
+                    f"{missing}, so it may violate them. Set them before the first score."
+                )
+        return None
 
-        That makes the study's best trial the best feasible one of all. `best_open` is the best
-        signed score of the trials that are still to be closed.
-        """
-        trial, value = self._records.read(number), None
+    def _tell(self, number: int, ending: Ending) -> FrozenTrial:
+        trial = self._records.read(number)
         if trial.state.is_finished():
             return trial
-        best = best_report(trial.intermediate_values, self._sign)
-        if best is None:
-            state = TrialState.FAIL if state == TrialState.COMPLETE else state
-        elif state != TrialState.FAIL:
-            score, constraints = self._sign * best[1], constraints_of(trial)
-            # An open trial that is ahead may yet turn out to be infeasible. But before any
-            # constraint is known, this one may be too, and Optuna would never find out.
-            leads = score >= best_open or constraints
-            if score > self.best and leads and not violation(constraints):
-                state = TrialState.COMPLETE
-            if stopped and not self.late.issubset(constraints):
-                state = TrialState.PRUNED
-            if state == TrialState.COMPLETE:
-                value = best[1]
-                self._records.set_user_attr(number, "best_step", best[0])
-        if stopped:
+        best = best_of(trial, self.signs)
+        state = self._state_for(trial, best, ending)
+        has_own_note = ending.returned and "best_step" in trial.user_attrs
+        if state == TrialState.COMPLETE and best and not has_own_note:
+            self._records.set_user_attr(number, "best_step", best.step)
+        if ending.stopped:
             self._records.mark(number, STOPPED, True)
-        self._note(told := self._study.tell(number, value, state, skip_if_finished=True))
+        if state == TrialState.PRUNED and best and len(self.signs) > 1:
+            # `tell` would leave it without values.
+            self.guide.after_trial(self._study, trial, state, None)
+            self._records.close(number, state, best.scores)
+            return self._records.read(number)
+        values = ending.returned or (best and best.scores) if state == TrialState.COMPLETE else None
+        self._note(told := self._study.tell(number, values, state, skip_if_finished=True))
         return told
+
+    def _state_for(self, trial: FrozenTrial, best: Best | None, ending: Ending) -> TrialState:
+        """That which makes the study's best trials the best feasible ones of all."""
+        if ending.state == TrialState.FAIL or ending.returned:
+            return ending.state
+        if best is None:
+            return TrialState.FAIL if ending.state == TrialState.COMPLETE else ending.state
+        constraints = constraints_of(trial)
+        if ending.stopped and not self.late.issubset(constraints):
+            return TrialState.PRUNED
+        # An open trial that is ahead may yet turn out to be infeasible. But before any
+        # constraint is known, this one may be too, and Optuna would never find out.
+        leads = (constraints or not ending.is_outdone) and not violation(constraints)
+        leads = leads and not is_covered(signed(best.scores, self.signs), self.front)
+        if REPORTS not in trial.system_attrs:
+            return TrialState.COMPLETE if leads else ending.state
+        # What it would return may be another metric, and the code that saves its model never ran.
+        if not ending.stopped:
+            return ending.state
+        if leads and ending.is_final and not self._has_finished:
+            self._has_stand_in = True
+            return TrialState.COMPLETE
+        return TrialState.PRUNED
 
     def _close_orphans(self) -> None:
         """Close the trials of killed calls, with what they had found."""
         for trial in orphans(self._study.get_trials(deepcopy=False, states=(TrialState.RUNNING,))):
+            has_value = REPORTS not in trial.system_attrs and best_of(trial, self.signs)
+            if self._owner.storage_beats and not has_value:
+                continue  # Optuna fails it, and tries it again if the storage says so.
             try:
-                self._tell(trial.number, TrialState.COMPLETE, stopped=True)
+                self._tell(trial.number, Ending(TrialState.COMPLETE, stopped=True))
             except (RuntimeError, ValueError):
                 if not self._records.read(trial.number).state.is_finished():
                     raise  # Otherwise, another process was quicker.
 
     def _note(self, trial: FrozenTrial) -> None:
         self.late.update(trial.system_attrs.get(LATE, ()))
-        if trial.state == TrialState.COMPLETE and not violation(constraints_of(trial)):
-            assert trial.value is not None
-            self.best = max(self.best, self._sign * trial.value)
+        if trial.state != TrialState.COMPLETE or violation(constraints_of(trial)):
+            return
+        self._has_finished |= not {STOPPED, REPORTS} <= trial.system_attrs.keys()
+        if not is_covered(point := signed(trial.values, self.signs), self.front):
+            self.front = [*(each for each in self.front if not is_covered(each, [point])), point]
 
     def _read_constraints(self, trial: Trial) -> dict[str, float]:
         """An open trial's constraints. Any that it lacked after an earlier step is late."""
@@ -184,12 +250,7 @@ class Session:
         """Unlike a constraint that was set, the result of `constraints_func` may improve."""
         if constraints_func(sampler := self._given.sampler) is None:
             return False
-        before = self._violations.get(number, math.inf)
+        before = self._violations.get(number, float("inf"))
         now = violation(early_constraints(sampler, self._records.read(number)) or ())
-        self._violations[number] = now or math.inf
+        self._violations[number] = now or float("inf")
         return now >= before
-
-
-def _ignore_report(*args: Any, **kwargs: Any) -> None:
-    """A trial's reports are its yielded scores. Others would be taken for such."""
-    warn("optimize reports each yielded score itself, so trial.report() is ignored. Remove it.")

@@ -8,6 +8,7 @@ import copy
 from collections.abc import Callable, Container
 from typing import Any
 
+import numpy as np
 from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
@@ -16,7 +17,8 @@ from rising_select.integration.study._constraints import (
     constraints_of,
     early_constraints,
 )
-from rising_select.integration.study._records import CONSTRAINTS, LATE, OWNER, Records, best_report
+from rising_select.integration.study._records import CONSTRAINTS, LATE, OWNER, Records
+from rising_select.integration.study._scores import Best, Values, best_of, signs_of
 
 Show = Callable[[list[FrozenTrial]], list[FrozenTrial]]
 
@@ -46,39 +48,57 @@ def view_of(study: Study, records: Records, show: Show) -> Study:
 class AsComplete:
     """Shows each trial of `optimize` that has a score as complete."""
 
-    def __init__(self, study: Study, late: set[str], sign: float) -> None:
-        """`late` is the session's own set of late constraints, and grows with the study."""
-        self._study, self._late, self._sign = study, late, sign
-        self._closed: dict[int, FrozenTrial] = {}
+    def __init__(self, study: Study, late: set[str], *, hides: bool) -> None:
+        """`late` is the session's own set of late constraints, and grows with the study.
+
+        A trial that should not count appears as failed if `hides`, and else as the worst. A
+        genetic sampler remembers its population, and breaks if one of those loses its value.
+        """
+        self._study, self._late, self._hides = study, late, hides
+        self._signs = signs_of(study)
+        self._values = Values(self._signs)
+        self._closed: dict[int, Best | None] = {}
 
     def __call__(self, trials: list[FrozenTrial], but: int) -> list[FrozenTrial]:
-        shown = [
-            trial if trial.number == but else self._closed.get(trial.number) or self._show(trial)
-            for trial in trials
-        ]
-        if not self._late:
+        unread = [trial for trial in trials if trial.number not in self._closed]
+        self._values.learn(unread)
+        self._late.update(name for trial in unread for name in trial.system_attrs.get(LATE, ()))
+        shown = [trial if trial.number == but else self._show(trial) for trial in trials]
+        if self._hides:
             return shown
-        # One that has not set its constraints would pass for feasible. Samplers skip failures.
-        return [in_state(each, TrialState.FAIL) if self._lacks(each) else each for each in shown]
+        values = [trial.values for trial in shown if trial.values] or [self._signs]
+        worst = (np.min(np.multiply(values, self._signs), axis=0) * self._signs).tolist()
+        return [_complete(each, worst) if self._is_hidden(each) else each for each in shown]
 
-    def _lacks(self, trial: FrozenTrial) -> bool:
-        is_complete = trial.state == TrialState.COMPLETE
-        return is_complete and not self._late.issubset(constraints_of(trial))
+    def _is_hidden(self, trial: FrozenTrial) -> bool:
+        return trial.state == TrialState.FAIL and self._best(trial) is not None
+
+    def _best(self, trial: FrozenTrial) -> Best | None:
+        if trial.number in self._closed:
+            return self._closed[trial.number]
+        return best_of(trial, self._signs) if OWNER in trial.system_attrs else None
 
     def _show(self, trial: FrozenTrial) -> FrozenTrial:
-        shown, is_open = trial, trial.state == TrialState.RUNNING
-        is_ours = OWNER in trial.system_attrs and (is_open or trial.state == TrialState.PRUNED)
-        if is_ours and (best := best_report(trial.intermediate_values, self._sign)):
-            shown = in_state(trial, TrialState.COMPLETE)
-            shown.value = best[1]
-            if is_open and constraints_func(self._study.sampler):
-                if (values := early_constraints(self._study.sampler, shown)) is None:
-                    return in_state(trial, TrialState.FAIL)
-                shown.system_attrs = {**trial.system_attrs, CONSTRAINTS: values}
-        self._late.update(trial.system_attrs.get(LATE, ()))
+        best, is_open = self._best(trial), trial.state == TrialState.RUNNING
         if trial.state.is_finished():
-            self._closed[trial.number] = shown
-        return shown
+            self._closed[trial.number] = best
+        if best and (is_open or trial.state == TrialState.PRUNED):
+            trial = _complete(trial, self._values.of(trial, best))
+            if is_open and constraints_func(self._study.sampler):
+                if (values := early_constraints(self._study.sampler, trial)) is None:
+                    return in_state(trial, TrialState.FAIL)
+                trial.system_attrs = {**trial.system_attrs, CONSTRAINTS: values}
+        # One that has not set its constraints would pass for feasible.
+        lacks = self._late and not self._late.issubset(constraints_of(trial))
+        if best and lacks and trial.state == TrialState.COMPLETE:
+            return in_state(trial, TrialState.FAIL)
+        return trial
+
+
+def _complete(trial: FrozenTrial, values: list[float]) -> FrozenTrial:
+    shown = in_state(trial, TrialState.COMPLETE)
+    shown.values = values
+    return shown
 
 
 def in_state(trial: FrozenTrial, state: TrialState) -> FrozenTrial:

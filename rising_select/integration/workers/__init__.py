@@ -1,1 +1,1 @@
-"""Where the generators of `optimize` run: in the calling thread, or on threads or processes."""
+"""Where the trials of `optimize` run: in the calling thread, or on threads or processes."""

@@ -1,42 +1,39 @@
-"""The generators of `optimize`, run in the calling thread."""
-
-import math
+"""The trials of `optimize`, run in the calling thread."""
 
 from optuna import Trial
 
-from rising_select.integration._objective import Objective, Step, Steps
+from rising_select.integration._objective import Step, Steps, Task
 from rising_select.integration.study._stopping import CtrlC
 
 #: In place of a step that was given up, since the time was over.
-DROPPED = Step(math.nan, 0.0, "dropped")
+DROPPED = Step(status="dropped")
 
 
 class OneWorker:
-    """Holds each live trial's generator under the index of its candidate.
+    """Holds each live trial under the index of its candidate.
 
     A step runs when it is collected. `ParallelWorkers` has the same methods.
     """
 
     size = 1
 
-    def __init__(self, objective: Objective, ctrl_c: CtrlC) -> None:
-        self._objective, self._ctrl_c = objective, ctrl_c
-        self._generators: dict[int, Steps] = {}
+    def __init__(self, task: Task, ctrl_c: CtrlC) -> None:
+        self._task, self._ctrl_c = task, ctrl_c
+        self._trials: dict[int, Steps] = {}
 
     def submit(self, candidate: int, trial: Trial) -> None:
         """Queue a trial's next step."""
-        if candidate not in self._generators:
-            self._generators[candidate] = Steps(self._objective, trial)
+        if candidate not in self._trials:
+            self._trials[candidate] = Steps(self._task, trial)
 
     def collect(self, wanted: list[int]) -> tuple[int, Step]:
         """Wait for the step of any wanted candidate."""
-        with self._ctrl_c.allowed():
-            return wanted[0], self._generators[wanted[0]].advance()
+        return wanted[0], self._trials[wanted[0]].advance(self._ctrl_c.allowed())
 
-    def close(self, candidate: int) -> tuple[Step | None, Exception | None]:
-        """End a generator. Return a step that was never collected, and what `finally` raised."""
-        steps = self._generators.pop(candidate, None)
-        return None, steps.close() if steps else None
+    def close(self, candidate: int, *, is_at_end: bool) -> tuple[Step | None, Step]:
+        """End a trial. Return a step that was never collected, and what came of unwinding it."""
+        steps = self._trials.pop(candidate, None)
+        return None, steps.close(is_at_end=is_at_end) if steps else DROPPED
 
     def has_room(self) -> bool:
         return False

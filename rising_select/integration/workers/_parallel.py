@@ -22,7 +22,7 @@ from optuna import Study, Trial
 
 from rising_select._utils._pickling import portable
 from rising_select.execution.parallel import _processes
-from rising_select.integration._objective import Objective, Step
+from rising_select.integration._objective import Step, Task
 from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers import _remote
 from rising_select.integration.workers._local import DROPPED
@@ -40,7 +40,7 @@ class WorkerDied(RuntimeError):
 class _Worker:
     """A thread if `setup` is None, and else a process."""
 
-    def __init__(self, objective: Any, setup: _processes.Setup | None) -> None:
+    def __init__(self, task: Any, setup: _processes.Setup | None) -> None:
         ours, self._theirs = Pipe()
         self.line, self._setup = _remote.Line(ours), setup
         #: The candidates whose step it owes, oldest first.
@@ -50,24 +50,24 @@ class _Worker:
         self.stopped_at = math.inf
         if setup is None:
             self.life: Future[None] = Future()
-            threading.Thread(target=self._run, args=(objective,), daemon=True).start()
+            threading.Thread(target=self._run, args=(task,), daemon=True).start()
         else:
             self._executor = _processes.borrow(setup)
             self._pid = self._executor.submit(os.getpid)
             surroundings = _processes.Surroundings.here(setup.limits)
             serve = _remote.serve_in_process
-            self.life = self._executor.submit(serve, self._theirs, objective, surroundings)
+            self.life = self._executor.submit(serve, self._theirs, task, surroundings)
 
     def interrupt(self) -> None:
-        """Break into a process's step, so that its generators can still be closed."""
+        """Break into a process's step, so that its trials can still be closed."""
         self.stopped_at = min(self.stopped_at, time.monotonic())
         if self._setup and _remote.TIME_UP and self._pid.done() and not self.life.done():
             with suppress(OSError, BrokenExecutor):
                 os.kill(self._pid.result(), _remote.TIME_UP)
 
-    def _run(self, objective: Objective) -> None:
+    def _run(self, task: Task) -> None:
         try:
-            _remote.serve(_remote.Line(self._theirs), objective)
+            _remote.serve(_remote.Line(self._theirs), task)
             self.life.set_result(None)
         except BaseException as error:
             self.life.set_exception(error)
@@ -104,7 +104,7 @@ class ParallelWorkers:
 
     def __init__(
         self,
-        objective: Objective,
+        task: Task,
         ctrl_c: CtrlC,
         study: Study,
         *,
@@ -119,17 +119,18 @@ class ParallelWorkers:
         """
         self.size, self._study, self._in_order, self._ctrl_c = size, study, in_order, ctrl_c
         self._patience = patience
-        sent = objective if setup is None else _remote.pack(objective, study)
+        sent = task if setup is None else _remote.pack(task, study)
         self._hire = partial(_Worker, sent, setup)
         self._workers = [self._hire() for _ in range(size)]
         self._homes: dict[int, _Worker] = {}
         self._trials: dict[int, Trial] = {}
         #: Submitted and not yet collected, with the result once it is here.
         self._steps: dict[int, Step | None] = {}
-        self._closed: set[int] = set()
-        #: What a call raised that its trial did not wait for, or what `finally` raised.
+        #: What came of closing a trial.
+        self._closed: dict[int, Step] = {}
+        #: What a call raised that its trial did not wait for.
         self._errors: dict[int, Exception] = {}
-        #: The names that earlier trials had drawn when they first yielded.
+        #: The names that earlier trials had drawn at their first score.
         self._signatures: set[frozenset[str]] = set()
         self._unscored: set[int] = set()
         self._choices: dict[bytes, Any] = {}
@@ -140,7 +141,7 @@ class ParallelWorkers:
             self._unscored.add(candidate)
         worker = self._homes[candidate]
         if worker.is_dead:
-            self._steps[candidate] = Step(math.nan, 0.0, "pruned")
+            self._steps[candidate] = Step(status="pruned")
             return
         self._steps[candidate] = None
         worker.owed.append(candidate)
@@ -154,14 +155,16 @@ class ParallelWorkers:
             self._listen([self._homes[each] for each in wanted], self._ctrl_c.check)
         step = self._steps.pop(done[0])
         assert step is not None
+        if isinstance(step.error, KeyboardInterrupt | SystemExit):
+            raise step.error
         if (error := self._errors.pop(done[0], None)) is not None:
-            step = Step(math.nan, step.seconds, "failed", error)
+            step = Step(status="failed", error=error, seconds=step.seconds)
         return done[0], step
 
-    def close(self, candidate: int) -> tuple[Step | None, Exception | None]:
+    def close(self, candidate: int, *, is_at_end: bool) -> tuple[Step | None, Step]:
         if (worker := self._homes.get(candidate)) is None:
-            return None, None
-        worker.send("close", candidate, None)
+            return None, DROPPED
+        worker.send("close", candidate, is_at_end and candidate not in self._steps)
         try:
             while not worker.is_dead and candidate not in self._closed:
                 self._listen([worker], lambda: None)
@@ -171,8 +174,9 @@ class ParallelWorkers:
             raise
         finally:
             del self._homes[candidate], self._trials[candidate]
-            self._closed.discard(candidate)
-        return self._steps.pop(candidate, None), self._errors.pop(candidate, None)
+            last = self._closed.pop(candidate, DROPPED)
+        error = self._errors.pop(candidate, last.error)
+        return self._steps.pop(candidate, None), last._replace(error=error)
 
     def has_room(self) -> bool:
         return any(not worker.owed for worker in self._workers)
@@ -233,12 +237,11 @@ class ParallelWorkers:
         if kind == "step":
             worker.owed.remove(candidate)
             [self._steps[candidate]] = rest
-            if candidate in self._unscored and rest[0].status is None:
+            if candidate in self._unscored and rest[0].scores:
                 self._signatures.add(frozenset(self._trials[candidate].params))
             self._unscored.discard(candidate)
-        elif kind == "closed":
-            self._closed.add(candidate)
-            self._note_error(candidate, *rest)
+        elif kind == "close":
+            [self._closed[candidate]] = rest
         else:
             self._answer(worker if kind == "ask" else None, candidate, *rest)
         return None
@@ -252,7 +255,7 @@ class ParallelWorkers:
             if asker:
                 asker.send("answer", None, portable(error))
             else:
-                self._note_error(candidate, error)
+                self._errors.setdefault(candidate, error)
 
     def _evaluate(self, candidate: int | None, name: str, args: Any, kwargs: Any) -> Any:
         target: Any = self._study if candidate is None else self._trials[candidate]
@@ -267,19 +270,15 @@ class ParallelWorkers:
         found = getattr(target, name)
         return found if args is None else found(*args, **kwargs)
 
-    def _note_error(self, candidate: int, error: Exception | None) -> None:
-        if error is not None:
-            self._errors.setdefault(candidate, error)
-
     def _replace(self, worker: _Worker) -> None:
         """Its paused trials keep their scores, and end when they are next asked for."""
         worker.is_dead, cause = True, worker.life.exception()
         if cause is not None and not isinstance(cause, BrokenExecutor):
-            raise cause  # such as SystemExit, or an objective that cannot be unpickled
+            raise cause  # such as an objective that cannot be unpickled
         for place, candidate in enumerate(worker.owed):
             died = WorkerDied("its worker process died, perhaps for lack of memory")
             ending = ("pruned", None) if place else ("failed", died)
             is_our_doing = math.isfinite(worker.stopped_at)
-            self._steps[candidate] = DROPPED if is_our_doing else Step(math.nan, 0.0, *ending)
+            self._steps[candidate] = DROPPED if is_our_doing else Step((), *ending)
         self._workers[self._workers.index(worker)] = self._hire()
         worker.end()

@@ -1,4 +1,4 @@
-"""A worker's side: it holds generators, and its trials pass every question to the coordinator.
+"""A worker's side: it holds trials, which pass every question to the coordinator.
 
 So one sampler sees all trials, and any storage works, also one in memory.
 """
@@ -20,7 +20,7 @@ from optuna import Study, Trial
 from rising_select._utils._pickling import Unpickler, dumps_naming, portable
 from rising_select._utils._text import describe
 from rising_select.execution.parallel._processes import Surroundings
-from rising_select.integration._objective import Objective, Step, Steps
+from rising_select.integration._objective import Step, Steps, Task
 from rising_select.integration.workers._local import DROPPED
 
 #: These return nothing, so the trial need not wait for the coordinator.
@@ -49,9 +49,12 @@ class Line:
         return self._orders.popleft() if self._orders else self.connection.recv()
 
     def advance(self, steps: Steps) -> Step:
-        with suppress(_TimeUp), self._breakable(True):
-            return DROPPED if self._is_time_up else steps.advance()
-        return DROPPED
+        try:
+            return DROPPED if self._is_time_up else steps.advance(self._breakable(True))
+        except _TimeUp:
+            return DROPPED
+        except (KeyboardInterrupt, SystemExit) as error:  # The other trials must still be closed.
+            return Step(status="pruned", error=error)
 
     def note_time_up(self, *_: Any) -> None:
         """The signal's handler. It is sent until the step ends, and breaks into no message."""
@@ -175,10 +178,10 @@ def serve_in_process(connection: Connection, packed: bytes, surroundings: Surrou
         serve(line, Unpickler(packed, {"study": _StudyProxy(line, None)}).load())
 
 
-def pack(objective: Objective, study: Study) -> bytes:
+def pack(task: Task, study: Study) -> bytes:
     """An objective that refers to the study gets the real one, and not a copy."""
     try:
-        return dumps_naming(objective, {"study": study})
+        return dumps_naming(task, {"study": study})
     except Exception as error:
         raise pickle.PicklingError(
             f"The objective must be picklable to be sent to workers ({describe(error)}). Remove "
@@ -186,19 +189,19 @@ def pack(objective: Objective, study: Study) -> bytes:
         ) from error
 
 
-def serve(line: Line, objective: Objective) -> None:
+def serve(line: Line, task: Task) -> None:
     """Carry out orders until the coordinator hangs up."""
-    generators: dict[int, Steps] = {}
+    trials: dict[int, Steps] = {}
     with suppress(EOFError, OSError):
         while True:
             kind, candidate, facts = line.next_order()
             if kind == "close":
-                line.send("closed", candidate, portable(generators.pop(candidate).close()))
-                continue
-            if candidate not in generators:
-                trial: Any = _TrialProxy(line, candidate, *facts)
-                generators[candidate] = Steps(objective, trial)
-            step = line.advance(generators[candidate])
-            line.send("step", candidate, step._replace(error=portable(step.error)))
-    for steps in generators.values():  # left by a coordinator that could not wait
+                step = trials.pop(candidate).close(is_at_end=facts)
+            else:
+                if candidate not in trials:
+                    trial: Any = _TrialProxy(line, candidate, *facts)
+                    trials[candidate] = Steps(task, trial)
+                step = line.advance(trials[candidate])
+            line.send(kind, candidate, step._replace(error=portable(step.error)))
+    for steps in trials.values():  # left by a coordinator that could not wait
         steps.close()
