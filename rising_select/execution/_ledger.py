@@ -115,6 +115,9 @@ class Ledger:
     def is_past_plan(self) -> bool:
         return self.plan is not None and len(self.history) >= self.plan
 
+    def set_stride(self, stride: int) -> None:
+        self.race._arms.stride = stride
+
     def plan_anew(self, plan: int) -> None:
         self.plan = self.race._arms.budget = plan
 

@@ -13,10 +13,9 @@ from rising_select.integration.study._session import Session
 
 #: A curve has levelled off once its later half adds less than this share of its rise.
 _LEVEL = 0.001
-#: The length of a training that is planned for, while none is known.
+#: The length that is planned for while none is known. A training of many more steps, such
+#: as a booster's rounds, goes in about so many strides, since a single step says little.
 _USUAL_STEPS = 50
-#: After this share of the budget, a trial trains to its end to show how long that is.
-_EXPLORED = 0.25
 #: Held back for each second that a trial should need to reach its end.
 _MARGIN = 1.2
 #: A sampler that does not learn gets this share of the budget for starts, up to so many.
@@ -25,9 +24,13 @@ _RECENT = 20  # steps
 
 
 def plan_for(n_trials: int, length: int | None) -> int:
-    """The steps to share among `n_trials`: a full training, and its square root for each."""
+    """The steps to share among `n_trials`: a full training, and the root of its strides for each."""
     length = length or _USUAL_STEPS
-    return length + math.ceil(n_trials * math.sqrt(length))
+    return length + math.ceil(n_trials * math.sqrt(length * _stride_of(length)))
+
+
+def _stride_of(length: float) -> int:
+    return max(int(length / _USUAL_STEPS), 1)
 
 
 class Duties:
@@ -46,10 +49,15 @@ class Duties:
         #: Step by step, the best so far of the best trial that has a value within its constraints.
         self._to_beat: list[float] = []
         self._n_late_constraints = 0
+        self._in_stride: set[int] = set()
 
     def note_step(self, candidate: int, is_report: bool) -> None:
         self._latest = candidate
         self._must_return |= is_report
+        self._in_stride.discard(candidate)
+        self._ledger.set_stride(stride := self._stride())
+        if len(self._live[candidate].scores) % stride:
+            self._in_stride.add(candidate)
         if not is_report:
             self._note_result(self._live[candidate])
 
@@ -86,9 +94,21 @@ class Duties:
             return unproven
         if self._must_return and (unfinished := self._to_return(paused)) is not None:
             return unfinished
+        if in_stride := self._in_stride & paused.keys():
+            return min(in_stride)
         if self._ledger.is_past_plan() and not self._ledger.open and not has_more:
             return self._last_to_train()
         return None
+
+    def _stride(self) -> int:
+        """`max_steps` may be a cap far beyond what the objective has, or the budget pays for."""
+        ledger = self._ledger
+        length = min(filter(None, (self._longest, self._limits.max_steps)), default=1)
+        if ledger.time_budget and len(ledger.history) < _RECENT:
+            return 1  # What the time pays for is not yet known.
+        pace = len(ledger.history) / max(self._clock.elapsed(), 1e-9)
+        affordable = pace * ledger.time_budget if ledger.time_budget else math.inf
+        return _stride_of(min(length, ledger.budget or math.inf, affordable))
 
     def _note_result(self, live: LiveTrial, *, is_proven: bool = False) -> None:
         if not live.scores or self._live.front is not None:
@@ -129,7 +149,7 @@ class Duties:
         if not ahead:
             return None
         if not self._longest and self._limits.max_steps is None:
-            return ahead[0] if ahead[0] in paused and self._share_spent() >= _EXPLORED else None
+            return ahead[0] if ahead[0] in paused else None  # to learn how long a training is
         steps_left = (ledger.budget or math.inf) - len(ledger.history) - len(ledger.open)
         slowest = max(event.seconds for event in ledger.history[-_RECENT:])
         seconds_left, first = self._clock.left(), None
@@ -158,9 +178,8 @@ class Duties:
     def _share_spent(self) -> float:
         ledger = self._ledger
         return max(
-            len(ledger.history) / (ledger.budget or ledger.plan or math.inf),
+            len(ledger.history) / (ledger.budget or math.inf),
             self._clock.elapsed() / (ledger.time_budget or math.inf),
-            len(ledger.names) / (self._limits.n_trials or math.inf),
         )
 
     def _last_to_train(self) -> int | None:

@@ -99,7 +99,8 @@ class Reading:
             return None
         if self._model is None:
             space = Space({name: axis.dimension for name, axis in self._axes.items()})
-            self._model = ModelSampler([space], self._seed, timed=self._pace is not None)
+            # Nothing is refitted, and a network's best settings are often its dearest.
+            self._model = ModelSampler([space], self._seed, self._pace is not None, trainings=1)
             self._branches = Branches(self._axes)
             unread, self._count, self._open = trials, 0, set()
         self._values.learn(unread)

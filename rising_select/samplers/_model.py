@@ -13,13 +13,13 @@ _RANDOM_SHARE = 0.1  # of the proposals, in case the model is wrong
 _DARING = 0.7  # deviations; the best of 200 independent draws is bold enough
 _STALE_GROWTH = 1.05  # a forecast serves until the candidates have grown so much,
 _MOST_SERVED = 10  # or by so many
-_TRAININGS = 4  # settings are cheap while this many full trainings of them fit in the time left
 
 
 class ModelSampler(Sampler):
     """Proposes what a Gaussian process on the candidates' ranks draws as best.
 
-    The arguments are `Sampler`'s.
+    The arguments are `Sampler`'s. Settings count as cheap while `trainings` full trainings of
+    them fit in the time left.
 
     Examples
     --------
@@ -35,8 +35,11 @@ class ModelSampler(Sampler):
     True
     """
 
-    def __init__(self, spaces: Sequence[Space], seed: int, timed: bool = False) -> None:
+    def __init__(
+        self, spaces: Sequence[Space], seed: int, timed: bool = False, *, trainings: int = 4
+    ) -> None:
         super().__init__(spaces, seed, timed)
+        self._trainings = trainings
         self._kept: dict[int, Forecast] = {}
         self._drafts: dict[int, Forecast] = {}
 
@@ -66,7 +69,9 @@ class ModelSampler(Sampler):
         if self.timed:
             if seconds_left is None:  # On average, a race is half over.
                 seconds_left = sum(np.nansum(each.rows["seconds"]) for each in self._histories)
-            worth -= _penalty(forecast.training_seconds[: len(worth)], seconds_left)
+            worth -= _penalty(
+                self._trainings * forecast.training_seconds[: len(worth)], seconds_left
+            )
         return forecast.points[np.argsort(-worth, kind="stable")]
 
     def _forecast(self, index: int) -> Forecast:
@@ -83,7 +88,7 @@ class ModelSampler(Sampler):
 
 def _penalty(training_seconds: np.ndarray, seconds_left: float) -> np.ndarray:
     """Near 0 for what is cheap, and the logarithm of the cost for what cannot be finished."""
-    return np.log1p(_TRAININGS * training_seconds / max(seconds_left, 1e-9))
+    return np.log1p(training_seconds / max(seconds_left, 1e-9))
 
 
 def _stale_at(count: int) -> float:

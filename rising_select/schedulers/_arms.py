@@ -22,7 +22,10 @@ class Arms:
     seconds : the seconds told, in all.
     cost : the seconds that the next pull should take; 0 while unknown.
     withheld : of the seconds left to each worker, those that this arm may not use.
+    stride : the pulls that a new arm gets in a row.
     """
+
+    stride = 1
 
     def __init__(self, max_pulls: np.ndarray, budget: int | None, time_budget: float | None):
         n_arms = len(max_pulls)

@@ -101,6 +101,7 @@ class _Index(Policy):
         caps = np.maximum(self._caps(like), 2)
         left = arms.affordable()[like]
         fresh = self._index(like, caps, left, fresh=True) * (left >= 1)
+        fresh /= arms.stride**2  # its price
         # Where arms rarely swap places, only a new one can pass the leader.
         boost = min(max(USUAL_UPSETS / self._upsets(), 1), _MOST_BOOST)
         fresh *= np.where(left >= 1.5 * caps, boost, 1)  # while that leaves room to finish it
