@@ -23,6 +23,7 @@ nav:
       - Moving from other tools: migrating.md
   - Other uses:
       - Optuna: optuna.md
+      - Recipes for Optuna: optuna-recipes.md
       - The Optuna pruner: pruner.md
       - Streams: online.md
       - Any training loop: race.md

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning",
     "ignore:The time_budget ran out",
     "ignore:The refit of",
+    r"ignore:::lightning\..*",  # It warns of what it finds on the machine.
 )
 
 
@@ -32,6 +33,8 @@ def _empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_blocks_of_a_page_run(page, monkeypatch):
+    if "import lightning" in page.read_text(encoding="utf-8"):
+        pytest.importorskip("lightning")
     main = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", main)
     for block in BLOCK.findall(page.read_text(encoding="utf-8")):

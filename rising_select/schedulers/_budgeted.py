@@ -143,7 +143,7 @@ class _Index(Policy):
     ) -> np.ndarray:
         """The index of arms that could each buy `left` more pulls; if `fresh`, at their first."""
         curves = self.curves
-        facts = curves.at_first(which) if fresh else curves.now(which)
+        facts = curves.at_first(which, self.arms.stride) if fresh else curves.now(which)
         horizon, needed, price = self._terms(facts.n, caps, left)
         scale = Scale(curves.top, curves.spread, curves.decay)
         return index_of(facts, scale, horizon=horizon, needed=needed, price=price * facts.rank)

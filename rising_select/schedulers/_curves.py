@@ -96,10 +96,12 @@ class Curves:
         """The facts of these arms, which must be scored."""
         return Facts(*self._table.take(arms, axis=1))
 
-    def at_first(self, arms: np.ndarray) -> Facts:
-        """Their facts, had they stopped after one pull."""
+    def at_first(self, arms: np.ndarray, stride: int = 1) -> Facts:
+        """Their facts, had they stopped after one pull, which stands for `stride` of them."""
         first, peers = self._firsts[arms], np.array(self._standings[0])
         rank = 1 + len(peers) - peers.searchsorted(first + TIED * self.spread, "right")
+        if stride > 1:
+            first = np.array([max(self.rewards[arm][:stride]) for arm in arms])
         zero, one = np.zeros(len(arms)), np.ones(len(arms))
         return Facts(one, first, zero, zero, rising=one, motion=one, sunk=zero, rank=rank)
 

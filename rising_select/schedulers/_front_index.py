@@ -67,7 +67,8 @@ class _FrontIndex(_Index):
         self, which: np.ndarray, caps: np.ndarray, left: np.ndarray, *, fresh: bool = False
     ) -> np.ndarray:
         # The axes are objective, arm and target.
-        each = [curves.at_first(which) if fresh else curves.now(which) for curves in self._all]
+        stride = self.arms.stride
+        each = [c.at_first(which, stride) if fresh else c.now(which) for c in self._all]
         facts, targets = Facts(*np.transpose(each, (1, 0, 2))), self._targets()
         scale = Scale(*np.transpose([(c.top, c.spread, c.decay) for c in self._all])[:, :, None])
         horizon, needed, price = self._terms(facts.n[0], caps, left)

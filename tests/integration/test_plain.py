@@ -293,3 +293,16 @@ def test_a_constraint_that_is_set_after_the_loop_is_met():
 
     study = run(objective, new_study(sampler=RisingSampler(0)), budget=600, max_steps=None)
     assert 0.5 <= study.best_params["x"] < 0.6
+
+
+@pytest.mark.parametrize("end", [{"budget": 3000}, {"timeout": 3000}, {"n_trials": 20}])
+def test_a_long_training_goes_in_strides(end, clock):
+    def rounds(trial):
+        for score in rising(trial, 500):
+            clock.now += 1
+            yield score
+
+    optimize(study := new_study(sampler=RisingSampler(0)), plain := Plain(rounds), **end)
+    assert_returned(study, plain)
+    assert len(study.trials) >= 20
+    assert sum(length % 10 > 0 for length in lengths(study)) <= 2  # at the end of the budget
