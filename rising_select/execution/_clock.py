@@ -33,6 +33,11 @@ class Clock:
     def left(self) -> float:
         return self._budget - (time.monotonic() - self.started)
 
+    def share_spent(self) -> float:
+        """Of the seconds or of the units, whichever is larger."""
+        units = len(self._ledger.history) / (self._ledger.budget or math.inf)
+        return max(units, (time.monotonic() - self.started) / self._budget)
+
     def grace(self) -> float:
         """How late the fit may end."""
         return GRACE * self._budget

@@ -93,6 +93,12 @@ class Loop:
     finisher: Voice = field(default_factory=Voice)
     #: It is asked first.
     opener: Voice = field(default_factory=Voice)
+    #: Without a clock, results are told in the order asked, so that timings steer nothing.
+    keeps_order: bool = True
+
+    @property
+    def _in_order(self) -> bool:
+        return self.keeps_order and not self.clock.timed
 
     def run(self, pool: Pool, after_unit: Callable[[], None] = lambda: None) -> StopReason:
         ledger, clock = self.ledger, self.clock
@@ -103,13 +109,27 @@ class Loop:
                 pool.submit(ledger.job(asked))
             if not ledger.open:
                 return self._why_over()
-            # Without a clock, results are told in the order asked, so timings steer nothing.
-            event = pool.collect(ledger.open if clock.timed else ledger.open[:1], clock.patience())
+            event = pool.collect(
+                ledger.open[:1] if self._in_order else ledger.open, clock.patience()
+            )
             if event is None:
                 return "time_budget"
             self._tell(event)
             after_unit()
         return "callback"
+
+    def train_on(self, pool: Pool, candidate: int) -> None:
+        """Train one candidate to its end, as far as the budget goes."""
+        ledger = self.ledger
+        while ledger.statuses[candidate] == "paused":
+            if candidate not in ledger.open:
+                if not self._may_spend():
+                    return
+                ledger.ask(candidate)
+                pool.submit(ledger.job(candidate))
+            if (event := pool.collect([candidate], self.clock.patience())) is None:
+                return
+            self._tell(event)
 
     def announce(self) -> None:
         ledger = self.ledger
@@ -160,7 +180,7 @@ class Loop:
     def _has_room(self, pool: Pool) -> bool:
         if len(self.ledger.open) >= self.window:
             return False
-        return not self.clock.timed or not self.ledger.open or pool.has_room()
+        return self._in_order or not self.ledger.open or pool.has_room()
 
     def _ask(self, workers: int) -> int | None:
         ledger = self.ledger

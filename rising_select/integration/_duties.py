@@ -1,6 +1,7 @@
 """The steps that a study needs for a true result, whatever the scheduler would say."""
 
 import math
+from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
@@ -8,29 +9,15 @@ import numpy as np
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
 from rising_select.integration._live import Limits, Live, LiveTrial
+from rising_select.integration._strides import Strides, plan_for
 from rising_select.integration.study._scores import is_covered
 from rising_select.integration.study._session import Session
 
 #: A curve has levelled off once its later half adds less than this share of its rise.
 _LEVEL = 0.001
-#: The length that is planned for while none is known. A training of many more steps, such
-#: as a booster's rounds, goes in about so many strides, since a single step says little.
-_USUAL_STEPS = 50
 #: Held back for each second that a trial should need to reach its end.
 _MARGIN = 1.2
-#: A sampler that does not learn gets this share of the budget for starts, up to so many.
-_BLIND_SHARE, _BLIND_STARTS = 0.5, 150
 _RECENT = 20  # steps
-
-
-def plan_for(n_trials: int, length: int | None) -> int:
-    """The steps to share among `n_trials`: a full training, and the root of its strides for each."""
-    length = length or _USUAL_STEPS
-    return length + math.ceil(n_trials * math.sqrt(length * _stride_of(length)))
-
-
-def _stride_of(length: float) -> int:
-    return max(int(length / _USUAL_STEPS), 1)
 
 
 class Duties:
@@ -42,48 +29,41 @@ class Duties:
         """`asks` are open at once, so each trial gets at most that share of the steps."""
         self._live, self._session, self._ledger, self._clock = live, session, ledger, clock
         self._limits, self._asks = limits, asks
-        #: The steps of the longest trial that has run to its end, and the trial that went last.
-        self._longest = self._latest = 0
+        self._strides = Strides(live, ledger, clock, limits)
+        #: The trial that went last.
+        self._latest = 0
         #: Whether trials report, and so have no value until they return.
         self._must_return = False
+        #: The share of the budget that was spent when one last returned.
+        self._returned_at = 0.0
         #: Step by step, the best so far of the best trial that has a value within its constraints.
         self._to_beat: list[float] = []
         self._n_late_constraints = 0
-        self._in_stride: set[int] = set()
 
     def note_step(self, candidate: int, is_report: bool) -> None:
         self._latest = candidate
         self._must_return |= is_report
-        self._in_stride.discard(candidate)
-        self._ledger.set_stride(stride := self._stride())
-        if len(self._live[candidate].scores) % stride:
-            self._in_stride.add(candidate)
+        self._strides.note_step(candidate)
         if not is_report:
             self._note_result(self._live[candidate])
 
     def note_finish(self, live: LiveTrial, *, is_feasible: bool) -> None:
         if is_feasible:
             self._note_result(live, is_proven=True)
-        is_news = self._must_return and not self._longest and self._limits.max_steps is None
-        if is_news and self._ledger.plan and self._limits.n_trials:
-            self._ledger.plan_anew(plan_for(self._limits.n_trials, len(live.scores)))
-        self._longest = max(self._longest, len(live.scores))
+        self._returned_at = self._clock.share_spent()
+        self._live.longest = max(self._live.longest, len(live.scores))
+        limits = self._limits
+        if self._must_return and self._ledger.plan and limits.n_trials and not limits.max_steps:
+            self._ledger.plan_anew(plan_for(limits.n_trials, self._live.longest))
 
     def is_at_end(self, live: LiveTrial) -> bool:
         """Whether it will probably say, at no cost, that it is over."""
-        return len(live.scores) in (self._longest or None, self._limits.max_steps)
+        return len(live.scores) in (self._live.longest or None, self._limits.max_steps)
 
     def starts_first(self) -> bool:
-        """Blind settings get no better by waiting, and steps for an early leader are wasted."""
-        ledger, length = self._ledger, self._limits.max_steps or self._longest
-        if not self._session.guide.is_blind or self._limits.n_trials or not length:
-            return False
-        spent = self._share_spent()
-        if len(ledger.names) >= _BLIND_STARTS or spent >= _BLIND_SHARE:
-            return False
-        return (1 - spent) * len(ledger.history) >= 2 * length * spent  # Two can still finish.
+        return self._session.guide.is_blind and self._strides.blind_starts_first()
 
-    def goes_next(self, has_more: bool) -> int | None:
+    def goes_next(self, can_start: Callable[[], bool]) -> int | None:
         paused = self._live.paused()
         for candidate, live in paused.items():
             if candidate == self._latest and self.is_at_end(live):
@@ -92,23 +72,23 @@ class Duties:
                 return candidate
         if (unproven := self._to_prove(paused)) is not None:
             return unproven
-        if self._must_return and (unfinished := self._to_return(paused)) is not None:
+        if (unfinished := self._to_return()) in paused:
             return unfinished
-        if in_stride := self._in_stride & paused.keys():
-            return min(in_stride)
-        if self._ledger.is_past_plan() and not self._ledger.open and not has_more:
+        if (in_stride := self._strides.goes_next()) is not None:
+            return in_stride
+        if self._ledger.is_past_plan() and not self._ledger.open and not can_start():
             return self._last_to_train()
         return None
 
-    def _stride(self) -> int:
-        """`max_steps` may be a cap far beyond what the objective has, or the budget pays for."""
-        ledger = self._ledger
-        length = min(filter(None, (self._longest, self._limits.max_steps)), default=1)
-        if ledger.time_budget and len(ledger.history) < _RECENT:
-            return 1  # What the time pays for is not yet known.
-        pace = len(ledger.history) / max(self._clock.elapsed(), 1e-9)
-        affordable = pace * ledger.time_budget if ledger.time_budget else math.inf
-        return _stride_of(min(length, ledger.budget or math.inf, affordable))
+    def unreturned_leader(self) -> int | None:
+        """A trial whose reports are the best, and which has no value yet."""
+        if not self._must_return or not self._live:
+            return None
+        leader = max(self._live, key=self._live.standing)
+        to_beat = self._to_beat[-1] if self._to_beat else -math.inf
+        return (
+            leader if self._live.standing(leader) > (0 if self._live.front else to_beat) else None
+        )
 
     def _note_result(self, live: LiveTrial, *, is_proven: bool = False) -> None:
         if not live.scores or self._live.front is not None:
@@ -142,45 +122,48 @@ class Duties:
         pick = max if self._to_beat or self._live.front is not None else min
         return pick(unproven, key=self._live.standing, default=None)
 
-    def _to_return(self, paused: dict[int, LiveTrial]) -> int | None:
-        """The best trial that can still reach its end, once it has no step or second to spare."""
-        ledger, ahead = self._ledger, list(filter(self._is_ahead, self._live))
-        ahead.sort(key=self._live.standing, reverse=True)
-        if not ahead:
+    def _to_return(self) -> int | None:
+        """The leader returns by halves of what is left, since it may be longer than any so far."""
+        if not self._must_return:
             return None
-        if not self._longest and self._limits.max_steps is None:
-            return ahead[0] if ahead[0] in paused else None  # to learn how long a training is
-        steps_left = (ledger.budget or math.inf) - len(ledger.history) - len(ledger.open)
-        slowest = max(event.seconds for event in ledger.history[-_RECENT:])
-        seconds_left, first = self._clock.left(), None
-        for candidate in ahead:
-            steps, seconds = self._to_end(candidate)
-            if (steps > steps_left or seconds > seconds_left) and (self._longest or first):
-                continue
-            first = first or [candidate]
-            steps_left -= steps * self._asks
-            seconds_left -= _MARGIN * seconds
-            if steps_left <= 0 or seconds_left <= slowest:
-                return first[0] if first[0] in paused else None
-            if self._live.front is None:  # Only a front needs several.
-                break
-        return None
+        if (leader := self.unreturned_leader()) is not None:
+            is_due = self._clock.share_spent() >= (1 + self._returned_at) / 2
+            if math.isinf(self._to_end(leader)[0]) or (is_due and self._can_return(leader)):
+                return leader
+        return self._last_to_return()
+
+    def _last_to_return(self) -> int | None:
+        """The best trial that can still reach its end, once it has no step or second to spare."""
+        ahead = [each for each in self._live.best_first() if self._is_ahead(each)]
+        able = list(filter(self._can_return, ahead))
+        if ahead and not able and not self._live.longest:
+            return ahead[0]  # It may end before `max_steps`.
+        if not able:
+            return None
+        steps, seconds = np.sum(
+            [self._to_end(c) for c in able[: None if self._live.front else 1]], 0
+        )
+        slowest = max(event.seconds for event in self._ledger.history[-_RECENT:])
+        is_last_call = _MARGIN * seconds + slowest >= self._clock.left()
+        return able[0] if is_last_call or steps * self._asks >= self._steps_left() else None
+
+    def _can_return(self, candidate: int) -> bool:
+        steps, seconds = self._to_end(candidate)
+        return steps <= self._steps_left() and seconds <= self._clock.left() and steps < math.inf
+
+    def _steps_left(self) -> float:
+        return (
+            (self._ledger.budget or math.inf) - len(self._ledger.history) - len(self._ledger.open)
+        )
 
     def _to_end(self, candidate: int) -> tuple[float, float]:
-        """The steps and seconds that a trial should still take."""
-        curve = self._ledger.curves[candidate]
-        count, length = len(curve), self._limits.max_steps or math.inf
-        if self._longest:
-            length = min(length, self._longest if count < self._longest else 2 * count)
-        recent = curve[count // 2 :][-_RECENT:]  # The first step also builds the model.
-        return length - count, (length - count) * sum(e.seconds for e in recent) / len(recent)
-
-    def _share_spent(self) -> float:
-        ledger = self._ledger
-        return max(
-            len(ledger.history) / (ledger.budget or math.inf),
-            self._clock.elapsed() / (ledger.time_budget or math.inf),
-        )
+        """The steps and seconds that a trial should still take; infinite if that is unknown."""
+        curve, length = self._ledger.curves[candidate], self._limits.max_steps or math.inf
+        if len(curve) <= self._live.longest:
+            length = min(length, self._live.longest)
+        recent = curve[len(curve) // 2 :][-_RECENT:]  # The first step also builds the model.
+        steps = length - len(curve)
+        return steps, steps * sum(event.seconds for event in recent) / max(len(recent), 1)
 
     def _last_to_train(self) -> int | None:
         """Where `n_trials` is the only end, the best trials train on after the planned steps.
@@ -201,7 +184,7 @@ class Duties:
 
     def _may_be_endless(self, live: LiveTrial) -> bool:
         """Whether it has levelled off, and no end is known."""
-        if self._limits.max_steps is not None or len(live.scores) <= max(self._longest, 10):
+        if self._limits.max_steps is not None or len(live.scores) <= max(self._live.longest, 10):
             return False
         scores = np.array(live.scores)
         best, earlier = scores.max(axis=0), scores[: len(scores) // 2].max(axis=0)

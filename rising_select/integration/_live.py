@@ -42,8 +42,10 @@ class LiveTrial:
 class Live(dict[int, LiveTrial]):
     """By candidate. With several objectives, there is a `front`."""
 
-    def __init__(self, ledger: Ledger, signs: Scores, front: Front | None) -> None:
+    def __init__(self, ledger: Ledger, signs: Scores, front: Front | None, longest: int) -> None:
         self.front, self.signs, self._ledger = front, signs, ledger
+        #: The steps of the longest trial that has run to its end, or 0.
+        self.longest = longest
 
     def paused(self) -> dict[int, LiveTrial]:
         return {each: live for each, live in self.items() if each not in self._ledger.open}

@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from greenlet import getcurrent, greenlet
@@ -20,6 +20,8 @@ from rising_select._utils._warnings import warn
 from rising_select.integration._state import OwnState
 
 Objective = Callable[[Trial], Any]
+#: Let a trial return, since it has probably made its last report; tell it to prune; or raise in it.
+Closing = Literal["finish", "prune", "unwind"]
 
 
 class NoValue(ValueError):
@@ -70,8 +72,8 @@ class Task:
     fingerprints: tuple[int, ...] | None
     #: Whether it calls `should_prune` after each report; None before any trial went on from one.
     asks: bool | None = None
-    #: Whether it went on training after the step that was expected to be its last.
-    outruns: bool = False
+    #: The steps that were expected to be a trial's last, and were not.
+    outrun: set[int] = field(default_factory=set)
 
 
 class Steps:
@@ -83,7 +85,8 @@ class Steps:
         self._greenlet = greenlet(self._run)
         self._greenlet.gr_context = contextvars.copy_context()
         self._numbers: set[int] = set()
-        self._yields = self._owes_question = self._is_stopping = False
+        self._yields = self._owes_question = self._is_stopping = self._is_abrupt = False
+        self._has_reported = False
         self._stopped: _Stopped | None = None
 
     def advance(self, breakable: AbstractContextManager[Any] | None = None) -> Step:
@@ -93,13 +96,13 @@ class Steps:
             step: Step = self._greenlet.switch()
         return step._replace(seconds=time.monotonic() - began)
 
-    def close(self, *, is_at_end: bool = False) -> Step:
-        """Unwind it, or let it return if it has probably made its last report."""
-        if self._greenlet and is_at_end and not (self._yields or self._task.outruns):
+    def close(self, how: Closing = "unwind") -> Step:
+        count = len(self._numbers)
+        if self._greenlet and how == "finish" and count and count not in self._task.outrun:
             if (step := self.advance()).status is not None:
                 return step
-            self._task.outruns = True
-        self._is_stopping = True
+            self._task.outrun.add(count)
+        self._is_stopping, self._is_abrupt = True, how == "unwind"
         return self.advance() if self._greenlet else Step(status="pruned")
 
     def _run(self) -> Step:
@@ -140,15 +143,20 @@ class Steps:
         if (number := int(step)) < 0:
             raise ValueError(f"step must not be negative, got {step!r}.")
         scores = self._scores(value, "report", number)
-        if number in self._numbers or getcurrent() is not self._greenlet:
-            # Optuna keeps a step's first score, and only the trial's own thread can wait.
+        # Optuna keeps a step's first score, and only the trial's own thread can wait.
+        is_no_step = number in self._numbers or getcurrent() is not self._greenlet
+        if not self._has_reported and any(map(math.isinf, scores)):  # a best so far, at its start
+            is_no_step = True
+        self._has_reported = True
+        if is_no_step:
             return self._store(scores[0], number) if len(scores) == 1 else None
         self._numbers.add(number)
         if self._owes_question:
             self._task.asks = False
         self._wait(Step(scores, number=number, is_report=True))
         self._owes_question = True
-        if self._is_stopping and not self._task.asks:  # It would train another step.
+        # One that does not ask would train another step.
+        if self._is_stopping and (self._is_abrupt or not self._task.asks):
             self._unwind()
         return None
 

@@ -21,13 +21,14 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop
 from rising_select.execution.parallel._choice import asks_open, resolve
 from rising_select.execution.parallel._processes import Setup
-from rising_select.integration._duties import Duties, plan_for
+from rising_select.integration._duties import Duties
 from rising_select.integration._live import Limits, Live
 from rising_select.integration._objective import Objective, Task, check_objective, is_generator
 from rising_select.integration._reading import Pace
 from rising_select.integration._state import fingerprints
+from rising_select.integration._strides import plan_for
 from rising_select.integration._trials import Trials, Workers
-from rising_select.integration.study._scores import signs_of
+from rising_select.integration.study._scores import longest_returned, signs_of
 from rising_select.integration.study._session import Session
 from rising_select.integration.workers._local import OneWorker
 from rising_select.integration.workers._parallel import ParallelWorkers
@@ -121,23 +122,27 @@ def optimize(
     if not isinstance(study, Study):
         raise TypeError(f"study must come from optuna.create_study(), got {study!r:.60}.")
     check_objective(objective)
+    if n_trials == 0 or timeout == 0:  # as when a study that is resumed has none left
+        return
     budgets = check_options(budget=budget, time_budget=_seconds(timeout, time_budget))
     options = check_options(n_trials=n_trials, max_steps=max_steps, max_live=max_live, catch=catch)
     limits, n_jobs = Limits(**options), check_options(n_jobs=n_jobs)["n_jobs"]
-    plan = None if any(budgets.values()) else _plan(limits)
     ours, after_trial = _sort_callbacks(callbacks, study, gc_after_trial)
     monitor, signs = Monitor(ours, verbose=verbose or int(show_progress_bar)), signs_of(study)
+    longest = 0 if is_generator(objective) else longest_returned(study)
+    plan = None if any(budgets.values()) else _plan(limits, longest)
     front = Front(len(signs)) if len(signs) > 1 else None
     scheduler = scheduler if front is None else _scheduler_for(front, scheduler)
     ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=signs[0], plan=plan)
-    clock, live, asks = Clock(ledger, started), Live(ledger, signs, front), asks_open(n_jobs)
+    clock, live = Clock(ledger, started), Live(ledger, signs, front, longest)
     session = Session(study, Pace(clock.left, max_steps) if clock.timed else None)
     with session.opened(), ExitStack() as stack:
-        workers = _open_workers(n_jobs, objective, study, session, clock)
+        workers, keeps_order = _open_workers(n_jobs, objective, study, session, clock, budget)
         stack.callback(workers.shut_down)
+        asks = asks_open(n_jobs)
         duties = Duties(live, session, ledger, clock, limits, asks)
         trials = Trials(live, duties, session, workers, ledger, limits, after_trial)
-        _run(Loop(ledger, trials, clock, monitor, asks), trials)
+        _run(Loop(ledger, trials, clock, monitor, asks, keeps_order=keeps_order), trials)
     if not monitor.stop_requested and not session.stop_requested():
         session.warn_of_result(ledger.race.best_arm is not None, len(ledger.names))
 
@@ -150,10 +155,10 @@ def _seconds(timeout: float | None, time_budget: float | None) -> float | None:
     return check_seconds("timeout", timeout)
 
 
-def _plan(limits: Limits) -> int:
+def _plan(limits: Limits, longest: int) -> int:
     if limits.n_trials is None:
         raise ValueError("optimize needs an end: give n_trials, timeout or budget (steps in all).")
-    return plan_for(limits.n_trials, limits.max_steps)
+    return plan_for(limits.n_trials, limits.max_steps or longest)
 
 
 def _sort_callbacks(
@@ -189,9 +194,14 @@ def _scheduler_for(front: Front, scheduler: str | Scheduler) -> Scheduler:
 
 
 def _open_workers(
-    n_jobs: int | None, objective: Objective, study: Study, session: Session, clock: Clock
-) -> Workers:
-    """Those that `n_jobs` and `joblib.parallel_config` call for."""
+    n_jobs: int | None,
+    objective: Objective,
+    study: Study,
+    session: Session,
+    clock: Clock,
+    budget: int | None,
+) -> tuple[Workers, bool]:
+    """Those that `n_jobs` and `joblib.parallel_config` call for, and whether to keep an order."""
     # An objective that was written for Optuna's threads may share objects with its caller.
     yields = is_generator(objective)
     where, size, backend = resolve(n_jobs, prefer=None if yields else "threads")
@@ -199,23 +209,27 @@ def _open_workers(
     on_threads = size > 1 and where in ("threads", "here")
     task = Task(objective, len(session.signs), None if on_threads else fingerprints())
     if size == 1:
-        return OneWorker(task, session.ctrl_c)
+        return OneWorker(task, session.ctrl_c), True
     if where == "dask":
         size = min(size, cpu_count())
         warn(
             "optimize cannot keep a trial on a Dask worker, so local processes are used "
             "instead. To use several machines, run optimize on each, with one shared storage."
         )
-    return ParallelWorkers(
+    # Optuna keeps no order either, and a worker that waits for its turn stands idle.
+    like_optuna = on_threads and not yields
+    keeps_order = not clock.timed and not (like_optuna and budget is None)
+    workers = ParallelWorkers(
         task,
         session.ctrl_c,
         study,
         size=size,
         setup=None if on_threads else Setup.of(backend, size),
-        in_order=session.guide.coverage is not None or not clock.timed,
+        in_order=session.guide.coverage is not None or keeps_order,
         # A thread cannot be interrupted, and Optuna too waits for it.
-        patience=(lambda: math.inf) if on_threads and not yields else clock.last_call,
+        patience=(lambda: math.inf) if like_optuna else clock.last_call,
     )
+    return workers, keeps_order
 
 
 def _run(loop: Loop, trials: Trials) -> None:
@@ -223,7 +237,11 @@ def _run(loop: Loop, trials: Trials) -> None:
     reason = "error"
     try:
         loop.announce()
-        reason = loop.run(trials)
+        ending = loop.run(trials)
+        # As under Optuna, a stop lets the training that matters come to its end.
+        if ending == "callback" and (leader := trials.unreturned_leader()) is not None:
+            loop.train_on(trials, leader)
+        reason = ending
     except KeyboardInterrupt:
         reason = "interrupted"
         raise

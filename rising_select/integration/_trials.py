@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +18,7 @@ from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Pool, Source
 from rising_select.integration._duties import Duties
 from rising_select.integration._live import Limits, Live, LiveTrial
-from rising_select.integration._objective import NoValue, Step
+from rising_select.integration._objective import Closing, NoValue, Step
 from rising_select.integration.study._constraints import constraints_of, violation
 from rising_select.integration.study._session import Ending, Session
 from rising_select.integration.workers._local import DROPPED, OneWorker
@@ -48,13 +49,20 @@ class Trials(Source, Pool):
         self._is_orderly: bool | None = None
         #: The first error of an objective that `catch` does not cover.
         self._uncaught: BaseException | None = None
+        #: Trials that have ended, and that Optuna's callbacks have yet to see.
+        self._unannounced: deque[FrozenTrial] = deque()
+        self._n_closed_at_end = 0
 
     def has_more(self) -> bool:
         is_capped = len(self._ledger.names) == self._limits.n_trials
         return not is_capped and self._session.guide.has_settings()
 
     def goes_next(self) -> int | None:
-        return self._duties.goes_next(self.has_more())
+        return self._duties.goes_next(self._can_start)
+
+    def _can_start(self) -> bool:
+        has_room = len(self._live) < self._limits.max_live
+        return self.has_more() and (has_room or self.to_drop() is not None)
 
     def starts_first(self) -> bool:
         return self._duties.starts_first()
@@ -118,7 +126,7 @@ class Trials(Source, Pool):
     def release(self, event: RetireEvent) -> RetireEvent:
         candidate, live = event.candidate, self._live[event.candidate]
         try:  # first, so that the objective's `finally` can still write to its trial
-            late, last = self._workers.close(candidate, is_at_end=self._may_return(live))
+            late, last = self._workers.close(candidate, self._how_to_close(live))
             if late is not None and late.status != DROPPED.status:
                 self._take(candidate, late)
             live.error, live.returned = live.error or last.error, live.returned or last.scores
@@ -129,7 +137,14 @@ class Trials(Source, Pool):
         if not isinstance(live.error, (*self._limits.catch, WorkerDied, NoValue, type(None))):
             self._uncaught = self._uncaught or live.error
         elif self._is_orderly is not False:
-            self._after_trial(told)
+            self._unannounced.append(told)
+            # A callback may read `study.best_value`, which Optuna's first trial would have set.
+            if (
+                self._session.front
+                or live.status is not None
+                or (self._is_orderly and not self._live)
+            ):
+                self._announce()
         return replace(event, status="failed" if cause else event.status, error=cause)
 
     def stop_requested(self) -> bool:
@@ -146,6 +161,22 @@ class Trials(Source, Pool):
         self._is_orderly = is_orderly
         return sorted(self._live.best_first(), key=lambda c: not self._may_return(self._live[c]))
 
+    def unreturned_leader(self) -> int | None:
+        return self._duties.unreturned_leader()
+
+    def _announce(self) -> None:
+        while self._unannounced:
+            self._after_trial(self._unannounced.popleft())
+
+    def _how_to_close(self, live: LiveTrial) -> Closing:
+        """Once the race is over, only the best may spend time on the code after its loop."""
+        if self._is_orderly is None:
+            return "finish" if self._may_return(live) else "prune"
+        self._n_closed_at_end += 1
+        if self._may_return(live):
+            return "finish"
+        return "prune" if self._is_orderly and self._n_closed_at_end == 1 else "unwind"
+
     def _may_return(self, live: LiveTrial) -> bool:
         is_wanted = self._is_orderly is not False and live.status is None
         return is_wanted and self._duties.is_at_end(live) and live.is_finite()
@@ -155,16 +186,14 @@ class Trials(Source, Pool):
         live = self._live[candidate]
         live.status, live.error = step.status, step.error
         if step.status == "finished":
-            live.returned = step.scores
-            is_only_step = bool(step.scores) and not live.scores
-            if is_only_step:
+            live.returned, is_feasible = step.scores, self._session.is_feasible(live.trial)
+            if live.scores:
+                self._duties.note_finish(live, is_feasible=is_feasible)
+            elif live.returned:  # It never reported, and this is its one step.
                 self._live.add(candidate, step)
                 self._live.pick(candidate)
                 self._session.note_seconds(live.trial, step)
-            is_feasible = self._session.is_feasible(live.trial)
-            self._duties.note_finish(live, is_feasible=is_feasible)
-            if is_only_step and is_feasible and live.is_finite():
-                return step.scores[0]
+                return step.scores[0] if is_feasible and live.is_finite() else math.nan
         if step.status is not None:
             return math.nan
         self._live.add(candidate, step)

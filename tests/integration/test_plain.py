@@ -306,3 +306,136 @@ def test_a_long_training_goes_in_strides(end, clock):
     assert_returned(study, plain)
     assert len(study.trials) >= 20
     assert sum(length % 10 > 0 for length in lengths(study)) <= 2  # at the end of the budget
+
+
+def better_is_longer(trial):
+    x = trial.suggest_float("x", 0, 1)
+    return (x - 1 / step for step in range(1, 4 + int(60 * x**2)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("first", ["short", "silent"])
+def test_a_leader_that_is_longer_than_any_so_far_returns(first, seed):
+    plain, study = Plain(better_is_longer), new_study(sampler=RisingSampler(seed))
+    study.enqueue_trial({"x": 0.0})
+    silent = lambda trial: plain(trial) if trial.number else -9.0  # noqa: E731
+    optimize(study, silent if first == "silent" else plain, budget=600)
+    assert study.best_params["x"] > 0.9
+
+
+@pytest.mark.parametrize("max_steps", [12, 63])
+def test_reports_never_compete_with_values_of_another_metric(max_steps):
+    plain, study = Plain(better_is_longer, value=lambda seen: seen[-1] - 100), new_study()
+    study.enqueue_trial({"x": 0.0})
+    study.enqueue_trial({"x": 1.0})
+    optimize(study, plain, n_trials=1)
+    optimize(study, plain, n_trials=30, max_steps=max_steps)
+    assert_returned(study, plain)
+    assert (study.best_params["x"] == 1) == (max_steps == 63)
+
+
+def test_a_stand_in_of_an_earlier_call_is_pointed_out():
+    plain = Plain(value=lambda seen: seen[-1] - 100)
+    with pytest.warns(UserWarning, match="before any objective returned"):
+        study = run(plain, budget=3)
+    with pytest.warns(UserWarning, match="stopped before it returned.*another metric"):
+        run(plain, study)
+
+
+def test_a_later_call_knows_the_length():
+    study = run(Plain(), max_steps=None)
+    run(plain := Plain(), study, max_steps=None)
+    assert len(set(plain.order[:10])) > 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_live_trial_at_a_time_starts_them_all(seed):
+    study = new_study(sampler=optuna.samplers.RandomSampler(seed))
+    optimize(study, plain := Plain(partial(rising, length=30)), n_trials=10, max_live=1)
+    assert_returned(study, plain)
+    assert len(study.trials) == 10
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_stop_lets_the_leader_return(n_jobs):
+    def scores(trial):
+        for score in rising(trial, 30):
+            if trial.number == 5:
+                trial.study.stop()
+            yield score + (trial.number == 5)
+
+    optimize(study := new_study(), plain := Plain(scores), n_trials=99, n_jobs=n_jobs, timeout=99)
+    assert study.best_trial.number == 5 or (n_jobs > 1 and study.trials[5].last_step == 0)
+    assert_returned(study, plain)
+    assert len(study.trials) < 12
+
+
+def test_a_callback_may_read_the_best_value():
+    seen = []
+    study = run(Plain(), max_live=3, callbacks=lambda study, trial: seen.append(study.best_value))
+    assert len(seen) == len(study.trials)
+
+
+def test_only_the_best_runs_the_code_after_its_loop_once_the_budget_is_spent():
+    study = run(plain := Plain(on_prune="break"), max_live=1000)
+    assert (
+        sum(0 < lengths(study)[number] < 10 for number in plain.returned) <= 1 < len(study.trials)
+    )
+
+
+def test_a_first_report_of_infinity_is_no_score():
+    def objective(trial):
+        trial.report(-math.inf, 0)
+        return Plain(steps=partial(itertools.count, 1))(trial)
+
+    assert states(run(objective)).keys() == {"COMPLETE", "PRUNED"}
+
+
+@pytest.mark.parametrize("end", [{"n_trials": 0}, {"timeout": 0}])
+def test_nothing_left_to_do(end):
+    optimize(study := new_study(), Plain(), **end)
+    assert not study.trials
+
+
+def test_threads_copy_nothing():
+    class Picky(Exception):
+        def __init__(self, first, second):
+            super().__init__(first)
+
+    def objective(trial):
+        trial.set_user_attr("run", lambda lock=lock: lock)
+        if trial.number == 1:
+            raise Picky(1, 2)
+        return 1.0
+
+    lock = threading.Lock()
+    optimize(study := new_study(), objective, n_trials=4, n_jobs=2, catch=Picky)
+    assert states(study) == {"COMPLETE": 3, "FAIL": 1}
+    assert study.trials[0].user_attrs["run"]() is lock
+
+
+def test_threads_do_not_wait_for_each_others_trials():
+    others_ended = threading.Event()
+
+    def objective(trial):
+        if trial.number == 7:
+            others_ended.set()
+        return float(trial.number != 1 or others_ended.wait(30))
+
+    optimize(study := new_study(), objective, n_trials=8, n_jobs=2)
+    assert study.trials[1].value == 1
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+def test_a_worker_records_artifacts(backend, tmp_path):
+    (path := tmp_path / "weights").touch()
+    store = optuna.artifacts.FileSystemArtifactStore(tmp_path)
+
+    def objective(trial):
+        optuna.artifacts.upload_artifact(artifact_store=store, file_path=path, study_or_trial=trial)
+        return 1.0
+
+    with joblib.parallel_config(backend):
+        optimize(study := new_study(), objective, n_trials=2, n_jobs=2)
+    assert all(any("artifacts" in key for key in trial.system_attrs) for trial in study.trials)

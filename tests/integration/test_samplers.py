@@ -283,6 +283,7 @@ def test_a_sampler_survives_trials_that_fail_after_a_score(make, at):
     assert states(study)["FAIL"]
     assert {len(trial.params) for trial in study.trials} == {2}
     assert_settled(study)
+    study.optimize(lambda trial: max(bowl(trial)), n_trials=10)
 
 
 def test_a_sampler_that_does_not_learn_has_its_trials_start_first():

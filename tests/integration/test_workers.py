@@ -7,6 +7,7 @@ import random
 import signal
 import threading
 import time
+import traceback
 from functools import partial
 
 import joblib
@@ -152,9 +153,10 @@ def test_an_error_fails_its_trial_and_shows_its_traceback(catch):
             raise Picky("bad", "luck")
         yield from rising(trial)
 
-    study, raising = new_study(), pytest.raises(ValueError, match=r"(?s)bad and luck.*in objective")
-    with contextlib.nullcontext() if catch else raising:
+    study, raising = new_study(), pytest.raises(ValueError, match="bad and luck")
+    with contextlib.nullcontext() if catch else raising as raised:
         run(objective, study, n_jobs=2, catch=catch)
+    assert catch or "in objective" in "".join(traceback.format_exception(raised.value))
     assert states(study)["FAIL"] == 1
     assert_settled(study)
 

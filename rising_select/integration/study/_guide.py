@@ -1,7 +1,8 @@
 """Stands between the trials of `optimize` and the study's sampler."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from optuna import Study, samplers
@@ -27,7 +28,7 @@ class Guide(samplers.BaseSampler):
     """Passes every call on to the study's sampler, with the view of the study that it needs."""
 
     def __init__(self, study: Study, records: Records, late: set[str], pace: Pace | None) -> None:
-        self._study, self._signs = study, signs_of(study)
+        self._study, self._records, self._signs = study, records, signs_of(study)
         self.coverage = Coverage(study, records) if part_of(study.sampler, FINITE) else None
         #: Whether the sampler ignores the scores.
         self.is_blind = type(study.sampler) in (samplers.RandomSampler, samplers.QMCSampler)
@@ -49,6 +50,28 @@ class Guide(samplers.BaseSampler):
     def __reduce__(self) -> tuple[Any, ...]:
         # A study that is saved mid-run comes back with its own sampler.
         return getattr, (self._study, "sampler")
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if sampler := part_of(self._study.sampler, _GENETIC):
+                self._mend_populations(sampler)
+
+    def _mend_populations(self, sampler: Any) -> None:
+        """A parent that failed later has no value, at which `study.optimize` would raise."""
+        storage, study_id = self._records.storage, self._records.study_id
+        trials = self._study.get_trials(deepcopy=False)
+        valued = [self._records.id_of(trial.number) for trial in trials if trial.values]
+        lacking = {self._records.id_of(trial.number) for trial in trials}.difference(valued)
+        for key, parents in storage.get_study_system_attrs(study_id).items():
+            if ":parent:" in key and lacking.intersection(parents):
+                kept = [each for each in parents if each not in lacking]
+                kept += [each for each in reversed(valued) if each not in kept]
+                storage.set_study_system_attr(study_id, key, kept[: len(parents)])
+        if hasattr(sampler, "get_population"):  # It forgets a study when it meets a shorter one.
+            sampler.get_population(view_of(self._study, self._records, lambda trials: []), 0)
 
     def has_settings(self) -> bool:
         if self._is_covered is None and self.coverage:

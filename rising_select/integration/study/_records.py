@@ -20,6 +20,8 @@ LAST_SUGGESTION = "rising_select:last_suggestion"
 LATE = "rising_select:late_constraints"
 #: True if it reports its scores, so that its value is the one that it returns.
 REPORTS = "rising_select:reports"
+#: True if it reports and was complete before it returned, so that its value is its best report.
+UNRETURNED = "rising_select:unreturned"
 #: With several objectives: {"step": the one that it is judged by, "scores": its, "steps": in all}
 BEST = "rising_select:best"
 #: Where Optuna keeps the result of a sampler's `constraints_func`.
@@ -31,23 +33,25 @@ class Records:
 
     def __init__(self, study: Study) -> None:
         self.storage = next(each for each in vars(study).values() if _is_storage(each))
-        study_id = self.storage.get_study_id_from_name(study.study_name)
-        self._id = cache(partial(self.storage.get_trial_id_from_study_id_trial_number, study_id))
+        self.study_id = self.storage.get_study_id_from_name(study.study_name)
+        self.id_of = cache(
+            partial(self.storage.get_trial_id_from_study_id_trial_number, self.study_id)
+        )
 
     def read(self, number: int) -> FrozenTrial:
-        return self.storage.get_trial(self._id(number))
+        return self.storage.get_trial(self.id_of(number))
 
     def mark(self, number: int, key: str, value: Any) -> None:
-        self.storage.set_trial_system_attr(self._id(number), key, value)
+        self.storage.set_trial_system_attr(self.id_of(number), key, value)
 
     def set_user_attr(self, number: int, key: str, value: Any) -> None:
-        self.storage.set_trial_user_attr(self._id(number), key, value)
+        self.storage.set_trial_user_attr(self.id_of(number), key, value)
 
     def close(self, number: int, state: TrialState, values: Sequence[float]) -> None:
-        self.storage.set_trial_state_values(self._id(number), state, list(values))
+        self.storage.set_trial_state_values(self.id_of(number), state, list(values))
 
     def record_heartbeat(self, number: int) -> None:
-        self.storage.record_heartbeat(self._id(number))
+        self.storage.record_heartbeat(self.id_of(number))
 
 
 def _is_storage(value: Any) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 from optuna import Study
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from rising_select.integration.study._records import BEST, OWNER, REPORTS
+from rising_select.integration.study._records import BEST, OWNER, REPORTS, UNRETURNED
 
 #: A number for each objective.
 Scores = tuple[float, ...]
@@ -46,6 +47,24 @@ def best_of(trial: FrozenTrial, signs: Scores) -> Best | None:
 def count_steps(trial: FrozenTrial) -> int:
     noted = trial.system_attrs.get(BEST)
     return noted["steps"] if noted else len(trial.intermediate_values)
+
+
+def has_returned(trial: FrozenTrial) -> bool:
+    """Whether it reported under `optimize`, and then gave its own value."""
+    marks = trial.system_attrs
+    return trial.state == TrialState.COMPLETE and REPORTS in marks and UNRETURNED not in marks
+
+
+def longest_returned(study: Study) -> int:
+    return max(map(count_steps, filter(has_returned, study.get_trials(deepcopy=False))), default=0)
+
+
+def is_on_scale(trial: FrozenTrial, signs: Scores) -> bool:
+    """Whether a trial's value is one of its own reports."""
+    reports: list[Scores] = [(score,) for score in trial.intermediate_values.values()]
+    if len(signs) > 1 and (best := best_of(trial, signs)):
+        reports = [best.scores]
+    return not reports or bool(np.isclose(reports, trial.values).all(axis=1).any())
 
 
 def _best_report(reports: Mapping[int, float], sign: float) -> Best | None:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from optuna import Study, Trial
 from optuna.trial import FrozenTrial, TrialState
@@ -20,12 +20,21 @@ from rising_select.integration.study._constraints import (
 )
 from rising_select.integration.study._guide import Guide
 from rising_select.integration.study._owner import Owner, orphans
-from rising_select.integration.study._records import BEST, LATE, REPORTS, STOPPED, Records
+from rising_select.integration.study._records import (
+    BEST,
+    LATE,
+    REPORTS,
+    STOPPED,
+    UNRETURNED,
+    Records,
+)
 from rising_select.integration.study._scores import (
     Best,
     Scores,
     best_of,
+    has_returned,
     is_covered,
+    is_on_scale,
     signed,
     signs_of,
 )
@@ -66,13 +75,15 @@ class Session:
         self.front: list[Scores] = []
         #: Whether any of those trials ran to its end.
         self._has_finished = self._has_stand_in = False
+        #: Whether a trial has returned another metric than it reported.
+        self._scales_differ = False
         for trial in self._study.get_trials(deepcopy=False):
             self._note(trial)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         given, own = (overridden(flag.study, stop=flag) for flag in self._stops)
-        with self.ctrl_c.watched(), given, own, self._owner.alive():
+        with self.ctrl_c.watched(), given, own, self._owner.alive(), self.guide.in_use():
             self._close_orphans()
             self._owner.fail_stale(self._given)
             yield
@@ -160,12 +171,18 @@ class Session:
                 "The budget ended before any objective returned, so the best trial has its best "
                 "reported score as its value. Raise the budget, or give max_steps."
             )
-        elif self.late and self.front:
-            self._warn_of_missing_constraints(self._study.best_trials)
+        elif (self.late or self._scales_differ) and self.front:
+            self._warn_of_best(self._study.best_trials)
         self.guide.warn_if_unlearnt()
 
-    def _warn_of_missing_constraints(self, best_trials: Sequence[FrozenTrial]) -> None:
+    def _warn_of_best(self, best_trials: Sequence[FrozenTrial]) -> None:
         for best in best_trials:
+            if self._scales_differ and UNRETURNED in best.system_attrs:
+                return warn(
+                    f"The best trial, number {best.number}, was stopped before it returned, so its "
+                    "value is its best report, and other trials returned another metric. Report "
+                    "the metric that is returned, or let every trial end within max_steps."
+                )
             missing = sorted(self.late.difference(constraints_of(best)))
             if missing and STOPPED in best.system_attrs:
                 return warn(
@@ -185,12 +202,16 @@ class Session:
             self._records.set_user_attr(number, "best_step", best.step)
         if ending.stopped:
             self._records.mark(number, STOPPED, True)
+        values = None
+        if state == TrialState.COMPLETE:
+            values = ending.returned or cast(Best, best).scores
+            if not ending.returned and REPORTS in trial.system_attrs:
+                self._records.mark(number, UNRETURNED, True)
         if state == TrialState.PRUNED and best and len(self.signs) > 1:
             # `tell` would leave it without values.
             self.guide.after_trial(self._study, trial, state, None)
             self._records.close(number, state, best.scores)
             return self._records.read(number)
-        values = ending.returned or (best and best.scores) if state == TrialState.COMPLETE else None
         self._note(told := self._study.tell(number, values, state, skip_if_finished=True))
         return told
 
@@ -210,8 +231,8 @@ class Session:
         if REPORTS not in trial.system_attrs:
             return TrialState.COMPLETE if leads else ending.state
         # What it would return may be another metric, and the code that saves its model never ran.
-        if not ending.stopped:
-            return ending.state
+        if not ending.stopped:  # by `max_steps`, or of its own accord
+            return TrialState.PRUNED if self._scales_differ else ending.state
         if leads and ending.is_final and not self._has_finished:
             self._has_stand_in = True
             return TrialState.COMPLETE
@@ -233,7 +254,9 @@ class Session:
         self.late.update(trial.system_attrs.get(LATE, ()))
         if trial.state != TrialState.COMPLETE or violation(constraints_of(trial)):
             return
-        self._has_finished |= not {STOPPED, REPORTS} <= trial.system_attrs.keys()
+        self._has_finished |= not {STOPPED, UNRETURNED} <= trial.system_attrs.keys()
+        if has_returned(trial) and not self._scales_differ:
+            self._scales_differ = not is_on_scale(trial, self.signs)
         if not is_covered(point := signed(trial.values, self.signs), self.front):
             self.front = [*(each for each in self.front if not is_covered(each, [point])), point]
 

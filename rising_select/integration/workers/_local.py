@@ -2,7 +2,7 @@
 
 from optuna import Trial
 
-from rising_select.integration._objective import Step, Steps, Task
+from rising_select.integration._objective import Closing, Step, Steps, Task
 from rising_select.integration.study._stopping import CtrlC
 
 #: In place of a step that was given up, since the time was over.
@@ -30,10 +30,10 @@ class OneWorker:
         """Wait for the step of any wanted candidate."""
         return wanted[0], self._trials[wanted[0]].advance(self._ctrl_c.allowed())
 
-    def close(self, candidate: int, *, is_at_end: bool) -> tuple[Step | None, Step]:
+    def close(self, candidate: int, how: Closing) -> tuple[Step | None, Step]:
         """End a trial. Return a step that was never collected, and what came of unwinding it."""
         steps = self._trials.pop(candidate, None)
-        return None, steps.close(is_at_end=is_at_end) if steps else DROPPED
+        return None, steps.close(how) if steps else DROPPED
 
     def has_room(self) -> bool:
         return False

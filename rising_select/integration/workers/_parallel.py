@@ -9,7 +9,7 @@ import math
 import os
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
@@ -20,9 +20,8 @@ from typing import Any
 import cloudpickle
 from optuna import Study, Trial
 
-from rising_select._utils._pickling import portable
 from rising_select.execution.parallel import _processes
-from rising_select.integration._objective import Step, Task
+from rising_select.integration._objective import Closing, Step, Task
 from rising_select.integration.study._stopping import CtrlC
 from rising_select.integration.workers import _remote
 from rising_select.integration.workers._local import DROPPED
@@ -42,7 +41,8 @@ class _Worker:
 
     def __init__(self, task: Any, setup: _processes.Setup | None) -> None:
         ours, self._theirs = Pipe()
-        self.line, self._setup = _remote.Line(ours), setup
+        self._queues: Any = (deque(), deque()) if setup is None else None
+        self.line, self._setup = _remote.Line(ours, self._queues), setup
         #: The candidates whose step it owes, oldest first.
         self.owed: list[int] = []
         self.is_dead = False
@@ -67,7 +67,7 @@ class _Worker:
 
     def _run(self, task: Task) -> None:
         try:
-            _remote.serve(_remote.Line(self._theirs), task)
+            _remote.serve(_remote.Line(self._theirs, self._queues[::-1]), task)
             self.life.set_result(None)
         except BaseException as error:
             self.life.set_exception(error)
@@ -82,7 +82,7 @@ class _Worker:
             # It has its own copy by now. While we hold one, its death does not end a read.
             self._theirs.close()
         try:
-            return self.line.connection.recv()
+            return self.line.receive()
         except (EOFError, OSError):
             return None
 
@@ -118,7 +118,7 @@ class ParallelWorkers:
         `patience` gives the seconds after which the steps under way are given up.
         """
         self.size, self._study, self._in_order, self._ctrl_c = size, study, in_order, ctrl_c
-        self._patience = patience
+        self._patience, self._on_threads = patience, setup is None
         sent = task if setup is None else _remote.pack(task, study)
         self._hire = partial(_Worker, sent, setup)
         self._workers = [self._hire() for _ in range(size)]
@@ -161,10 +161,12 @@ class ParallelWorkers:
             step = Step(status="failed", error=error, seconds=step.seconds)
         return done[0], step
 
-    def close(self, candidate: int, *, is_at_end: bool) -> tuple[Step | None, Step]:
+    def close(self, candidate: int, how: Closing) -> tuple[Step | None, Step]:
         if (worker := self._homes.get(candidate)) is None:
             return None, DROPPED
-        worker.send("close", candidate, is_at_end and candidate not in self._steps)
+        worker.send(
+            "close", candidate, "prune" if how == "finish" and candidate in self._steps else how
+        )
         try:
             while not worker.is_dead and candidate not in self._closed:
                 self._listen([worker], lambda: None)
@@ -253,17 +255,21 @@ class ParallelWorkers:
                 asker.send("answer", value, None)
         except Exception as error:
             if asker:
-                asker.send("answer", None, portable(error))
+                asker.send("answer", None, asker.line.portable(error))
             else:
                 self._errors.setdefault(candidate, error)
 
     def _evaluate(self, candidate: int | None, name: str, args: Any, kwargs: Any) -> Any:
         target: Any = self._study if candidate is None else self._trials[candidate]
+        if name.startswith("storage."):
+            target, name = target.storage, name.removeprefix("storage.")
         if name == "__reduce__":
             return cloudpickle.dumps(target)
         if name == "suggest_categorical":
             # Optuna wants equal choices in every trial, and copies of an object are not equal.
-            choices = self._choices.setdefault(cloudpickle.dumps(args[1]), args[1])
+            choices = args[1]
+            if not self._on_threads:
+                choices = self._choices.setdefault(cloudpickle.dumps(choices), choices)
             chosen = target.suggest_categorical(args[0], choices)
             same = [index for index, each in enumerate(choices) if each is chosen]
             return same[0] if same else target.distributions[args[0]].to_internal_repr(chosen)

@@ -16,6 +16,7 @@ from typing import Any, Self
 
 import cloudpickle
 from optuna import Study, Trial
+from optuna.storages import BaseStorage
 
 from rising_select._utils._pickling import Unpickler, dumps_naming, portable
 from rising_select._utils._text import describe
@@ -36,17 +37,27 @@ class _TimeUp(BaseException):
 class Line:
     """One end of a pipe. Messages are tuples that start with their kind."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: Connection, queues: Sequence[deque[Any]] | None = None) -> None:
+        """Between threads, messages go out and come in by `queues`, and the pipe only wakes."""
+        self.connection, self._queues = connection, queues
         self._orders: deque[Any] = deque()
         self._is_time_up = self._may_break_in = False
 
     def send(self, *message: Any) -> None:
+        if self._queues:
+            self._queues[0].append(message)
         with self._breakable(False):
-            self.connection.send_bytes(cloudpickle.dumps(message))
+            self.connection.send_bytes(cloudpickle.dumps(None if self._queues else message))
+
+    def receive(self) -> Any:
+        message = self.connection.recv()
+        return self._queues[1].popleft() if self._queues else message
+
+    def portable(self, error: Any) -> Any:
+        return error if self._queues else portable(error)
 
     def next_order(self) -> Any:
-        return self._orders.popleft() if self._orders else self.connection.recv()
+        return self._orders.popleft() if self._orders else self.receive()
 
     def advance(self, steps: Steps) -> Step:
         try:
@@ -74,7 +85,7 @@ class Line:
     def ask(self, *question: Any) -> Any:
         with self._breakable(False):
             self.send("ask", *question)
-            while (message := self.connection.recv())[0] != "answer":
+            while (message := self.receive())[0] != "answer":
                 self._orders.append(message)
         _, value, error = message
         if error is not None:
@@ -120,6 +131,15 @@ class _StudyProxy(_Proxy):
         return pickle.loads, (self._call("__reduce__"),)
 
 
+class _StorageProxy(_Proxy):
+    """A trial's, through which Optuna records artifacts."""
+
+    _kind = BaseStorage
+
+    def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        return super()._call(f"storage.{method}", *args, **kwargs)
+
+
 class _TrialProxy(_Proxy):
     """Knows its own state, since a question waits until the coordinator listens to its worker."""
 
@@ -130,6 +150,7 @@ class _TrialProxy(_Proxy):
     ) -> None:
         super().__init__(line, candidate)
         self.number, self.datetime_start, self.study = number, start, _StudyProxy(line, None)
+        self.storage = _StorageProxy(line, candidate)
         self._params: dict[str, Any] = {}
         self._suggested: dict[str, Any] = {}
         self._user_attrs = user_attrs
@@ -196,12 +217,12 @@ def serve(line: Line, task: Task) -> None:
         while True:
             kind, candidate, facts = line.next_order()
             if kind == "close":
-                step = trials.pop(candidate).close(is_at_end=facts)
+                step = trials.pop(candidate).close(facts)
             else:
                 if candidate not in trials:
                     trial: Any = _TrialProxy(line, candidate, *facts)
                     trials[candidate] = Steps(task, trial)
                 step = line.advance(trials[candidate])
-            line.send(kind, candidate, step._replace(error=portable(step.error)))
+            line.send(kind, candidate, step._replace(error=line.portable(step.error)))
     for steps in trials.values():  # left by a coordinator that could not wait
         steps.close()
