@@ -131,6 +131,7 @@ def _thread_settings(devices: tuple[str, ...]) -> dict[str, _Setting]:
     settings = {
         "sklearn": _Setting(sklearn.get_config, lambda config: sklearn.set_config(**config))
     }
+    settings["numpy"] = _Setting(np.geterr, lambda modes: np.seterr(**modes))
     if not devices:
         return settings
     torch = _torch()
