@@ -10,6 +10,8 @@ from rising_select.schedulers._base import Policy, Scheduler, best_of
 from rising_select.schedulers._trend import RISE_ERROR, Trends
 
 _FIRST_PULLS = 3
+#: An arm that is this many times the noise behind the best, and as much noisier, has diverged.
+_CLIFF = 1e6
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,10 @@ class _Policy(Policy):
         proven = np.maximum(rise - two_errors * np.maximum(self.trends.noise, sigma), 0)
         quota = 2 * t / int(np.count_nonzero(self.arms.alive)) ** 3 * t / (t + 2000)
         line = np.where(n < quota, hopeful, proven * np.minimum(reach, n / 50))
-        return self.trends.level + growth + bonus + self._raised(line, reach)
+        level, hope = self.trends.level, growth + bonus + self._raised(line, reach)
+        # The swings of an exploding loss would otherwise pass for the steepest rise of all.
+        behind = np.minimum(level[self.arms.alive].max() - level, self.trends.noise)
+        return np.where(behind / _CLIFF > (sigma or math.inf), level, level + hope)
 
     def _raised(self, line: np.ndarray, reach: np.ndarray) -> np.ndarray:
         return line

@@ -87,3 +87,14 @@ def test_one_wild_row_does_not_bury_the_best_arm():
     errors[0, 100] = 1e9
     race, _ = play(lambda arm, n: -errors[arm, n], 2, 600)
     assert race.pulls[0] > 500
+
+
+@pytest.mark.parametrize("size", [1e9, 1e40, 1e200])
+@pytest.mark.parametrize("trend", [-1, 0, 1])
+def test_an_arm_that_has_diverged_takes_no_pulls(size, trend):
+    rng = np.random.default_rng(0)
+
+    def reward(arm, n):
+        return -rng.chisquare(3) * (size * (n + 1.0) ** trend if arm else 1)
+
+    assert play(reward, 2, 500)[0].pulls[1] == 3

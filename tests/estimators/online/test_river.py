@@ -10,6 +10,7 @@ from river import (
     ensemble,
     feature_extraction,
     linear_model,
+    multiclass,
     naive_bayes,
     neighbors,
     preprocessing,
@@ -94,6 +95,29 @@ def test_missing_cells_do_not_spoil_the_weights(imputes):
         model = preprocessing.StatImputer(("b", stats.Mean())) | model
     gappy = TABLE.assign(b=TABLE["b"].mask(TABLE["c"] > 1))
     assert OnlineRisingSelector([model]).fit(gappy, Y).score(gappy, Y) > 0.9
+
+
+@pytest.mark.parametrize("place", ["first", "union", "bagging", "wrapper"])
+def test_a_nested_imputer_gets_its_own_gaps_and_no_others(place):
+    fill = preprocessing.StatImputer(("b", stats.Mean()))
+    model = {
+        "first": fill | logistic(),
+        "union": ((compose.Select("a", "b") | fill) + compose.Discard("a", "b")) | logistic(),
+        "bagging": ensemble.BaggingClassifier(fill | logistic(), 2, seed=0),
+        "wrapper": multiclass.OneVsRestClassifier(fill | logistic()),
+    }[place]
+    gappy = TABLE.assign(b=TABLE["b"].mask(TABLE["c"] > 1), c=TABLE["c"].mask(TABLE["c"] < -1))
+    selector = OnlineRisingSelector([model]).fit(gappy, Y)
+    assert selector.score(gappy, Y) > 0.9
+    assert not selector.cv_results_["n_skipped"].any()
+
+
+def test_probabilities_are_offered_only_where_they_work():
+    pairs = multiclass.OneVsOneClassifier(logistic())
+    for model in (pairs, preprocessing.StandardScaler() | pairs):
+        assert not hasattr(OnlineRisingSelector([model]), "predict_proba")
+        assert not hasattr(OnlineRisingSelector([model]).fit(X, Y), "predict_proba")
+    assert OnlineRisingSelector([logistic()]).fit(X, Y).predict_proba(X).shape == (300, 2)
 
 
 def test_late_labels_for_a_model_without_probabilities():

@@ -3,12 +3,15 @@
 import copy
 import inspect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from rising_select._utils._inspect import is_river, river_steps
@@ -56,13 +59,20 @@ class RiverModel(BaseEstimator):
     def _rows(self, X: Any, *, reset: bool = False) -> Iterator[Any]:
         # A NaN would spoil a model's weights. river marks a gap by leaving its key out, except
         # to its imputers, which look for None.
-        imputes = any(type(step).__name__.endswith("Imputer") for step in river_steps(self.model))
         for row in self._records(X, reset):
             if isinstance(row, dict):
                 gaps = [key for key, value in row.items() if _is_gap(key, value)]
                 kept = {key: value for key, value in row.items() if key not in gaps}
-                row = kept | dict.fromkeys(gaps) if imputes else kept
+                row = kept | dict.fromkeys(filter(self._is_imputed, gaps))
             yield row
+
+    @cached_property
+    def _imputers(self) -> list[Any]:
+        return list(_imputers(self.model))
+
+    def _is_imputed(self, column: Any) -> bool:
+        """An imputer without `stats` takes every column."""
+        return any(column in getattr(each, "stats", [column]) for each in self._imputers)
 
     def _records(self, X: Any, reset: bool) -> Any:
         if len(getattr(X, "shape", ())) != 2:
@@ -84,6 +94,17 @@ class RiverModel(BaseEstimator):
         else:
             values = X.tolist()
         return (dict(zip(names, row, strict=True)) for row in values)
+
+
+def _imputers(part: Any) -> Iterator[Any]:
+    """Those of an untrained model, however deep in unions, wrappers and ensembles."""
+    if isinstance(part, Mapping | list | tuple):
+        for each in part.values() if isinstance(part, Mapping) else part:
+            yield from _imputers(each)
+    elif is_river(part) and type(part).__name__.endswith("Imputer"):
+        yield part
+    elif is_river(part):
+        yield from _imputers(vars(part))
 
 
 def _is_gap(column: Any, value: Any) -> bool:
@@ -111,6 +132,16 @@ class RiverClassifier(ClassifierMixin, RiverModel):
                 )
             self._labels = [False, True][: len(classes)]
 
+    @cached_property
+    def _has_probabilities(self) -> bool:
+        """All of river's classifiers have the method, and some only to refuse."""
+        try:
+            copy.deepcopy(self.model).predict_proba_one({})
+        except Exception as error:
+            return not isinstance(error, NotImplementedError)
+        return True
+
+    @available_if(attrgetter("_has_probabilities"))
     def predict_proba(self, X: Any) -> np.ndarray:
         answers = map(self.model_.predict_proba_one, self._rows(X))
         chances = np.array([[each.get(label, 0.0) for label in self._labels] for each in answers])
