@@ -118,18 +118,19 @@ class Loop:
             after_unit()
         return "callback"
 
-    def train_on(self, pool: Pool, candidate: int) -> None:
-        """Train one candidate to its end, as far as the budget goes."""
+    def train_on(self, pool: Pool, candidate: int) -> bool:
+        """Train one candidate to its end, and say whether the budget went so far."""
         ledger = self.ledger
-        while ledger.statuses[candidate] == "paused":
+        while ledger.statuses[candidate] in ("untried", "paused"):
             if candidate not in ledger.open:
                 if not self._may_spend():
-                    return
+                    return False
                 ledger.ask(candidate)
                 pool.submit(ledger.job(candidate))
             if (event := pool.collect([candidate], self.clock.patience())) is None:
-                return
+                return False
             self._tell(event)
+        return True
 
     def announce(self) -> None:
         ledger = self.ledger

@@ -17,6 +17,8 @@ from rising_select.integration.study._session import Session
 _LEVEL = 0.001
 #: Held back for each second that a trial should need to reach its end.
 _MARGIN = 1.2
+#: A leader returns after this share of the budget that the last one to return has left.
+_WAIT = 1 / 3
 _RECENT = 20  # steps
 
 
@@ -123,11 +125,13 @@ class Duties:
         return pick(unproven, key=self._live.standing, default=None)
 
     def _to_return(self) -> int | None:
-        """The leader returns by halves of what is left, since it may be longer than any so far."""
+        """The leader does not wait for the last moment, since it may be the longest so far."""
         if not self._must_return:
             return None
         if (leader := self.unreturned_leader()) is not None:
-            is_due = self._clock.share_spent() >= (1 + self._returned_at) / 2
+            is_due = self._clock.share_spent() >= self._returned_at + _WAIT * (
+                1 - self._returned_at
+            )
             if math.isinf(self._to_end(leader)[0]) or (is_due and self._can_return(leader)):
                 return leader
         return self._last_to_return()

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
 from optuna import Trial
 
 from rising_select.execution._ledger import Ledger
@@ -33,6 +34,11 @@ class LiveTrial:
     status: str | None = None
     error: BaseException | None = None
     returned: Scores = ()
+
+    def returned_another_metric(self, signs: Scores) -> bool:
+        if not self.returned or not self.scores:
+            return False
+        return not np.isclose(self.scores, signed(self.returned, signs)).all(axis=1).any()
 
     def is_finite(self) -> bool:
         """Whether its latest scores are."""

@@ -239,8 +239,9 @@ def _run(loop: Loop, trials: Trials) -> None:
         loop.announce()
         ending = loop.run(trials)
         # As under Optuna, a stop lets the training that matters come to its end.
-        if ending == "callback" and (leader := trials.unreturned_leader()) is not None:
-            loop.train_on(trials, leader)
+        while ending == "callback" and (leader := trials.unreturned_leader()) is not None:
+            if not loop.train_on(trials, leader):
+                break
         reason = ending
     except KeyboardInterrupt:
         reason = "interrupted"

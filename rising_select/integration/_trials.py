@@ -162,6 +162,7 @@ class Trials(Source, Pool):
         return sorted(self._live.best_first(), key=lambda c: not self._may_return(self._live[c]))
 
     def unreturned_leader(self) -> int | None:
+        self.raise_uncaught()
         return self._duties.unreturned_leader()
 
     def _announce(self) -> None:
@@ -219,8 +220,10 @@ class Trials(Source, Pool):
             cause = f"its score at step {live.numbers[-1]} was not finite"
         elif status == "finished" or (stopped and self._is_orderly is not None and live.scores):
             state = TrialState.COMPLETE
-        if best and not live.returned:
-            with suppress(RuntimeError):  # Another process has closed it.
+        with suppress(RuntimeError):  # Another process has closed it.
+            if live.returned_another_metric(self._live.signs):
+                self._session.note_off_scale(trial)
+            elif best and not live.returned:
                 self._session.note_best(trial, len(live.scores), best)
         is_outdone, is_final = self._live.is_outdone(candidate), bool(self._is_orderly)
         told = self._session.close(

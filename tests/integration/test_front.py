@@ -190,3 +190,15 @@ def test_bad_use_is_refused():
         race(lambda trial: [[0.5]])
     with pytest.raises(ValueError, match="several directions"):
         race(scheduler="round-robin")
+
+
+def test_a_value_that_was_reported_at_any_step_is_on_the_scale_of_the_reports():
+    def objective(trial):
+        width = trial.suggest_int("width", 1, 8)
+        for step in range(1, 21 if trial.number else 5):
+            trial.report(scores := (1 / width + 1 / step, width * step), step)
+        return scores
+
+    study = optuna.create_study(directions=["minimize"] * 2, sampler=samplers.RandomSampler(0))
+    optimize(study, objective, n_trials=20, max_steps=10)
+    assert len(study.best_trials) > 2

@@ -439,3 +439,38 @@ def test_a_worker_records_artifacts(backend, tmp_path):
     with joblib.parallel_config(backend):
         optimize(study := new_study(), objective, n_trials=2, n_jobs=2)
     assert all(any("artifacts" in key for key in trial.system_attrs) for trial in study.trials)
+
+
+def test_after_a_stop_the_next_best_returns_if_the_leader_fails():
+    def scores(trial):
+        for step, score in enumerate(rising(trial, 30)):
+            if trial.number == 4 and step in (1, 9):
+                trial.study.stop() if step == 1 else throw(KeyError(), trial)
+            yield score + {3: 1, 4: 2}.get(trial.number, 0)
+
+    optimize(study := new_study(), Plain(scores), n_trials=99, max_steps=30, catch=KeyError)
+    assert (study.trials[4].state, study.best_trial.number) == (TrialState.FAIL, 3)
+
+
+def test_ctrl_c_reaches_a_leader_that_trains_on_after_a_stop():
+    def scores(trial):
+        for step, score in enumerate(rising(trial, 5000)):
+            if step in (3, 20):
+                trial.study.stop() if step == 3 else os.kill(os.getpid(), signal.SIGINT)
+            yield score
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        optimize(new_study(), plain := Plain(scores), n_trials=1, n_jobs=2)
+    signal.signal(signal.SIGINT, before)
+    assert len(plain.order) < 100
+
+
+def test_a_thread_stores_an_attribute_as_it_was():
+    def objective(trial):
+        trial.set_user_attr("seen", seen := {"steps": [1]})
+        seen["steps"].clear()
+        return 1.0
+
+    optimize(study := new_study(), objective, n_trials=1, n_jobs=2)
+    assert study.best_trial.user_attrs == {"seen": {"steps": [1]}}

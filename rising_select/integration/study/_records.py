@@ -22,6 +22,8 @@ LATE = "rising_select:late_constraints"
 REPORTS = "rising_select:reports"
 #: True if it reports and was complete before it returned, so that its value is its best report.
 UNRETURNED = "rising_select:unreturned"
+#: True if it returned a value that it had not reported, and so probably another metric.
+OFF_SCALE = "rising_select:off_scale"
 #: With several objectives: {"step": the one that it is judged by, "scores": its, "steps": in all}
 BEST = "rising_select:best"
 #: Where Optuna keeps the result of a sampler's `constraints_func`.

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
 from optuna import Study
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
@@ -57,14 +56,6 @@ def has_returned(trial: FrozenTrial) -> bool:
 
 def longest_returned(study: Study) -> int:
     return max(map(count_steps, filter(has_returned, study.get_trials(deepcopy=False))), default=0)
-
-
-def is_on_scale(trial: FrozenTrial, signs: Scores) -> bool:
-    """Whether a trial's value is one of its own reports."""
-    reports: list[Scores] = [(score,) for score in trial.intermediate_values.values()]
-    if len(signs) > 1 and (best := best_of(trial, signs)):
-        reports = [best.scores]
-    return not reports or bool(np.isclose(reports, trial.values).all(axis=1).any())
 
 
 def _best_report(reports: Mapping[int, float], sign: float) -> Best | None:

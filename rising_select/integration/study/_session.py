@@ -23,6 +23,7 @@ from rising_select.integration.study._owner import Owner, orphans
 from rising_select.integration.study._records import (
     BEST,
     LATE,
+    OFF_SCALE,
     REPORTS,
     STOPPED,
     UNRETURNED,
@@ -32,9 +33,7 @@ from rising_select.integration.study._scores import (
     Best,
     Scores,
     best_of,
-    has_returned,
     is_covered,
-    is_on_scale,
     signed,
     signs_of,
 )
@@ -128,6 +127,9 @@ class Session:
         noted = {"step": best.step, "scores": list(best.scores), "steps": count}
         self._records.mark(trial.number, BEST, noted)
 
+    def note_off_scale(self, trial: Trial) -> None:
+        self._records.mark(trial.number, OFF_SCALE, True)
+
     def note_seconds(self, trial: Trial, step: Step) -> None:
         if self._pace:
             self._pace.note(trial.number, step.seconds)
@@ -197,8 +199,9 @@ class Session:
             return trial
         best = best_of(trial, self.signs)
         state = self._state_for(trial, best, ending)
-        has_own_note = ending.returned and "best_step" in trial.user_attrs
-        if state == TrialState.COMPLETE and best and not has_own_note:
+        # With several objectives, what was returned need not be of the step that was judged by.
+        is_moot = ending.returned and ("best_step" in trial.user_attrs or len(self.signs) > 1)
+        if state == TrialState.COMPLETE and best and not is_moot:
             self._records.set_user_attr(number, "best_step", best.step)
         if ending.stopped:
             self._records.mark(number, STOPPED, True)
@@ -255,8 +258,7 @@ class Session:
         if trial.state != TrialState.COMPLETE or violation(constraints_of(trial)):
             return
         self._has_finished |= not {STOPPED, UNRETURNED} <= trial.system_attrs.keys()
-        if has_returned(trial) and not self._scales_differ:
-            self._scales_differ = not is_on_scale(trial, self.signs)
+        self._scales_differ |= OFF_SCALE in trial.system_attrs
         if not is_covered(point := signed(trial.values, self.signs), self.front):
             self.front = [*(each for each in self.front if not is_covered(each, [point])), point]
 

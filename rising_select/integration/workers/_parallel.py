@@ -151,6 +151,7 @@ class ParallelWorkers:
             self._listen([worker], self._ctrl_c.check)
 
     def collect(self, wanted: list[int]) -> tuple[int, Step]:
+        self._ctrl_c.check()
         while not (done := [each for each in wanted if self._steps[each]]):
             self._listen([self._homes[each] for each in wanted], self._ctrl_c.check)
         step = self._steps.pop(done[0])

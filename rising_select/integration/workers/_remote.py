@@ -169,7 +169,7 @@ class _TrialProxy(_Proxy):
         return copy.deepcopy(self._user_attrs)
 
     def set_user_attr(self, key: str, value: Any) -> None:
-        self._call("set_user_attr", key, value)
+        self._call("set_user_attr", key, _as_now(value))
         self._user_attrs[key] = value
 
     def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
@@ -187,6 +187,13 @@ class _TrialProxy(_Proxy):
             self._suggested[key] = super()._call(method, *args, **kwargs)
             self._params[args[0] if args else kwargs["name"]] = self._suggested[key]
         return self._suggested[key]
+
+
+def _as_now(value: Any) -> Any:
+    """A thread goes on before its value is stored, and may change its lists and dicts."""
+    if type(value) is dict:
+        return {key: _as_now(each) for key, each in value.items()}
+    return type(value)(map(_as_now, value)) if type(value) in (list, tuple) else value
 
 
 def serve_in_process(connection: Connection, packed: bytes, surroundings: Surroundings) -> None:
