@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -72,12 +72,12 @@ class Duties:
                 return candidate
             if len(live.scores) < self._session.steps_to_all_parameters:
                 return candidate
+        if (in_stride := self._strides.goes_next(paused)) is not None:
+            return in_stride
         if (unproven := self._to_prove(paused)) is not None:
             return unproven
         if (unfinished := self._to_return()) in paused:
             return unfinished
-        if (in_stride := self._strides.goes_next()) is not None:
-            return in_stride
         if self._ledger.is_past_plan() and not self._ledger.open and not can_start():
             return self._last_to_train()
         return None
@@ -139,17 +139,17 @@ class Duties:
     def _last_to_return(self) -> int | None:
         """The best trial that can still reach its end, once it has no step or second to spare."""
         ahead = [each for each in self._live.best_first() if self._is_ahead(each)]
-        able = list(filter(self._can_return, ahead))
-        if ahead and not able and not self._live.longest:
-            return ahead[0]  # It may end before `max_steps`.
-        if not able:
-            return None
-        steps, seconds = np.sum(
-            [self._to_end(c) for c in able[: None if self._live.front else 1]], 0
-        )
+        wanted = None if self._live.front else 1
+        able = list(islice(filter(self._can_return, ahead), wanted))
+        if not able:  # Before any has ended, one may still end ahead of `max_steps`.
+            return ahead[0] if ahead and not self._live.longest else None
+        steps, seconds = map(sum, zip(*map(self._to_end, able), strict=True))
+        # Another trial's stride must fit first.
+        stride = self._strides.size
         slowest = max(event.seconds for event in self._ledger.history[-_RECENT:])
-        is_last_call = _MARGIN * seconds + slowest >= self._clock.left()
-        return able[0] if is_last_call or steps * self._asks >= self._steps_left() else None
+        lacks_time = _MARGIN * seconds + stride * slowest >= self._clock.left()
+        lacks_steps = (steps + stride - 1) * self._asks >= self._steps_left()
+        return able[0] if lacks_time or lacks_steps else None
 
     def _can_return(self, candidate: int) -> bool:
         steps, seconds = self._to_end(candidate)

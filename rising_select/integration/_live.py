@@ -72,8 +72,8 @@ class Live(dict[int, LiveTrial]):
         """Higher is better: its best score, or how far it lies beyond the others' front."""
         if self.front is not None:
             return self.front.lead(candidate)
-        best = self._ledger.race.best_of(candidate)
-        return -math.inf if best is None else best[1]
+        best = self._ledger.best[candidate]
+        return -math.inf if best is None else self.signs[0] * best.score
 
     def best_first(self) -> list[int]:
         return sorted(self, key=lambda each: -self.standing(each))

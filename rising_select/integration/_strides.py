@@ -1,6 +1,7 @@
 """How the steps of a study come in runs: strides of one trial, and starts of many."""
 
 import math
+from collections.abc import Iterable
 
 from rising_select.execution._clock import Clock
 from rising_select.execution._ledger import Ledger
@@ -28,16 +29,18 @@ class Strides:
     def __init__(self, live: Live, ledger: Ledger, clock: Clock, limits: Limits) -> None:
         self._live, self._ledger, self._clock, self._limits = live, ledger, clock, limits
         self._under_way: set[int] = set()
+        self.size = 1
 
     def note_step(self, candidate: int) -> None:
-        self._ledger.set_stride(stride := self._stride())
-        if len(self._live[candidate].scores) % stride:
+        self.size = self._stride()
+        self._ledger.set_stride(self.size)
+        if len(self._live[candidate].scores) % self.size:
             self._under_way.add(candidate)
         else:
             self._under_way.discard(candidate)
 
-    def goes_next(self) -> int | None:
-        return min(self._under_way & self._live.paused().keys(), default=None)
+    def goes_next(self, paused: Iterable[int]) -> int | None:
+        return min(self._under_way.intersection(paused), default=None)
 
     def blind_starts_first(self) -> bool:
         """Blind settings get no better by waiting, and steps for an early leader are wasted."""

@@ -25,5 +25,5 @@ def test_every_study_keeps_a_model_that_predicts(tmp_path):
     out = tmp_path / "results.jsonl"
     study.main([str(tmp_path), "--seconds", "0.3", "--seeds", "1", "--out", str(out)])
     rows = [json.loads(line) for line in out.read_text().splitlines()]
-    assert len(rows) == 6
+    assert len(rows) == 8
     assert all(0 <= row["error"] <= 1 and row["candidates"] >= 1 for row in rows)
