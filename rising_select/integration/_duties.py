@@ -125,13 +125,14 @@ class Duties:
         return pick(unproven, key=self._live.standing, default=None)
 
     def _to_return(self) -> int | None:
-        """The leader does not wait for the last moment, since it may be the longest so far."""
+        """A leader that may be the longest so far does not wait for the last moment."""
         if not self._must_return:
             return None
         if (leader := self.unreturned_leader()) is not None:
-            is_due = self._clock.share_spent() >= self._returned_at + _WAIT * (
-                1 - self._returned_at
-            )
+            due = self._returned_at + _WAIT * (1 - self._returned_at)
+            cap = self._limits.max_steps
+            is_sure = cap is not None and self._live.longest in (0, cap)
+            is_due = not is_sure and self._clock.share_spent() >= due
             if math.isinf(self._to_end(leader)[0]) or (is_due and self._can_return(leader)):
                 return leader
         return self._last_to_return()
