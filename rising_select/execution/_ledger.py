@@ -109,8 +109,11 @@ class Ledger:
         best = self.best[candidate]
         return [each.score for each in self.curves[candidate] if best and each.score <= best.score]
 
+    def units_left(self) -> float:
+        return (self.budget or math.inf) - len(self.history) - len(self.open)
+
     def has_units_left(self) -> bool:
-        return self.budget is None or len(self.history) + len(self.open) < self.budget
+        return self.units_left() > 0
 
     def is_past_plan(self) -> bool:
         return self.plan is not None and len(self.history) >= self.plan

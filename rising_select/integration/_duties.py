@@ -149,17 +149,14 @@ class Duties:
         stride = self._strides.size
         slowest = max(event.seconds for event in self._ledger.history[-_RECENT:])
         lacks_time = _MARGIN * seconds + stride * slowest >= self._clock.left()
-        lacks_steps = (steps + stride - 1) * self._asks >= self._steps_left()
+        lacks_steps = (steps + stride - 1) * self._asks >= self._ledger.units_left()
         return able[0] if lacks_time or lacks_steps else None
 
     def _can_return(self, candidate: int) -> bool:
         steps, seconds = self._to_end(candidate)
-        return steps <= self._steps_left() and seconds <= self._clock.left() and steps < math.inf
-
-    def _steps_left(self) -> float:
-        return (
-            (self._ledger.budget or math.inf) - len(self._ledger.history) - len(self._ledger.open)
-        )
+        if math.isinf(steps):
+            return False
+        return steps <= self._ledger.units_left() and seconds <= self._clock.left()
 
     def _to_end(self, candidate: int) -> tuple[float, float]:
         """The steps and seconds that a trial should still take; infinite if that is unknown."""

@@ -73,8 +73,8 @@ def optimize(
         score is a tuple.
     n_trials : int, optional
         The most trials to start. Give at least one of this, `timeout` and `budget`. Alone, it has
-        the trials share about the square root of a full training's steps each, and the best is
-        then trained to its end.
+        the trials share a small part of a full training's steps each, and the best is then
+        trained to its end.
     timeout, time_budget : float, optional
         Two names for this call's wall-clock seconds. A step that should not fit is not started.
     budget : int, optional

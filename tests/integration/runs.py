@@ -69,7 +69,7 @@ class Watched:
             trial.set_user_attr("cleaned", True)
 
 
-def failing_at(call, action):
+def acting_at(call, action):
     """`rising`, but for `action(trial)` before the score with this number in the whole study."""
     calls = itertools.count(1)
 
@@ -79,7 +79,11 @@ def failing_at(call, action):
                 action(trial)
             yield score
 
-    return Watched(objective)
+    return objective
+
+
+def failing_at(call, action):
+    return Watched(acting_at(call, action))
 
 
 def throw(error, trial):

@@ -19,7 +19,7 @@ from optuna.trial import TrialState
 
 from rising_select import RisingSampler, optimize
 from rising_select.callbacks import StopAtScore
-from tests.integration.runs import lengths, recorded, rising, run, states, throw
+from tests.integration.runs import acting_at, lengths, recorded, rising, run, states, throw
 from tests.integration.studies import new_study
 
 
@@ -169,23 +169,11 @@ def test_max_steps_stops_a_longer_objective_with_its_best_score():
     assert study.best_value == max(max(t.intermediate_values.values()) for t in study.trials)
 
 
-def after(count, action):
-    calls = itertools.count(1)
-
-    def scores(trial):
-        for score in rising(trial):
-            if next(calls) == count:
-                action(trial)
-            yield score
-
-    return scores
-
-
 @pytest.mark.parametrize("on_prune", ["raise", "ignore"])
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("kind", [KeyError, KeyboardInterrupt, SystemExit])
 def test_an_error_unwinds_every_trial(kind, n_jobs, on_prune):
-    plain, study = Plain(after(60, partial(throw, kind())), on_prune=on_prune), new_study()
+    plain, study = Plain(acting_at(60, partial(throw, kind())), on_prune=on_prune), new_study()
     with pytest.raises(kind):
         run(plain, study, n_jobs=n_jobs)
     assert plain.most_open > 5
@@ -197,7 +185,7 @@ def test_an_error_unwinds_every_trial(kind, n_jobs, on_prune):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_unwinds_every_trial(n_jobs):
     before, study = signal.signal(signal.SIGINT, signal.default_int_handler), new_study()
-    plain = Plain(after(60, lambda trial: os.kill(os.getpid(), signal.SIGINT)))
+    plain = Plain(acting_at(60, lambda trial: os.kill(os.getpid(), signal.SIGINT)))
     with pytest.raises(KeyboardInterrupt):
         run(plain, study, n_jobs=n_jobs, budget=10**6)
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
