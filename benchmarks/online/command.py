@@ -1,6 +1,8 @@
 """Running accuracy on streams that drift or not, beside river's selectors; and long streams.
 
-python -m benchmarks.online [FOLDER] [--drifts NAME ...] [--batches 500] [--seeds 3] [--variants]
+python -m benchmarks.online [FOLDER | --river] [--drifts NAME ...] [--seeds 3] [--variants]
+python -m benchmarks.online [FOLDER | --river] --disturbed
+python -m benchmarks.online --cost 1000000
 python -m benchmarks.online --length 1000000
 """
 
@@ -13,9 +15,18 @@ import numpy as np
 import pandas as pd
 import sklearn
 
+from benchmarks.online.cost import report_cost
 from benchmarks.online.length import report_length
-from benchmarks.online.methods import RIVALS, VARIANTS, alone, ours
-from benchmarks.online.streams import DRIFTS, POOLS, make_stream, seeded
+from benchmarks.online.methods import RIVALS, VARIANTS, afterwards, alone, ours
+from benchmarks.online.streams import (
+    DISTURBANCES,
+    DRIFTS,
+    POOLS,
+    disturbed,
+    make_stream,
+    river_tables,
+    seeded,
+)
 from benchmarks.tables import load_tables
 
 
@@ -39,13 +50,28 @@ def compare(models, batches, classes, seed, variants):
     ]
 
 
+def disturb(models, batches, classes, seed):
+    """A row for each disturbance, with the points of accuracy that it costs afterwards."""
+    cut = len(batches) // 10 * 6
+    calm = afterwards(models, batches[:cut], batches[cut:], classes, seed)
+    for kind in DISTURBANCES:
+        first = disturbed(batches, classes, kind, seed)
+        accuracy = afterwards(models, first, batches[cut:], classes, seed)
+        yield {"method": kind, "points": 100 * (accuracy - calm)}
+
+
 def measure(args):
-    tables = [table for table in load_tables(args.folder) if table.task == "classification"]
-    variants = VARIANTS if args.variants else {}
-    for seed, table, drift in itertools.product(range(args.seeds), tables, args.drifts):
-        stream = make_stream(table, drift, args.batches, seed)
+    tables = river_tables() if args.river else load_tables(args.folder)
+    tables = [table for table in tables if table.task == "classification"]
+    variants, drifts = (
+        VARIANTS if args.variants else {},
+        ["none"] if args.disturbed else args.drifts,
+    )
+    for seed, table, drift in itertools.product(range(args.seeds), tables, drifts):
+        stream = make_stream(table, drift, args.batches, seed, shuffle=not args.river)
         for pool, models in POOLS.items():
-            rows = compare(seeded(models, seed), *stream, seed, variants)
+            given = seeded(models, seed), *stream, seed
+            rows = list(disturb(*given) if args.disturbed else compare(*given, variants))
             where = {"seed": seed, "table": table.name, "drift": drift, "pool": pool}
             print(*where.values(), np.round([row["points"] for row in rows], 1), file=sys.stderr)
             yield from (where | row for row in rows)
@@ -57,8 +83,11 @@ def report(runs):
         print(f"\n{title}\n{table.round(2).to_string()}")
 
     cells = runs.groupby(["drift", "table", "pool", "method"], sort=False).mean().reset_index()
-    show("Points of accuracy above the best single learner", runs, "points", "drift")
+    rival = "the best single learner" if "updates" in runs else "the undisturbed stream"
+    show(f"Points of accuracy above {rival}", runs, "points", "drift")
     show("The same in the worst table and pool", cells, "points", "drift", "min")
+    if "updates" not in runs:
+        return
     show("Updates a batch", runs, "updates", "drift")
     if len(still := runs[runs["drift"] == "none"]):
         title = "Without drift: the share of the way from the average learner to the best"
@@ -74,10 +103,16 @@ def main():
     parser.add_argument("--batches", type=int, default=500)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--variants", action="store_true", help="also ours with a part changed")
+    parser.add_argument("--river", action="store_true", help="river's streams, in their order")
+    parser.add_argument("--disturbed", action="store_true", help="late and bad labels instead")
+    parser.add_argument("--cost", type=int, metavar="ROWS", help="the time for a row instead")
     parser.add_argument("--length", type=int, metavar="BATCHES", help="time and memory instead")
     parser.add_argument("--train-all", action="store_true", help="with --length")
     args = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)  # GaussianNB, on a class not yet seen
+    if args.cost:
+        report_cost(args.cost)
+        return
     if args.length:
         report_length(args.length, args.train_all)
         return

@@ -62,6 +62,14 @@ def ours(models, batches, classes, seed, **options):
     return running_accuracy(selector.predict, learn, batches), selector.n_updates_
 
 
+def afterwards(models, first, rest, classes, seed):
+    """Our running accuracy on the `rest` of a stream."""
+    selector = OnlineRisingSelector(models, random_state=seed)
+    for X, y in first[:-1]:
+        selector.partial_fit(X, y, classes)
+    return running_accuracy(selector.predict, selector.partial_fit, first[-1:] + rest)
+
+
 def _run_river(select, models, batches, classes):
     wrapped = [BatchModel(model, classes) for model in models]
     selector = select(wrapped, BatchAccuracy())
@@ -110,5 +118,5 @@ RIVALS = {
 VARIANTS = {
     "no detection": {"detect_changes": False},
     "one update": {"extra_updates": 0},
-    "R-less-UCB": {"scheduler": "r-less-ucb", "extra_updates": 120},
+    "R-less-UCB": {"scheduler": "r-less-ucb", "extra_updates": 480},
 }

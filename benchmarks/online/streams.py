@@ -1,11 +1,17 @@
 """Real rows as a stream whose meaning may change, and the learners that race on it."""
 
+import math
+
 import numpy as np
+import pandas as pd
+from river import datasets
 from sklearn.base import clone
 from sklearn.linear_model import Perceptron, SGDClassifier
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
+
+from benchmarks.tables import Table
 
 POOLS = {
     "plain": [
@@ -39,10 +45,35 @@ DRIFTS = {
 }
 
 
-def make_stream(table, drift, n_batches, seed):
-    """Shuffled batches. In the second meaning every class, or column, takes another's place."""
+DISTURBANCES = ("sorted", "rebatched", "outage", "burst")
+
+
+def river_tables():
+    """The streams of classes that come with river, which need no download."""
+    streams = datasets.Phishing(), datasets.Bananas(), datasets.ImageSegments(), datasets.Shuttle()
+    for stream in streams:
+        rows, labels = zip(*stream, strict=True)
+        yield Table(type(stream).__name__, pd.DataFrame(rows), pd.Series(labels).astype(str))
+
+
+def disturbed(batches, classes, kind, seed):
+    """The first 60% of a stream, with a disturbance at its end."""
+    rng, tenth = np.random.default_rng(seed), len(batches) // 10
+    is_added = kind in ("outage", "burst")
+    touched = batches[: math.ceil(0.4 * tenth)] if is_added else batches[5 * tenth : 6 * tenth]
+    X, y = map(np.concatenate, zip(*touched, strict=True))
+    order = np.argsort(y, kind="stable") if kind == "sorted" else np.arange(len(y))
+    cuts = np.array_split(order, len(touched))
+    if kind == "rebatched":
+        cuts = np.split(order, np.unique(rng.integers(1, len(y), len(touched))))
+    y = {"outage": 0 * y, "burst": _all_moved(len(classes), rng)[y]}.get(kind, y)
+    return batches[: (5 + is_added) * tenth] + [(X[rows], y[rows]) for rows in cuts]
+
+
+def make_stream(table, drift, n_batches, seed, *, shuffle=True):
+    """In the second meaning every class, or column, takes another's place."""
     rng = np.random.default_rng(seed)
-    order = rng.permutation(len(table.y))
+    order = rng.permutation(len(table.y)) if shuffle else np.arange(len(table.y))
     X = StandardScaler().fit_transform(table.numeric())[order]
     classes, y = np.unique(table.y.to_numpy()[order], return_inverse=True)
     changed = rng.random(len(y)) < DRIFTS[drift](np.arange(len(y)) / len(y))

@@ -22,7 +22,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "estimators._diagnosis": ("estimators.results._diagnosis", "AllCandidatesFailed"),
     "estimators._online_batches": ("estimators.online._batches", "Batch"),
     "estimators._online_learner": ("estimators.online.learners._learner", "StreamLearner"),
-    "estimators._online_scoring": ("estimators.online._scoring", "Judge"),
+    "estimators._online_scoring": (_HERE, "Judge as Attributes"),
     "estimators._online_stream": (_HERE, "Stream as Attributes", "_Turn as Attributes"),
     "schedulers._budgeted": (_HERE, "_Policy as Attributes", "_Curve as Attributes"),
     "schedulers._elimination": (
@@ -39,6 +39,9 @@ MOVED: dict[str, tuple[str, ...]] = {
     "schedulers._ucbe": (f"{_PUBLISHED}._ucbe", "RisingUCBE", "_Policy"),
     "schedulers._window": (f"{_PUBLISHED}._window", "Rewards"),
     # 0.2.0
+    "estimators.online._contest": (_HERE, "Rules as Attributes", "Turn as Attributes"),
+    "estimators.online._glance": (_HERE, "Usual as Attributes"),
+    "estimators.online._scoring": (_HERE, "Judge as Attributes"),
     f"{_READING}._columns": (_HERE, "Column as Attributes"),
     f"{_READING}._dates": (_HERE, "Dates as Attributes", "Durations as Attributes"),
     f"{_READING}._labels": (_HERE, "Labels as Attributes"),

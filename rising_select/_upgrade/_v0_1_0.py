@@ -1,7 +1,7 @@
 """Release 0.1.0: its pickles, and checkpoint format 1."""
 
 import math
-from collections import Counter
+from collections import Counter, OrderedDict, deque
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,15 +14,13 @@ from rising_select._utils._inspect import defaults_of
 from rising_select.estimators._base import BaseRisingSelector
 from rising_select.estimators._describing import CV, PORTFOLIO, SCORE_PARAMS, Describer
 from rising_select.estimators._online import OnlineRisingSelector
-from rising_select.estimators.online._contest import Contest, Turn
-from rising_select.estimators.online._late import Waiting
-from rising_select.estimators.online._scoring import name_of
-from rising_select.estimators.online._start import rules_of
-from rising_select.estimators.online._stream import Stream
+from rising_select.estimators.online._start import EXTRA
+from rising_select.estimators.online.reports._trace import Trace
 from rising_select.estimators.results._rebuilding import Recipes
 from rising_select.execution.checkpoint._checkpoint import StoredRace
 from rising_select.race import Race
 from rising_select.schedulers._budgeted import _Index
+from rising_select.schedulers._registry import resolve_scheduler
 
 #: The portfolio's candidates, and the family of today's that each one's settings may suit.
 _FAMILIES = {
@@ -77,44 +75,46 @@ def _results(state: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _stream(old: Any, selector: Any) -> Stream:
-    """The same models and evidence, in a stream that can notice a change."""
-    judge = old.judge
-    judge.task = vars(judge).pop("kind")
-    judge.name = name_of(selector.scoring, judge.task)
-    judge.smooths = False  # Smooth scores would upset the plain ones in its race.
-    n_rows = max(round(old.n_scored_rows / max(old.n_batches - 1, 1)), 1)
-    rules = rules_of(selector, len(old.learners), judge, 0, old.race._arms.budget, n_rows=n_rows)
-    contest = Contest(rules, len(old.learners))
-    contest.race, contest.trends = old.race, old.trends
-    contest.n_turns, contest.n_rows = old.n_batches, old.n_scored_rows
+def _stream(old: Any, selector: Any) -> Any:
+    """The same models and evidence, as the next release would have held them."""
+    judge, is_auto = old.judge, selector.scheduler == "auto"
+    judge.task = judge.kind
+    defaults = {"classifier": "accuracy", "regressor": "neg_mean_squared_error"}
+    judge.name = defaults.get(judge.task) if selector.scoring is None else selector.scoring
+    judge.name = judge.name if isinstance(judge.name, str) else "score"
+    default = "r-less-ucb" if selector.train_all else "online"
+    rules = SimpleNamespace(
+        scheduler=resolve_scheduler(default if is_auto else selector.scheduler),
+        budget=old.race._arms.budget,
+        seed=0,
+        extra_updates=EXTRA * len(old.learners) * is_auto,
+        reopens=True,
+        rescales=old.rescale,
+    )
+    old.contest = SimpleNamespace(
+        rules=rules,
+        race=old.race,
+        trends=old.trends,
+        n_turns=old.n_batches,
+        n_rows=old.n_scored_rows,
+    )
     for arm, learner in enumerate(old.learners):
         learner.age, learner.retry_at = learner.n_batches, math.inf if learner.error else None
         learner.n_levels = int(old.trends.n[arm])
         learner.level = float(old.trends.level[arm]) if learner.n_levels else math.nan
-    stream = Stream(
-        old.learners,
-        contest,
-        judge,
-        Waiting(selector.max_waiting),
-        old.columns,
-        old.shared_batches,
-        old.history,
-        best=old.best,
-        n_batches=old.n_batches,
-        n_updates=sum(learner.n_batches for learner in old.learners),
-        n_scored_rows=old.n_scored_rows,
-        running_score=old.running_score,
+    old.waiting = SimpleNamespace(
+        _limit=selector.max_waiting,
+        _answers=OrderedDict(),
+        _overflowed=False,
+        _held=[],
+        _held_answers=[],
     )
+    old.n_updates = sum(learner.n_batches for learner in old.learners)
+    old.n_changes, old.changes = 0, deque(maxlen=old.history.maxlen)
+    old.trace = Trace(len(old.learners))
     for batch, arm, _, score in old.history:
-        stream.trace.add(batch, {arm: score}, None, [arm])
-    if (turn := old._turn) is not None:
-        before = {arm: old.learners[arm].with_model(model) for arm, model in turn.before.items()}
-        asked = [turn.arm] if turn.asked else []
-        stream.turn = Turn(
-            [turn.arm], asked, turn.first, turn.rows_needed, turn.held, turn.learned, before
-        )
-    return stream
+        old.trace.add(batch, {arm: score}, None, {arm: 1})
+    return old
 
 
 def race(describer: Describer, stored: StoredRace) -> StoredRace:

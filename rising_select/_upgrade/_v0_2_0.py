@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import brier_score_loss
 
+from rising_select._upgrade import _v0_2_0_streams
 from rising_select._upgrade._names import Attributes
 from rising_select._utils._clone import is_catboost
 from rising_select._utils._digest import digest
@@ -42,6 +43,8 @@ class Snapshot:
 
 
 def pickled(loaded: object, state: dict[str, Any]) -> dict[str, Any]:
+    if "_stream" in state:
+        return state | {"_stream": _v0_2_0_streams.stream(state["_stream"])}
     if isinstance(state.get("_stopped"), Attributes):
         state["_stopped"] = _warm_state(state["_stopped"], state)
     if "_recipes" not in state:

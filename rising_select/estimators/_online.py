@@ -10,17 +10,17 @@ from sklearn.base import MetaEstimatorMixin
 from rising_select._upgrade import Upgradable
 from rising_select._utils._checks import check_options
 from rising_select._utils._rows import count_rows
-from rising_select._utils._warnings import filters_kept, warn
+from rising_select._utils._warnings import warn
 from rising_select.callbacks._validation import check_callbacks
 from rising_select.estimators._delegation import if_offered
 from rising_select.estimators.inputs._candidates import Named, NamedCandidatesMixin
 from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
-from rising_select.estimators.online._checks import check_fits_stream, check_same_classes
+from rising_select.estimators.online._form import check_same_classes
 from rising_select.estimators.online._scoring import score_batch
 from rising_select.estimators.online._start import start
-from rising_select.estimators.online._stream import Stream
+from rising_select.estimators.online._stream import Outcome, Stream
 from rising_select.estimators.online.learners._failures import warn_of
 from rising_select.estimators.online.learners._river import adapted
 from rising_select.estimators.online.reports._attributes import StreamResultsMixin
@@ -34,7 +34,8 @@ class OnlineRisingSelector(
     """Choose among incremental learners on a stream, with no holdout and no known end.
 
     `predict` serves the candidate that looks best now. Each batch first scores and then trains
-    those that the scheduler picks, usually with that one. After a change, the race starts again.
+    those that the scheduler picks, usually with that one. After a change the race starts again,
+    and earlier models can come back.
 
     Parameters
     ----------
@@ -47,11 +48,12 @@ class OnlineRisingSelector(
         As in `GridSearchCV`. The default is minus the mean squared error for regressors, since
         R² needs many rows, and the candidate's own `score` otherwise.
     detect_changes : bool, default=True
-        Reopen the race when the served scores fall or the inputs move.
+        Reopen the race when the served scores fall or the inputs move, and hold back labels that
+        come grouped by class.
     extra_updates : int or "auto", default="auto"
         How many updates beyond one per batch the race may make after its start and after each
         change. It earns one back in 20 batches. 0 trains exactly one candidate on each batch.
-        "auto" is 20 per candidate with `scheduler="auto"`, and 0 with any other.
+        "auto" is 80 per candidate with `scheduler="auto"`, and 0 with any other.
     train_all : bool, default=False
         Train every candidate on every batch, and choose only which one predicts.
     warm_up : int, default=0
@@ -125,7 +127,10 @@ class OnlineRisingSelector(
             `running_score_` then counts those predictions, and no row that had none.
         """
         batch = _batches.check_batch(X, y, sample_weight)
-        self._feed([batch], classes, reset=False, ids=ids)
+        if classes is None and sample_weight is None and "_stream" in vars(self):
+            self._learn(self._stream, batch, ids)
+        else:
+            self._feed([batch], classes, reset=False, ids=ids)
         return self
 
     @if_offered("predict")
@@ -151,7 +156,7 @@ class OnlineRisingSelector(
         length = math.ceil(whole.n_rows / size)
         self._fit(_batches.cut(whole, size), classes, reset=True, length=length)
         if self.stop_reason_ == "finished" and (
-            untried := [self._stream.learners[arm].name for arm in self._stream.untrained()]
+            untried := [each.name for each in self._stream.learners if each.status == "untried"]
         ):
             warn(
                 f"There are fewer batches than candidates, so these were never tried: {untried}. "
@@ -189,7 +194,8 @@ class OnlineRisingSelector(
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Score the serving model by `scoring`, or by its own `score` (R² for a regressor)."""
         winner, batch = self._winner(), _batches.check_batch(X, y, sample_weight)
-        return score_batch(self._stream.judge.scorer, winner, batch)
+        batch = batch._replace(X=self._stream.form.given(batch.X))
+        return score_batch(self._stream.scorer.asked, winner, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         # A run of callbacks belongs to this process. After loading, a new one starts.
@@ -197,16 +203,19 @@ class OnlineRisingSelector(
 
     def _respond(self, method: str, X: Any, ids: Any, params: dict[str, Any]) -> Any:
         model, stream = self._winner(), self._stream
+        X = stream.form.given(X)
         response = getattr(model, method)(X, **params)
         if ids is not None:
             keys = stream.waiting.check_ids(ids, count_rows(X))
-            stream.waiting.keep(keys, model, X, stream.judge, {method: response})
+            stream.waiting.keep(keys, model, X, stream.scorer, {method: response})
         return response
 
     def _fit(self, batches: Iterable[Batch], classes: Any, *, reset: bool, length: Any) -> Self:
         self._end_run("finished")
         try:
             taken = self._feed(batches, classes, reset=reset, length=length)
+            if taken and self._stream.order.counts:
+                self._tell_of(self._stream.learn_held(self._stream.n_batches, is_served=True))
         except BaseException as error:
             self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
             raise
@@ -229,7 +238,7 @@ class OnlineRisingSelector(
         if classes is not None:
             classes = _batches.as_classes(classes)
             if stream is not None:
-                check_same_classes(classes, stream.judge.classes)
+                check_same_classes(classes, stream.scorer.classes)
         taken = False
         for batch in (batch for batch in batches if not batch.weightless):
             stream = stream or start(self, self._candidates(), batch, classes, length)
@@ -240,8 +249,6 @@ class OnlineRisingSelector(
         return taken
 
     def _learn(self, stream: Stream, batch: Batch, ids: Any) -> None:
-        check_fits_stream(batch, stream)
-        keys = None if ids is None else stream.waiting.check_ids(ids, batch.n_rows)
         reporter = vars(self).get("_reporter")
         # A refused first batch leaves a run whose stream was never kept.
         if reporter is not None and reporter.stream is not stream:
@@ -249,15 +256,20 @@ class OnlineRisingSelector(
         if self.callbacks is not None and "_reporter" not in vars(self):
             self._reporter = Reporter(check_callbacks(self.callbacks), stream)
             self._reporter.start()
-        with filters_kept():
-            step, change = stream.learn(batch, keys)
+        outcomes = stream.take(batch, ids)
         # Only now, so that a refused first batch leaves an earlier fit as it was.
         self._stream, self.stop_reason_ = stream, None
+        self._tell_of(outcomes)
+
+    def _tell_of(self, outcomes: list[Outcome]) -> None:
         if reporter := vars(self).get("_reporter"):
-            reporter.report(step, change)
+            for outcome in outcomes:
+                reporter.report(*outcome)
             if reporter.monitor.stop_requested:
                 self._end_run("callback")
-        warn_of(step.failures, stream.learners, stream.n_batches)
+        for _, _, failures, _ in outcomes:
+            if failures:
+                warn_of(failures, self._stream.learners, self._stream.n_batches)
 
     def _end_run(self, reason: str) -> None:
         if self.__sklearn_is_fitted__() and self.stop_reason_ is None:

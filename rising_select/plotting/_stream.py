@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def curves(stream: Stream, ax: Axes | None) -> Axes:
     ax, trace = one_axes(ax), stream.trace
     order, spans = ranking(stream), np.isfinite(trace.scores).any(axis=1)
-    ends, scores = trace.ends[spans], trace.scores[spans]
+    ends, scores = np.array(trace.ends)[spans], trace.scores[spans]
     by_arm = [(ends, scores[:, arm]) for arm in order]
     labels = [f"{_name(stream, arm)} ({format_score(stream.learners[arm].level)})" for arm in order]
     # A line breaks where its candidate rested, and the dots show a lone score.
@@ -38,7 +38,7 @@ def curves(stream: Stream, ax: Axes | None) -> Axes:
 def timeline(stream: Stream, ax: Axes | None) -> Axes:
     order, trace = ranking(stream), stream.trace
     labels = [_name(stream, arm) for arm in order]
-    ax = timeline_axes(ax, [f"serving: {labels[0]}", *labels[1:]], f"recent {stream.judge.name}")
+    ax = timeline_axes(ax, [f"serving: {labels[0]}", *labels[1:]], f"recent {stream.scorer.name}")
     widths = np.diff(trace.ends, prepend=0)
     for row, arm in enumerate(order):
         # A bar is as thick as the share of its batches that the candidate was trained on.
@@ -54,9 +54,11 @@ def served_score(stream: Stream, ax: Axes | None) -> Axes:
     ax, scores = one_axes(ax), stream.trace.scores[:, -1]
     earlier = [line for line in ax.lines if line.get_gid() == "served"]
     known, color = np.isfinite(scores), COLORS[len(earlier) % len(COLORS)]
-    (line,) = ax.plot(stream.trace.ends[known], scores[known], lw=2, color=color, gid="served")
+    (line,) = ax.plot(
+        np.array(stream.trace.ends)[known], scores[known], lw=2, color=color, gid="served"
+    )
     labels = [str(other.get_label()).replace(r"\$", "$") for other in earlier]
-    labels.append(f"served ({format_score(stream.running_score)})")
+    labels.append(f"served ({format_score(stream.running.value)})")
     _finish(ax, stream, [*earlier, line], labels, scores)
     if earlier:
         ax.autoscale(axis="y")
@@ -84,4 +86,4 @@ def _finish(
         # A diverged learner is cut off, but the fall at a change stays in view.
         served = stream.trace.scores[:, -1]
         low = np.nanquantile(served if np.isfinite(served).any() else scores, 0.1, method="lower")
-        scale_scores(ax, stream.judge.name, scores, score_floor(np.nanmax(scores), low))
+        scale_scores(ax, stream.scorer.name, scores, score_floor(np.nanmax(scores), low))

@@ -55,17 +55,18 @@ class OnlineRedUCB(Scheduler):
 
 @dataclass(frozen=True)
 class WatchedRedUCB(Scheduler):
-    """`OnlineRedUCB` for a driver that also scores resting arms, and keeps `trends` itself.
+    """`OnlineRedUCB` for a driver that keeps `trends` itself, and trains the leader anyway.
 
-    Repeated scores make a young arm's rise worth following, so `line` is at least::
-
-        min(rise·(2t/n - 1)/4, 0.6·(best level - level))
+    Those ahead of the leader train beside it. A near rival that misses batches never catches up,
+    so the leader's index is halfway down to its level.
     """
 
     trends: Trends
+    #: Whether several arms may train at once.
+    shares: bool = True
 
     def _start(self, arms: Arms, rng: np.random.Generator) -> Policy:
-        return _WatchedPolicy(arms, self.trends)
+        return _WatchedPolicy(arms, self.trends, self.shares)
 
 
 class _Policy(Policy):
@@ -96,20 +97,23 @@ class _Policy(Policy):
         proven = np.maximum(rise - two_errors * np.maximum(self.trends.noise, sigma), 0)
         quota = 2 * t / int(np.count_nonzero(self.arms.alive)) ** 3 * t / (t + 2000)
         line = np.where(n < quota, hopeful, proven * np.minimum(reach, n / 50))
-        level, hope = self.trends.level, growth + bonus + self._raised(line, reach)
+        level, hope = self.trends.level, growth + bonus + line
         # The swings of an exploding loss would otherwise pass for the steepest rise of all.
         behind = np.minimum(level[self.arms.alive].max() - level, self.trends.noise)
         return np.where(behind / _CLIFF > (sigma or math.inf), level, level + hope)
 
-    def _raised(self, line: np.ndarray, reach: np.ndarray) -> np.ndarray:
-        return line
-
 
 class _WatchedPolicy(_Policy):
+    def __init__(self, arms: Arms, trends: Trends, shares: bool) -> None:
+        super().__init__(arms, trends)
+        self.shares = shares
+
     def observe(self, arm: int, reward: float) -> None:
         """The driver has put it in the trends."""
 
-    def _raised(self, line: np.ndarray, reach: np.ndarray) -> np.ndarray:
-        level = self.trends.level
-        behind = level[self.arms.alive].max() - level
-        return np.maximum(line, np.minimum(self.trends.rise * reach / 4, 0.6 * behind))
+    def _index(self, sigma: float) -> np.ndarray:
+        index = super()._index(sigma)
+        if self.shares:
+            best = self.trends.best_now(self.arms.alive)
+            index[best] = (index[best] + self.trends.level[best]) / 2
+        return index

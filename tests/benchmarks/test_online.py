@@ -5,7 +5,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from benchmarks.online import command, length, methods, streams
+from benchmarks.online import command, cost, length, methods, streams
 from benchmarks.tables import Table
 
 X, Y = make_blobs(400, n_features=4, centers=3, random_state=0)
@@ -35,3 +35,17 @@ def test_the_share_of_labels_that_change_in_each_quarter(drift, shares):
 def test_a_long_stream_is_reported(capsys):
     length.report_length(200, train_all=False)
     assert "200 batches" in capsys.readouterr().out
+
+
+def test_disturbances_keep_the_true_rows_and_cost_little():
+    batches, classes = streams.make_stream(TABLE, "none", 40, 0)
+    for kind, n_rows in zip(streams.DISTURBANCES, [240, 240, 260, 260], strict=True):
+        first = streams.disturbed(batches, classes, kind, 0)
+        assert sum(len(y) for _, y in first) == n_rows
+        assert not np.array_equal(first[-1][1], batches[23][1])
+    assert min(row["points"] for row in command.disturb([GaussianNB()], batches, classes, 0)) > -5
+
+
+def test_the_cost_of_a_row_is_reported(capsys):
+    cost.report_cost(200)
+    assert capsys.readouterr().out.count("µs a row") == 10

@@ -19,7 +19,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 
 import rising_select
-from rising_select import RisingModelSelector, RisingSearchCV
+from rising_select import OnlineRisingSelector, RisingModelSelector, RisingSearchCV
 
 RNG = np.random.default_rng(0)
 ROWS = RNG.normal(size=(150, 3))
@@ -98,6 +98,29 @@ def study(folder):
     return optuna.create_study(storage=f"sqlite:///{folder}/study.db", **options)
 
 
+FLIPPED = np.unique(LABELS)[::-1][np.unique(LABELS, return_inverse=True)[1]]
+
+
+def shown(selector):
+    """What a user sees of a stream."""
+    names = ("history_", "best_name_", "best_score_", "running_score_", "n_batches_")
+    if hasattr(selector, "changes_"):
+        names += ("changes_", "n_updates_", "n_waiting_")
+    seen = {name: getattr(selector, name) for name in names}
+    return seen | {"n_units": selector.cv_results_["n_units"], "said": selector.predict(ROWS)}
+
+
+def streams():
+    """The later release's are stopped just after a change, and wait for labels."""
+    for options in ({}, {"scoring": "roc_auc"}, {"train_all": True}, {"scheduler": "red-ucb"}):
+        selector = OnlineRisingSelector([GaussianNB(), SGDClassifier()], random_state=0, **options)
+        for labels in [LABELS] * 20 + [FLIPPED] * 5:
+            selector.partial_fit(ROWS, labels, classes=np.unique(LABELS))
+        if rising_select.__version__ != "0.1.0":
+            selector.predict(ROWS, ids=range(len(LABELS)))
+        yield selector, shown(selector)
+
+
 def main(folder):
     warnings.simplefilter("ignore")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -123,6 +146,7 @@ def main(folder):
         method = "predict_proba" if hasattr(selector, "predict_proba") else "decision_function"
         sample = selector, X, method, getattr(selector, method)(X)
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(sample))
+    (folder / "streams.pickle").write_bytes(pickle.dumps(list(streams())))
     rising_select.optimize(study(folder), objective, budget=20, max_steps=5)
 
 

@@ -326,3 +326,16 @@ def test_a_pickle_needs_no_library_of_a_family_that_lost():
     loaded = Noting(io.BytesIO(pickle.dumps(selector.set_params(refit=True)))).load()
     assert "catboost" not in modules
     assert loaded.fit_candidate("catboost-0", ROWS, LABELS).score(ROWS, LABELS) > 0.7
+
+
+@both
+def test_streams_show_the_same_and_go_on(written, release):
+    for selector, seen in pickle.loads((written(release) / "streams.pickle").read_bytes()):
+        now = races.shown(selector)
+        np.testing.assert_equal({name: now[name] for name in seen}, seen)
+        selector.partial_fit(ROWS, races.FLIPPED, ids=range(len(LABELS)))
+        assert selector.n_waiting_ == 0
+        assert (selector.running_score_ != seen["running_score_"]) == (release != "0.1.0")
+        selector.fit_stream([(ROWS, races.FLIPPED)] * 60, reset=False)
+        assert pickle.loads(pickle.dumps(selector)).score(ROWS, races.FLIPPED) > 0.6
+        assert selector.best_name_ in selector.summary()

@@ -207,6 +207,8 @@ def test_brier_on_a_streams_batch_of_one_class(labels):
     is_rare = np.arange(180) < 30
     rows, y = X + 9 * is_rare[:, None], np.array(labels)[is_rare.astype(int)]
     selector = OnlineRisingSelector([GaussianNB()], scoring="neg_brier_score", batch_size=60)
+    assert selector.fit(rows, y).running_score_ == pytest.approx(0, abs=1e-3)
+    selector.set_params(detect_changes=False)  # or such batches wait for the other class
     assert selector.fit(rows, y).history_["score"] == pytest.approx([0, 0], abs=1e-3)
     assert selector.score(rows[HELD], y[HELD]) == pytest.approx(0, abs=1e-3)
 

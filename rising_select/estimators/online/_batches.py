@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from rising_select._utils._rows import count_rows, find_classes, stack_rows, tak
 from rising_select.estimators.inputs._data import check_data
 
 LOOK_AHEAD_ROWS = 1000
+_LABELS = int, np.integer, np.bool_, str
 
 
 class Batch(NamedTuple):
@@ -22,27 +24,48 @@ class Batch(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        return count_rows(self.X)
-
-    @property
-    def columns(self) -> list[Any] | None:
-        return list(self.X.columns) if hasattr(self.X, "columns") else None
+        return len(self.y) if type(self.y) is np.ndarray else count_rows(self.X)
 
     @property
     def weightless(self) -> bool:
         return self.sample_weight is not None and not self.sample_weight.any()
 
+    def take(self, rows: np.ndarray) -> "Batch":
+        return Batch(*(take(part, rows) for part in self))
+
+    def copy(self) -> "Batch":
+        """A reader may reuse its buffers. The labels and weights are copies already."""
+        X = self.X
+        if type(X) is list:
+            X = [row.copy() if type(row) is dict else copy.deepcopy(row) for row in X]
+        else:
+            X = X.copy() if type(X) is np.ndarray else copy.deepcopy(X)
+        return Batch(X, self.y, self.sample_weight)
+
 
 def check_batch(X: Any, y: Any = None, sample_weight: Any = None) -> Batch:
+    if sample_weight is None and (labels := _plain_labels(X, y)) is not None:
+        return Batch(X, labels)
     data = check_data(X, y, {"sample_weight": sample_weight})
-    y = data.y if data.y is None or sparse.issparse(data.y) else np.asarray(data.y)
-    return Batch(data.X, y, data.params.get("sample_weight"))
+    y = data.y if data.y is None or sparse.issparse(data.y) else np.array(data.y)
+    return Batch(data.X, y, copy.copy(data.params.get("sample_weight")))
+
+
+def _plain_labels(X: Any, y: Any) -> np.ndarray | None:
+    """The label of one sound row. The full check would take longer than learning the row."""
+    if type(X) not in (np.ndarray, list) or type(y) not in (np.ndarray, list):
+        return None
+    try:
+        (_,), (label,) = X, y
+    except (TypeError, ValueError):
+        return None
+    is_sound = isinstance(label, _LABELS) or (isinstance(label, float) and math.isfinite(label))
+    return np.array(y) if is_sound else None
 
 
 def cut(whole: Batch, size: int) -> Iterator[Batch]:
     for start in range(0, whole.n_rows, size):
-        rows = np.arange(start, min(start + size, whole.n_rows))
-        yield Batch(*(take(part, rows) for part in whole))
+        yield whole.take(np.arange(start, min(start + size, whole.n_rows)))
 
 
 def read(batches: Any, target: Any) -> Iterator[Batch]:
@@ -79,7 +102,7 @@ def look_ahead(batches: Iterator[Batch]) -> tuple[list[Batch], Iterator[Batch]]:
     """The first batches, enough to show the classes, and the whole stream again."""
     first, n_rows = [], 0
     for batch in batches:
-        first.append(copy.deepcopy(batch))  # a reader may reuse its buffers
+        first.append(batch.copy())
         if (n_rows := n_rows + batch.n_rows) >= LOOK_AHEAD_ROWS:
             break
     return first, itertools.chain(first, batches)
@@ -114,4 +137,5 @@ def join(batches: Sequence[Batch]) -> Batch:
         weight = np.concatenate(
             [np.ones(b.n_rows) if b.sample_weight is None else b.sample_weight for b in batches]
         )
-    return Batch(stack_rows(Xs), None if ys[0] is None else stack_rows(ys), weight)
+    X, y = (None if parts[0] is None else stack_rows(parts) for parts in (Xs, ys))
+    return Batch(X, y, weight)

@@ -1,128 +1,217 @@
-"""Who trains next: the race since the stream last changed, and the updates that it may add."""
+"""The decisions between turns: who trains, who serves, and when the race starts again."""
 
+import math
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from rising_select._upgrade import former_names
+from rising_select._utils._clone import clone
 from rising_select.estimators.online._batches import Batch
+from rising_select.estimators.online._changes import FEWEST_ROWS, Watch
+from rising_select.estimators.online._scoring import POOLED_ROWS, StreamScorer
+from rising_select.estimators.online.learners._copies import TRIAL, Copy
+from rising_select.estimators.online.learners._learner import StreamLearner
 from rising_select.race import Race
 from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._online import OnlineRedUCB, WatchedRedUCB
 from rising_select.schedulers._trend import Trends
 
-#: Every candidate trains for this many turns at first. With no extra updates, the leader does.
-OPENING = 10
-#: The default `extra_updates` for each candidate, and the batches that earn one back.
-EXTRA = 20
+_OPENING = 20  # Every candidate trains for this many turns at first.
+_HEAD_START = 10  # With no extra updates, the leader does for this many batches.
+_EARNING = 0.05  # extra updates a batch
+_TURN_SHARE = 8  # A turn has at most one in this many of the rows since the last change.
+# Models are copied again when the turns since the last change have grown by this share.
+_STALE, _MOST_STALE = 0.05, 100
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rules:
-    """The selector's arguments as they were when its stream began."""
+@dataclass(kw_only=True, eq=False)
+class Contest:
+    """The arguments are the selector's, as they were when its stream began."""
 
+    learners: list[StreamLearner]
+    scorer: StreamScorer
     scheduler: Scheduler
     budget: int | None
     seed: int
     extra_updates: int
     reopens: bool
-    #: Counts of scores are multiplied by this, since a few rows prove little.
-    stretch: int
-    #: The batches that it takes to get a score.
-    turn_length: int
     rescales: bool
 
-    @property
-    def watched(self) -> bool:
-        """Whether the scheduler reads the trends, so that scores of resting learners help it."""
-        return isinstance(self.scheduler, OnlineRedUCB)
+    def __post_init__(self) -> None:
+        self.best, self.noise, self.n_updates = 0, 0.0, 0
+        #: Whether the scheduler reads the trends, and so needs no score for each batch.
+        self.is_watched = isinstance(self.scheduler, OnlineRedUCB)
+        self._open(Watch(), number=0)
 
-
-@dataclass
-class Turn:
-    """The learners that train next. It lasts one batch, or until there are rows for a score."""
-
-    arms: list[int]
-    asked: list[int] = field(default_factory=list)  # those that the race must be told of
-    first: bool = False  # they are untrained, so the batch has no score
-    rows_needed: int = 0
-    held: list[Batch] = field(default_factory=list)
-    learned: set[int] = field(default_factory=set)  # who has trained on the held batches
-    before: dict[int, Any] = field(default_factory=dict)  # those learners from before that
-
-    def rows_with(self, batch: Batch) -> int:
-        return sum(each.n_rows for each in self.held) + batch.n_rows
-
-
-class Contest:
-    """A race with no evidence yet, and a full allowance of extra updates."""
-
-    def __init__(self, rules: Rules, n_arms: int) -> None:
-        self.rules, self.trends = rules, Trends(n_arms)
+    def _open(self, watch: Watch, number: int) -> None:
+        """A race with no evidence yet, and a full allowance of extra updates."""
+        n_arms = len(self.learners)
+        self.trends, self._watch, self._opened_at = Trends(n_arms), watch, number
+        scheduler = (
+            WatchedRedUCB(self.trends, self.extra_updates > 0)
+            if self.is_watched
+            else self.scheduler
+        )
         self.race = Race(
             n_arms,
-            budget=rules.budget,
-            scheduler=WatchedRedUCB(self.trends) if rules.watched else rules.scheduler,
-            random_state=rules.seed,
+            budget=self.budget,
+            scheduler=scheduler,
+            random_state=self.seed,
             warn_untried=False,
         )
-        self.credit = float(rules.extra_updates)
+        self._credit, self._copy_at = float(self.extra_updates), 0.0
         self.n_turns = self.n_rows = 0
-        self._is_asking = False
 
     @property
     def is_opening(self) -> bool:
-        return self.n_turns < OPENING * self.rules.stretch
+        return self.n_turns < _OPENING or self.n_rows < _OPENING * FEWEST_ROWS
 
-    def next_turn(self, best: int, ages: np.ndarray, usable: np.ndarray, *, shared: bool) -> Turn:
-        """`ages` are the batches that each model has learned. In a `shared` turn all train."""
-        if self._is_asking:  # Ctrl-C cut the last turn short.
-            for arm in range(len(ages)):
-                with suppress(ValueError):
-                    self.race.cancel(arm)
-        self._is_asking = True
-        room = 1 if shared else 1 + max(int(self.credit / self.rules.turn_length), 0)
-        if untrained := np.flatnonzero(usable & (ages == 0)).tolist():
-            return Turn(untrained[:room], first=True)
-        if self.rules.watched and not self.rules.extra_updates and ages[best] < OPENING:
-            return Turn([best])  # It then predicts well while the others train.
-        barred = np.flatnonzero(~usable).tolist()
-        for arm in barred:
-            self.race.ask(arm=arm)
-        asked = self._ask(best, room)
-        for arm in barred:
-            self.race.cancel(arm)
-        return Turn(asked or [best], asked)
+    @property
+    def usable(self) -> np.ndarray:
+        """Who is neither retired nor set aside."""
+        return np.array([learner.error is None for learner in self.learners])
 
-    def _ask(self, best: int, room: int) -> list[int]:
+    def rows_needed(self, batch: Batch) -> int:
+        """For the next score. Small batches share one, for as long as nothing looks amiss."""
+        may_grow = self.is_watched and self.scorer.method and batch.n_rows < FEWEST_ROWS
+        grown = min(self.n_rows // _TURN_SHARE, POOLED_ROWS)
+        return max(self.scorer.min_rows, grown if may_grow and self._watch.scores.is_steady else 0)
+
+    def choose(self, n_batches: float) -> list[int]:
         """The scheduler's choices down to the leader, or all of them in the opening."""
-        asked: list[int] = []
+        best, asked = self.best, list[int]()
+        if self.is_watched and not self.extra_updates and self.learners[best].age < _HEAD_START:
+            return [best]  # It then predicts well while the others train.
+        room = self.room(n_batches)
+        for arm, learner in enumerate(self.learners):
+            with suppress(ValueError):  # The last turn may have had no score for it.
+                self.race.cancel(arm)
+            if learner.error:
+                self.race.ask(arm=arm)  # so that it is not chosen
         while len(asked) < room and (best not in asked or self.is_opening):
             last_place = 0 < len(asked) == room - 1 and best not in asked
-            if (arm := self.race.ask(arm=best if last_place else None)) is None:
+            if (chosen := self.race.ask(arm=best if last_place else None)) is None:
                 break
-            asked.append(arm)
-        return asked
+            asked.append(chosen)
+        return asked or [best]
 
-    def count(self, n_rows: int, extra_updates: int) -> None:
-        self.n_rows += n_rows
-        self.credit = min(self.credit + 1 / EXTRA, self.rules.extra_updates) - extra_updates
+    def room(self, n_batches: float) -> int:
+        """How many may train for that long."""
+        return 1 + max(int(self._credit / n_batches), 0)
 
-    def end(self, turn: Turn, signals: dict[int, float]) -> None:
-        self.n_turns += 1
-        for arm in turn.asked:
-            if arm not in signals:
-                self.race.cancel(arm)
-            elif self.rules.rescales:
-                self.race.tell(arm, self._rescaled(signals[arm]))
-            else:
-                self.race.tell(arm, signals[arm])
-        self._is_asking = False
+    def pay(self, n_batches: int, n_updates: int) -> None:
+        earned = min(self._credit + n_batches * _EARNING, self.extra_updates)
+        self._credit = earned - max(n_updates - n_batches, 0)
 
-    def _rescaled(self, score: float) -> float:
-        """The score as R-less-UCB expects it: in [0, 1], with noise of 0.1."""
-        trends, scored = self.trends, self.trends.n > 0
-        lead = score - trends.level[trends.top(trends.level, scored)]
-        noise = trends.leading_noise(scored)
-        return float(np.clip(0.5 + 0.1 * (lead / noise if noise else np.sign(lead)), 0, 1))
+    def judge(self, rows: Batch, scores: dict[int, float], number: int) -> tuple[str, Watch] | None:
+        """Take the scores of a turn, and return any alarm."""
+        served, is_due = scores.get(self.best), self.n_turns >= self._copy_at
+        alarm = self._watch.alarm(served, rows) if self.reopens and served is not None else None
+        for arm in sorted(scores, key=self.best.__ne__):
+            learner, score = self.learners[arm], scores[arm]
+            if winner := self._challenge(learner, rows, score, is_due):
+                other, score = winner
+                if arm == self.best and self.reopens and not other.trial:
+                    self._go_back(other.batch, number)
+                    return alarm or ("scores", Watch())
+                learner.replace(other, number)
+            if not learner.n_levels:
+                self.trends.forget(arm)  # Any scores were another model's.
+            self.trends.observe(arm, score, again=not learner.has_moved and learner.n_levels > 0)
+            learner.record(score)
+        self.n_turns, self.n_rows = self.n_turns + 1, self.n_rows + rows.n_rows
+        if is_due and alarm is None and self._watch.scores.is_calm:
+            self.noise = self._watch.scores.noise or self.noise
+            self._copy_at = self.n_turns + min(_STALE * self.n_turns, _MOST_STALE)
+            if self.reopens:
+                self._save(number)
+        return alarm
+
+    def _challenge(
+        self, learner: StreamLearner, rows: Batch, score: float, is_due: bool
+    ) -> tuple[Copy, float] | None:
+        """The copy that has now beaten the learner's model, and its score."""
+        is_calm, winners = self._watch.scores.is_calm, []
+        for other in learner.copies.all():
+            is_asked = not is_calm or (is_due and other is not learner.copies.latest)
+            if other.age and (is_asked or other.lead or other.trial):
+                with suppress(Exception):  # It can try again on other rows.
+                    own = self.scorer.of_model(other.model, rows)
+                    if math.isfinite(own) and other.wins(own, score, rows.n_rows):
+                        winners.append((other, own))
+        return max(winners, key=lambda each: each[0].lead, default=None)
+
+    def _go_back(self, batch: int, number: int) -> None:
+        """The time of that batch has returned, so all go on from where they were then."""
+        for learner in self.learners:
+            earlier = [each for each in learner.copies.all() if each.batch == batch]
+            if earlier and learner.can_change:
+                learner.replace(earlier[0], number)
+
+    def tell(self, arm: int, score: float) -> None:
+        if self.rescales:  # R-less-UCB expects scores in [0, 1], with noise of 0.1.
+            trends, scored = self.trends, self.trends.n > 0
+            lead = score - trends.level[trends.top(trends.level, scored)]
+            noise = trends.leading_noise(scored)
+            score = float(np.clip(0.5 + 0.1 * (lead / noise if noise else np.sign(lead)), 0, 1))
+        with suppress(ValueError):  # The race may not have chosen it.
+            self.race.tell(arm, score)
+
+    def teach_fresh(self, learner: StreamLearner, batches: list[Batch]) -> None:
+        """A fresh model is dropped when its trial or the allowance ends, or if it fails."""
+        if (fresh := learner.copies.fresh) is None:
+            return
+        fresh.trial -= min(sum(batch.n_rows for batch in batches) / FEWEST_ROWS, 1)
+        pupil, learner.copies.fresh = learner.with_model(fresh.model, fresh.age), None
+        if fresh.trial > 0 and self._credit >= len(batches):
+            self._credit -= len(batches)
+            self.n_updates += len(batches)
+            with suppress(Exception):
+                for batch in batches:
+                    pupil.learn(batch, self.scorer.classes)
+                learner.copies.fresh, fresh.age = fresh, pupil.age
+
+    def reopen(self, watch: Watch, batches: list[Batch], number: int) -> None:
+        """Start again, with a fresh model beside each. It begins on the rows of the alarm."""
+        self._open(watch, number)
+        has_returned = any(each.batch == number for each in self.learners[self.best].copies.all())
+        for learner in self.learners:
+            learner.n_levels = 0
+            learner.copies.keep(number)
+            if learner.can_change and not has_returned:
+                self.start_trial(learner, clone(learner.model), 0, batches)
+
+    def start_trial(
+        self, learner: StreamLearner, model: Any, age: int, batches: list[Batch]
+    ) -> None:
+        learner.copies.fresh = Copy(model, age, self.noise, trial=TRIAL)
+        self.teach_fresh(learner, batches)
+
+    def protect(self, number: int) -> None:
+        """Keep every model as it is, since the next rows may spoil it."""
+        if self._copy_at >= 0:  # or no calm turn has passed since the last time
+            self._save(number)
+            self._copy_at = -1
+            for learner in self.learners:
+                learner.copies.keep(number)
+
+    def _save(self, number: int) -> None:
+        for learner in self.learners:
+            if learner.can_change:
+                learner.save(self.noise, number - self._opened_at + 1, number)
+
+    def choose_leader(self) -> None:
+        usable = self.usable
+        for arm, learner in enumerate(self.learners):
+            if learner.is_retired:
+                self.race.retire(arm)
+        if (usable & (self.trends.n > 0)).any():
+            self.best = self.trends.best_now(usable)
+        elif not usable[self.best]:
+            self.best = int((usable & [learner.age > 0 for learner in self.learners]).argmax())
+
+
+__getattr__ = former_names(__name__)

@@ -7,16 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rising_select._utils._rows import take
-from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
 from rising_select.estimators.inputs._data import is_missing
-from rising_select.estimators.online._batches import Batch, join
-from rising_select.estimators.online._scoring import MOST_ROWS, Judge, Undefined
-from rising_select.validation._scorer import KnownModel
+from rising_select.estimators.online._scoring import StreamScorer
+from rising_select.validation._scorer import ByMethod
 
-#: What a model said of one row, by method.
-Answer = dict[str, Any]
 _METHODS = ("predict", "predict_proba", "decision_function")
 
 
@@ -24,13 +19,9 @@ class Waiting:
     """The served model's answers by id, until labels come and they can be scored."""
 
     def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._answers: OrderedDict[Any, Answer] = OrderedDict()
+        self.limit = limit
+        self._answers: OrderedDict[Any, ByMethod] = OrderedDict()
         self._overflowed = False
-        # Labelled rows that are too few for the scorer.
-        self._held: list[Batch] = []
-        self._held_answers: list[Answer] = []
-        self._rows_needed = 0
 
     def __len__(self) -> int:
         return len(self._answers)
@@ -55,60 +46,39 @@ class Waiting:
             )
         return keys
 
-    def keep(self, ids: list[Any], model: Any, X: Any, judge: Judge, given: Answer) -> None:
-        """Remember the responses in `given`, and the others that the scorer may ask for."""
-        responses = {method: np.array(response) for method, response in given.items()}
-        for method in _METHODS if judge.scorer is not None else _METHODS[:1]:
-            if method not in responses:
-                with suppress(Exception):  # A scorer that needs it will say so.
-                    responses[method] = np.array(getattr(model, method)(X))
+    def keep(
+        self, ids: list[Any], model: Any, X: Any, scorer: StreamScorer, given: ByMethod
+    ) -> None:
+        """Remember what the scorer may ask for. The responses in `given` are made already."""
+        responses = {}
+        for method in [scorer.method] if scorer.method else _METHODS:
+            with suppress(Exception):  # A scorer that needs it will say so.
+                if method == "predict" and method in given:
+                    responses[method] = np.asarray(given[method])
+                else:
+                    responses[method] = np.asarray(scorer.respond(model, X, method)[method])
         for row, key in enumerate(ids):
             self._answers[key] = {name: values[row].tolist() for name, values in responses.items()}
             self._answers.move_to_end(key)
-        excess = len(self._answers) - self._limit
+        excess = len(self._answers) - self.limit
         for _ in range(excess):
             self._answers.popitem(last=False)
         if excess > 0 and not self._overflowed:
             self._overflowed = True
             warn(
-                f"Over {self._limit:,} predictions wait for a label, so the oldest are dropped and "
+                f"Over {self.limit:,} predictions wait for a label, so the oldest are dropped and "
                 "will not count in running_score_. Pass their ids to partial_fit with the labels, "
                 "or raise max_waiting."
             )
 
-    def settle(self, ids: list[Any], batch: Batch, judge: Judge) -> tuple[float | None, int]:
-        """The score of the answers that now have labels, if there are enough, and their number."""
+    def settle(self, ids: list[Any]) -> tuple[np.ndarray, ByMethod]:
+        """The rows that were predicted, and what the models that served them said."""
         rows = [row for row, key in enumerate(ids) if key in self._answers]
-        if not rows:
-            return None, 0
-        self._held_answers += [self._answers.pop(ids[row]) for row in rows]
-        self._held.append(Batch(*(take(part, np.array(rows)) for part in batch)))
-        n_rows = len(self._held_answers)
-        if n_rows < max(self._rows_needed, judge.min_rows):
-            return None, 0
-        labelled, score = join(self._held), None
-        try:
-            if not labelled.weightless:
-                score = judge.score(_recalled(self._held_answers, judge), labelled, ())
-        except Undefined:
-            if n_rows < MOST_ROWS:
-                self._rows_needed = 2 * n_rows
-                return None, 0
-        except Exception as error:
-            warn(
-                "The scorer could not use the stored predictions, so running_score_ leaves them "
-                f"out. It may call only {', '.join(_METHODS)}. {describe(error)}"
-            )
-        self._held, self._held_answers, self._rows_needed = [], [], 0
-        return score, n_rows
+        answers = [self._answers.pop(ids[row]) for row in rows]
+        methods = [method for method in _METHODS if all(method in each for each in answers)]
+        responses = {method: np.array([each[method] for each in answers]) for method in methods}
+        return np.array(rows, dtype=int), responses
 
 
 def _kind(key: Any) -> type:
     return Number if isinstance(key, Number) else type(key)
-
-
-def _recalled(answers: list[Answer], judge: Judge) -> KnownModel:
-    """It says again what the models that served these rows said."""
-    methods = [method for method in _METHODS if all(method in each for each in answers)]
-    responses = {method: np.array([each[method] for each in answers]) for method in methods}
-    return KnownModel(judge.task, judge.classes, responses)

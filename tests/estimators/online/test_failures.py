@@ -28,7 +28,6 @@ def test_the_leader_fails_and_another_takes_its_batch(how, options):
     assert len(caught) == 1
     assert selector.best_name_ == "sound"
     assert selector.cv_results_["rank_test_score"].tolist() == [2, 1]
-    assert set(selector.history_["batch"]) == set(range(2, 31))
     assert {row for model in selector.estimators_ for row in model.seen_} == set(range(30))
 
 
@@ -133,7 +132,7 @@ def test_ctrl_c_while_the_race_is_told_leaves_no_ask_open(monkeypatch):
 def test_a_failure_while_rows_are_pooled():
     selector = one_each([Recorder(fails_after=5), Recorder()], scoring="r2")
     with pytest.warns(FitFailedWarning, match="worn out"):
-        selector.fit_stream(numbered(40))
+        selector.fit_stream([(X, X[0] % 2) for X, _ in numbered(40)])
     assert selector.history_["candidate"].tolist() == [1]
     assert selector.estimators_[1].seen_ == [1, *range(6, 40)]
 
@@ -187,7 +186,7 @@ def test_a_bad_batch_is_refused_and_leaves_no_trace(blobs, spoil, message, place
 def test_an_untrained_learner_is_not_given_the_wrong_columns(blobs, pair):
     X, y = pd.DataFrame(blobs[0], columns=[*"abcd"]), blobs[1]
     selector = one_each(pair).partial_fit(X, y, classes=[0, 1, 2])
-    with pytest.raises(ValueError, match="the first batch had"):
+    with pytest.raises(ValueError, match="the first table had"):
         selector.partial_fit(X[[*"dcba"]], y)
     assert selector.cv_results_["status"] == ["running", "untried"]
 

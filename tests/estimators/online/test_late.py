@@ -109,6 +109,6 @@ def test_predictions_outlast_a_refused_batch():
 def test_a_scorer_that_looks_inside_the_model_says_so():
     selector = started([GaussianNB()], scoring=lambda model, X, y: model.theta_.sum())
     selector.predict(X[:2], ids=[0, 1])
+    selector.partial_fit(X[:2], Y[:2], ids=[0, 1])
     with pytest.warns(UserWarning, match="could not use the stored predictions.*theta_"):
-        selector.partial_fit(X[:2], Y[:2], ids=[0, 1])
-    assert np.isnan(selector.running_score_)
+        assert np.isnan(selector.running_score_)

@@ -120,7 +120,7 @@ def test_a_retired_learner_and_an_error_reach_callbacks():
 
 
 @pytest.mark.parametrize(
-    ("callback", "n_batches"), [(StopAtScore(-1), 40), (StopWhenNoImprovement(25), 65)]
+    ("callback", "n_batches"), [(StopAtScore(-1), 82), (StopWhenNoImprovement(15), 97)]
 )
 def test_stop_rules_wait_for_the_opening_and_leave_the_rest_unread(callback, n_batches):
     batches = iter(numbered(99))

@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import log_loss, make_scorer, max_error, roc_auc_score
 
 from rising_select import OnlineRisingSelector
-from rising_select.estimators.online._batches import Batch
-from rising_select.estimators.online._scoring import Judge
 from tests.estimators.online.fakes import Recorder, numbered, one_each
 
 BARE_LOG_LOSS = make_scorer(log_loss, greater_is_better=False, response_method="predict_proba")
@@ -33,7 +30,7 @@ def test_pooled_rows_get_a_whole_opening_within_the_allowance():
 
 def test_log_loss_needs_no_pooling_when_classes_are_absent(blobs, pair):
     selector = one_each(pair, scoring="neg_log_loss", batch_size=1)
-    assert len(selector.fit(blobs[0][:20], blobs[1][:20]).history_["score"]) == 18
+    assert len(selector.fit(blobs[0][:12], blobs[1][:12]).history_["score"]) == 10
 
 
 def test_pooled_rows_are_scored_by_the_model_from_before_them():
@@ -52,58 +49,6 @@ def test_no_learner_is_scored_on_pooled_rows_that_it_has_learned(options):
     selector = OnlineRisingSelector(pool, scoring="r2", batch_size=4, **options)
     selector.fit(np.arange(400.0)[:, None], np.arange(400) % 2)
     assert selector.cv_results_["status"] == ["running"] * 3
-    assert selector.best_index_ == 1
-
-
-class Line(ClassifierMixin, BaseEstimator):
-    """Its margin is the only column, times `scale`. It says yes above `cut`."""
-
-    classes_ = np.array([0, 1])
-
-    def __init__(self, scale=1.0, cut=0.0):
-        self.scale, self.cut = scale, cut
-
-    def decision_function(self, X):
-        return self.scale * X[:, 0]
-
-    def predict(self, X):
-        return (X[:, 0] > self.cut).astype(int)
-
-
-def smooth(model, margins, n_rows=0):
-    batch = Batch(np.array(margins)[:, None], np.ones(len(margins), dtype=int))
-    return Judge(None, "classifier", Line.classes_).smooth(model, batch, 0.0, n_rows)
-
-
-def test_a_close_call_steers_as_half_right_but_is_reported_as_it_is():
-    near_miss, near_hit = (smooth(Line(), [3, 3, last]) for last in (-1e-6, 1e-6))
-    assert (near_miss.value, near_hit.value) == (2 / 3, 1)
-    assert near_miss.signal == pytest.approx((1 + np.tanh(3) + 0.5) / 3)
-    assert near_hit.signal == pytest.approx(near_miss.signal, abs=1e-5)
-
-
-def test_the_signal_ignores_a_models_scale_and_narrows_to_its_accuracy():
-    margins = [2.0, 0.3, -0.1, 1.0]
-    assert smooth(Line(1e6), margins).signal == pytest.approx(smooth(Line(), margins).signal)
-    assert smooth(Line(), margins, n_rows=10**8).signal == pytest.approx(0.75)
-
-
-def test_a_model_with_its_own_threshold_is_scored_by_its_predictions():
-    assert smooth(Line(cut=1.5), [2.0, 1.0]).value == 0.5
-
-
-def test_the_signal_parts_models_that_are_right_on_the_same_rows():
-    class Margins(Line):
-        def partial_fit(self, X, y, classes=None):
-            return self
-
-        def decision_function(self, X):
-            return X[:, int(self.scale)]
-
-    X = np.tile([[1.0, 1.0], [0.01, 1.0], [-1.0, -0.01]], (20, 1))
-    selector = OnlineRisingSelector([Margins(0), Margins(1)], batch_size=3)
-    selector.fit_stream([(X, np.ones(60, dtype=int))] * 5, classes=[0, 1])
-    assert selector.cv_results_["mean_test_score"].tolist() == pytest.approx([2 / 3] * 2)
     assert selector.best_index_ == 1
 
 

@@ -2,16 +2,16 @@
 
 import copy
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 from sklearn.exceptions import FitFailedWarning
 
 from rising_select._utils._text import by_cause, describe
 from rising_select._utils._warnings import warn
-from rising_select.estimators.online._scoring import Judge, Undefined
+from rising_select.estimators.online._scoring import StreamScorer
 from rising_select.estimators.online.learners._learner import StreamLearner
 from rising_select.estimators.results._diagnosis import AllCandidatesFailed
-from rising_select.schedulers._trend import Trends
 
 # After this many failures in a row a learner is set aside, and offered batches ever more rarely.
 _MOST_MISSES, _LONGEST_WAIT = 3, 1024
@@ -26,40 +26,48 @@ Failures = dict[int, Failure]
 
 
 def blame(
-    failures: Failures, learners: list[StreamLearner], judge: Judge, trends: Trends, batch: int
-) -> None:
-    """Retire the broken learners, unless a spare can take over. The others only miss this batch."""
+    failures: Failures, learners: list[StreamLearner], scorer: StreamScorer, batch: int
+) -> bool:
+    """Retire the learners that are broken for good, and say if any model has left the race."""
+    models = {arm: learners[arm].model for arm in failures}
     for arm, failure in failures.items():
         learner = learners[arm]
         learner.n_skipped += 1
         learner.n_misses += 1
-        is_broken = _fails_on_sound_rows(learner, failure, learners, judge)
-        if is_broken and learner.spare is not None and learner.spare.age:
-            learner.swap(learner.spare)
-            learner.spare = None
-            trends.forget(arm)  # Those were the broken model's scores.
-        elif is_broken:
+        if not mend(learner, failure, scorer):
             learner.error, learner.retry_at = describe(failure.error), math.inf
         elif learner.n_misses >= _MOST_MISSES or not learner.age:
             wait = min(2 ** min(learner.n_misses // 2, 30), _LONGEST_WAIT)
             learner.error, learner.retry_at = describe(failure.error), batch + wait
+    return any(learners[arm].error or learners[arm].model is not models[arm] for arm in failures)
 
 
-def _fails_on_sound_rows(
-    learner: StreamLearner, failure: Failure, learners: list[StreamLearner], judge: Judge
-) -> bool:
+def mend(learner: StreamLearner, failure: Failure, scorer: StreamScorer) -> bool:
+    """Say if the learner works, after going back to an earlier model if it has to."""
+    if _works(learner, failure, scorer):
+        return True
+    for earlier in learner.copies.all():
+        if _works(learner.with_model(earlier.model, earlier.age), failure, scorer):
+            learner.replace(earlier, earlier.batch)
+            return True
+    return False
+
+
+def _works(learner: StreamLearner, failure: Failure, scorer: StreamScorer) -> bool:
     """Repeat what failed, on rows that the learner once took."""
-    if learner.sound_rows is None:
-        return False
+    if (rows := learner.sound_rows) is None:
+        return True
     try:
         if failure.in_training:
-            copy.deepcopy(learner).learn(learner.sound_rows, judge.classes)
+            trial = learner.with_model(copy.deepcopy(learner.model), learner.age)
+            trial.learn(rows, scorer.classes)
         else:
-            rivals = (each.model for each in learners if each is not learner and each.age)
-            judge.score(learner.model, learner.sound_rows, rivals)
-    except Exception as error:
-        return not isinstance(error, Undefined)
-    return False
+            scorer.respond(learner.model, rows.X)
+            with suppress(ValueError):  # The rows may be too few for the scorer.
+                scorer.of_model(learner.model, rows)
+    except Exception:
+        return False
+    return True
 
 
 def warn_of(failures: Failures, learners: list[StreamLearner], batch: int) -> None:

@@ -2,22 +2,19 @@
 
 import copy
 import math
-from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from rising_select._utils._clone import clone
 from rising_select._utils._inspect import is_frozen, takes
 from rising_select._utils._pipeline import unwrap
-from rising_select._utils._rows import take
+from rising_select._utils._warnings import filters_kept
 from rising_select.estimators.inputs._candidates import seeded_clone
 from rising_select.estimators.inputs._scorers import takes_weights
 from rising_select.estimators.online._batches import Batch
-from rising_select.estimators.online._scoring import Judge, Score
+from rising_select.estimators.online.learners._copies import Copies, Copy
 from rising_select.estimators.online.learners._river import RiverModel
 from rising_select.estimators.online.learners._transformers import (
     NeedsAllRows,
@@ -27,40 +24,37 @@ from rising_select.estimators.online.learners._transformers import (
 from rising_select.learners.generic._restarts import core_of
 
 _KEPT_LOSSES = _KEPT_ROWS = 100
-# A fresh copy after a change, or the model from before a wild batch, has this many scores to win.
-_TRIAL = 5
+_NETWORKS = MLPClassifier, MLPRegressor
 
 
 class StreamLearner:
     """A seeded copy of a candidate, and how it has fared."""
 
-    age = 0  # the batches that `model` has learned; fewer than `n_batches` after a restart
-    level, n_levels = math.nan, 0  # its recent mean score, and the scores since the last change
-    margin = 0.0  # the usual size of the model's margins
-    n_skipped = n_misses = 0  # batches that it failed on: in all, and in a row
-    retry_at: float | None = None  # while it is set aside; inf once it is retired
-    sound_rows: Batch | None = None  # from the first batch that it took
-    # In a trial: a second model; the challenger's lead, over how many scores of what noise.
-    spare: "StreamLearner | None" = None
-    n_restarts, _swapped = 0, False
-    _lead, _n_leads, _noise, _trial = 0.0, 0, 0.0, 0
-
     def __init__(self, name: str, estimator: Any, seed: int, sample: Batch) -> None:
         self.name = name
-        self.model = seeded_clone(estimator, seed)
-        self.n_batches = 0
-        self.n_scores = 0  # since it last learned
+        self.use(seeded_clone(estimator, seed), age=0)
+        self.copies = Copies()
+        self.n_batches = self.n_restarts = 0
+        self.has_moved = False  # whether it has learned since its last score
+        self.level, self.n_levels = math.nan, 0  # its recent mean score, since the last change
+        self.n_skipped = self.n_misses = 0  # batches that it failed on: in all, and in a row
         self.error: str | None = None
-        steps = unwrap(self.model)
-        transformers, last = steps.transformers, steps.last
-        if is_frozen(last):  # It is scored beside the others, and never learns.
-            self.takes_weights = True
-        else:
-            self._prepare(last)
+        self.retry_at: float | None = None  # while it is set aside; inf once it is retired
+        self.sound_rows: Batch | None = None  # from the first batch that it took
+        self.takes_weights = True
+        if not self.is_frozen:  # Or it is scored beside the others, and never learns.
+            self._prepare(self._last)
         try:
-            check_can_stream(transformers, sample)
+            check_can_stream(self._transformers, sample)
         except NeedsAllRows as error:
             raise ValueError(f"Candidate {name!r}: {error}") from None
+
+    def use(self, model: Any, age: int) -> None:
+        """`age` is the number of batches that the model has learned."""
+        steps = unwrap(model)
+        self.model, self.age, self._is_saved = model, age, False
+        self._transformers, self._last = steps.transformers, steps.last
+        self.is_frozen = is_frozen(steps.last)
 
     def _prepare(self, last: Any) -> None:
         if type(last) is RiverModel:
@@ -98,97 +92,59 @@ class StreamLearner:
         """Whether it was set aside, and should be offered this batch."""
         return self.retry_at is not None and self.retry_at <= batch
 
-    def with_model(self, model: Any) -> Self:
+    def with_model(self, model: Any, age: int) -> Self:
         other = copy.copy(self)
-        other.model, other.spare = model, None
+        other.use(model, age)
         return other
 
-    def score(self, judge: Judge, rows: Batch, rivals: Iterable[Any], n_rows: int | None) -> Score:
-        """Score the model and its spare. With the `n_rows` of the race, a signal may be smooth."""
-        score = judge.smooth(self.model, rows, self.margin, n_rows) if n_rows is not None else None
-        if score is None:
-            value = judge.score(self.model, rows, rivals)
-            score = Score(value, value)
-        if self.spare is not None and self.spare.age:
-            with suppress(Exception):  # Its training meets a lasting fault again.
-                return score._replace(spare=self.spare.score(judge, rows, (), n_rows))
-        return score
+    @property
+    def can_change(self) -> bool:
+        return self.age > 0 and not (self.is_frozen or self.is_retired)
 
-    def prefers_spare(self, score: Score) -> bool:
-        """Weigh a pair of scores, and say whether the two models have changed places.
+    def save(self, noise: float, n_calm: int, batch: int) -> None:
+        latest = self.copies.latest
+        model = latest.model if latest and self._is_saved else copy.deepcopy(self.model)
+        self._is_saved = True
+        self.copies.latest = Copy(model, self.age, noise, self.level, n_calm, batch)
 
-        The challenger is used while it leads by two standard errors. When the trial ends, the
-        model that is not in use is dropped.
-        """
-        self.margin = score.margin
-        if (spare := self.spare) is None or score.spare is None:
-            return False
-        spare.margin, lead = score.spare.margin, score.spare.signal - score.signal
-        self._lead += -lead if self._swapped else lead
-        self._n_leads += 1
-        if swaps := self._swapped != (self._lead > 2 * self._noise * math.sqrt(self._n_leads)):
-            self.swap(spare)
-        if self._n_leads >= self._trial:
-            self.spare = None
-        return swaps
+    def replace(self, winner: Copy, batch: int) -> None:
+        """Go on with another model. In a trial, the one that gives way can win again."""
+        for each in self.copies.all():
+            each.lead = 0.0
+        if winner is self.copies.fresh:
+            self.copies.fresh = Copy(self.model, self.age, winner.noise, trial=winner.trial)
+        self.use(winner.model if winner.trial else copy.deepcopy(winner.model), winner.age)
+        self.n_restarts, self.n_levels, winner.batch = self.n_restarts + 1, 0, batch
 
-    def swap(self, spare: "StreamLearner") -> None:
-        self.n_restarts += -1 if self._swapped else 1
-        self._swapped, self.n_scores, self.n_levels = not self._swapped, 0, 0
-        self.model, spare.model = spare.model, self.model
-        self.age, spare.age = spare.age, self.age
-        self.margin, spare.margin = spare.margin, self.margin
-
-    def record(self, score: Score) -> None:
-        self.n_scores += 1
+    def record(self, score: float) -> None:
+        self.has_moved = False
         self.n_levels += 1
-        so_far = self.level if self.n_levels > 1 else score.value
-        self.level = so_far + 4 / (self.n_levels + 3) * (score.value - so_far)
-
-    def reopen(self, noise: float, stretch: int, *, with_spare: bool) -> None:
-        """The stream has changed, and scores have had this much `noise`."""
-        self.n_scores = self.n_levels = 0
-        if with_spare and self.age and not is_frozen(unwrap(self.model).last):
-            fresh = self.with_model(clone(self.model))
-            fresh.age, fresh.margin = 0, 0.0
-            self.start_trial(fresh, noise, stretch)
-
-    def start_trial(self, challenger: "StreamLearner", noise: float, stretch: int) -> None:
-        self.spare, self._swapped = challenger, False
-        self._lead, self._n_leads, self._noise, self._trial = 0.0, 0, noise, _TRIAL * stretch
-
-    def teach_spare(self, batch: Batch, judge: Judge) -> bool:
-        """Train the spare, and say if there was one. One that fails is dropped."""
-        if self.spare is None:
-            return False
-        try:
-            self.spare.learn(batch, judge.classes)
-        except Exception:
-            self.spare = None
-        return True
+        so_far = self.level if self.n_levels > 1 else score
+        self.level = so_far + 4 / (self.n_levels + 3) * (score - so_far)
 
     def learn(self, batch: Batch, classes: Any) -> None:
-        self._update(batch, classes)
+        if self.age:
+            self._update(batch, {})
+        else:
+            with filters_kept():  # A library may add filters when it is first used.
+                self._update(batch, _class_params(self._last, classes))
         self.n_batches += 1
-        self.age += 1
+        self.age, self._is_saved = self.age + 1, False
         self.n_misses, self.error, self.retry_at = 0, None, None
         if self.sound_rows is None:
-            rows = np.arange(min(batch.n_rows, _KEPT_ROWS))
-            self.sound_rows = Batch(take(batch.X, rows), take(batch.y, rows))
+            self.sound_rows = batch.take(np.arange(min(batch.n_rows, _KEPT_ROWS)))
 
-    def _update(self, batch: Batch, classes: Any) -> None:
-        steps = unwrap(self.model)
-        transformers, last = steps.transformers, steps.last
-        first = not self.age
-        X = advance(transformers, batch.X, batch.y, first=first)
-        if is_frozen(last):
+    def _update(self, batch: Batch, params: dict[str, Any]) -> None:
+        (X, y, weights), last = batch, self._last
+        if self._transformers:
+            X = advance(self._transformers, X, y, first=not self.age)
+        if self.is_frozen:
             return
-        params = _class_params(last, classes) if first else {}
-        if batch.sample_weight is not None:
-            params["sample_weight"] = batch.sample_weight
+        if weights is not None:
+            params["sample_weight"] = weights
         n_losses = len(getattr(last, "loss_curve_", ()))
-        last.partial_fit(*((X,) if batch.y is None else (X, batch.y)), **params)
-        if isinstance(last, MLPClassifier | MLPRegressor):
+        last.partial_fit(*((X,) if y is None else (X, y)), **params)
+        if (n_losses or not self.age) and isinstance(last, _NETWORKS):
             if len(last.loss_curve_) == n_losses:
                 raise KeyboardInterrupt  # an MLP swallows it, and logs no loss
             del last.loss_curve_[:-_KEPT_LOSSES]  # or it grows with every batch
@@ -202,7 +158,7 @@ def _forbid_overwriting(model: Any) -> None:
 
 
 def _class_params(estimator: Any, classes: Any) -> dict[str, Any]:
-    if classes is None or not takes(estimator.partial_fit, ["classes"]):
+    if classes is None or is_frozen(estimator) or not takes(estimator.partial_fit, ["classes"]):
         return {}
     if isinstance(classes, list) and not isinstance(estimator, MultiOutputClassifier):
         return {"classes": np.arange(len(classes))}  # multilabel learners number the columns

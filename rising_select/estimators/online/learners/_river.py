@@ -46,7 +46,7 @@ class RiverModel(BaseEstimator):
 
     def _learn(self, X: Any, y: list[Any], weights: Any) -> Self:
         first = not hasattr(self, "model_")
-        rows = list(self._rows(X, reset=first))  # all checked before any is learned
+        rows = self._rows(X, reset=first)  # all checked before any is learned
         if first:
             self.model_ = copy.deepcopy(self.model)
         for place, (row, label) in enumerate(zip(rows, y, strict=True)):
@@ -56,15 +56,22 @@ class RiverModel(BaseEstimator):
                 self.model_.learn_one(row, label, w=float(weights[place]))
         return self
 
-    def _rows(self, X: Any, *, reset: bool = False) -> Iterator[Any]:
+    def _rows(self, X: Any, *, reset: bool = False) -> list[Any]:
+        return [
+            self._sound(row) if isinstance(row, dict) else row for row in self._records(X, reset)
+        ]
+
+    def _sound(self, row: dict[Any, Any]) -> dict[Any, Any]:
+        try:
+            if math.isfinite(sum(row.values())):
+                return row.copy()
+        except (TypeError, OverflowError):
+            pass
         # A NaN would spoil a model's weights. river marks a gap by leaving its key out, except
         # to its imputers, which look for None.
-        for row in self._records(X, reset):
-            if isinstance(row, dict):
-                gaps = [key for key, value in row.items() if _is_gap(key, value)]
-                kept = {key: value for key, value in row.items() if key not in gaps}
-                row = kept | dict.fromkeys(filter(self._is_imputed, gaps))
-            yield row
+        gaps = [key for key, value in row.items() if _is_gap(key, value)]
+        kept = {key: value for key, value in row.items() if key not in gaps}
+        return kept | dict.fromkeys(filter(self._is_imputed, gaps))
 
     @cached_property
     def _imputers(self) -> list[Any]:
@@ -75,6 +82,11 @@ class RiverModel(BaseEstimator):
         return any(column in getattr(each, "stats", [column]) for each in self._imputers)
 
     def _records(self, X: Any, reset: bool) -> Any:
+        if type(X) is np.ndarray and X.ndim == 2:  # The stream has checked its width.
+            self.n_features_in_ = X.shape[1]
+            return map(dict, map(enumerate, X.tolist()))
+        if type(X) is list and {dict}.issuperset(map(type, X)):
+            return X
         if len(getattr(X, "shape", ())) != 2:
             if not isinstance(X, dict | str) and all(isinstance(row, dict | str) for row in X):
                 return X
@@ -107,6 +119,10 @@ def _imputers(part: Any) -> Iterator[Any]:
         yield from _imputers(vars(part))
 
 
+def _listed(y: np.ndarray) -> list[Any]:
+    return (y if y.ndim == 1 else column_or_1d(y)).tolist()
+
+
 def _is_gap(column: Any, value: Any) -> bool:
     if not isinstance(value, float | np.floating):
         return value is None
@@ -119,8 +135,7 @@ class RiverClassifier(ClassifierMixin, RiverModel):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         if classes is not None:
             self._begin(np.asarray(classes))
-        places = np.searchsorted(self.classes_, column_or_1d(y))
-        return self._learn(X, [self._labels[place] for place in places], sample_weight)
+        return self._learn(X, [self._own[label] for label in _listed(y)], sample_weight)
 
     def _begin(self, classes: np.ndarray) -> None:
         self.classes_, self._labels = classes, classes.tolist()
@@ -131,6 +146,14 @@ class RiverClassifier(ClassifierMixin, RiverModel):
                     "river.multiclass.OneVsRestClassifier."
                 )
             self._labels = [False, True][: len(classes)]
+
+    @cached_property
+    def _own(self) -> dict[Any, Any]:
+        return dict(zip(self.classes_.tolist(), self._labels, strict=True))
+
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {label: place for place, label in enumerate(self._labels)} | {None: 0}
 
     @cached_property
     def _has_probabilities(self) -> bool:
@@ -149,13 +172,13 @@ class RiverClassifier(ClassifierMixin, RiverModel):
         return chances / chances.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
-        places = {label: place for place, label in enumerate(self._labels)} | {None: 0}
-        return self.classes_[[places[self.model_.predict_one(row)] for row in self._rows(X)]]
+        answers = map(self.model_.predict_one, self._rows(X))
+        return self.classes_.take([self._places[each] for each in answers])
 
 
 class RiverRegressor(RegressorMixin, RiverModel):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._learn(X, column_or_1d(y, dtype=float).tolist(), sample_weight)
+        return self._learn(X, list(map(float, _listed(y))), sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         return np.array([self.model_.predict_one(row) or 0.0 for row in self._rows(X)], dtype=float)

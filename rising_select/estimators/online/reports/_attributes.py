@@ -24,13 +24,18 @@ class StreamResultsMixin(WinnerMixin):
         return hasattr(self, "_stream")
 
     def _started(self) -> Stream:
-        if not self.__sklearn_is_fitted__():
+        if not hasattr(self, "_stream"):
             # check_is_fitted would read the tags, which ask for best_estimator_ in turn.
             raise NotFittedError("This selector is not fitted yet. Call fit or partial_fit first.")
         return self._stream
 
     def _winner(self) -> Any:
-        return self._started().learners[self.best_index_].model
+        stream = self._started()
+        return stream.learners[stream.contest.best].model
+
+    def _offers(self, method: str) -> bool:
+        is_fitted = hasattr(self, "_stream")
+        return hasattr(self._winner(), method) if is_fitted else super()._offers(method)
 
     def _possible_winners(self) -> list[Any]:
         return [self._winner()] if self.__sklearn_is_fitted__() else self._entrants()
@@ -41,11 +46,11 @@ class StreamResultsMixin(WinnerMixin):
     @property
     def best_index_(self) -> int:
         """The position of the candidate that looks best now."""
-        return self._started().best
+        return self._started().contest.best
 
     @property
     def best_estimator_(self) -> Any:
-        """That candidate's model. Later batches train this same object, until it restarts."""
+        """That candidate's model. Later batches train this same object, until a copy takes over."""
         return plain(self._winner())
 
     @property
@@ -60,8 +65,8 @@ class StreamResultsMixin(WinnerMixin):
 
     @property
     def running_score_(self) -> float:
-        """The mean score, by rows, of calling `predict` on each batch before learning from it."""
-        return self._started().running_score
+        """The score of calling `predict` on each batch before learning from it, over all rows."""
+        return self._started().running.value
 
     @property
     def n_batches_(self) -> int:
@@ -71,7 +76,7 @@ class StreamResultsMixin(WinnerMixin):
     @property
     def n_updates_(self) -> int:
         """How often a model was trained on a batch, fresh copies included."""
-        return self._started().n_updates
+        return self._started().contest.n_updates
 
     @property
     def n_waiting_(self) -> int:

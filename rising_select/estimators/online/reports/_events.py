@@ -10,8 +10,8 @@ from rising_select._record import UnitEvent
 from rising_select.callbacks._base import ChangeEvent, RetireEvent
 from rising_select.callbacks._monitor import Monitor
 from rising_select.callbacks._stopping import StopWhenNoImprovement
-from rising_select.estimators.online._step import Step
 from rising_select.estimators.online._stream import Change, Stream
+from rising_select.estimators.online.learners._failures import Failures
 
 
 class Reporter:
@@ -33,22 +33,28 @@ class Reporter:
         self.monitor.start(self._leader, names, self._scores, started=self._started, **limits)
 
     def _leader(self) -> int | None:
-        return self.stream.best if self.stream.n_batches else None
+        return self.stream.contest.best if self.stream.n_batches else None
 
-    def report(self, step: Step, change: Change | None) -> None:
+    def report(
+        self,
+        seconds: dict[int, float],
+        scores: dict[int, float],
+        failures: Failures,
+        change: Change | None,
+    ) -> None:
         learners, elapsed = self.stream.learners, time.monotonic() - self._started
-        for arm, seconds in step.seconds.items():
+        for arm in seconds:
             self._scores.append(self._leading_score())
             event = UnitEvent(
                 candidate=arm,
                 name=learners[arm].name,
                 unit=learners[arm].n_batches,
-                score=step.scores[arm].value if arm in step.scores else math.nan,
-                seconds=seconds,
+                score=scores.get(arm, math.nan),
+                seconds=seconds[arm],
                 elapsed=elapsed,
             )
             self.monitor.unit(event)
-        for arm in (arm for arm in step.failures if learners[arm].is_retired):
+        for arm in (arm for arm in failures if learners[arm].is_retired):
             name, error = learners[arm].name, learners[arm].error
             self.monitor.retire(RetireEvent(candidate=arm, name=name, status="failed", error=error))
         if change is not None:
@@ -57,7 +63,7 @@ class Reporter:
 
     def _leading_score(self) -> float | None:
         """None at first, or a lucky batch or two would meet any target."""
-        level = self.stream.learners[self.stream.best].level
+        level = self.stream.learners[self.stream.contest.best].level
         return None if self.stream.contest.is_opening or math.isnan(level) else level
 
 

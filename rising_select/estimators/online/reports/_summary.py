@@ -13,10 +13,10 @@ _CAUSES = {"scores": "the scores moved", "inputs": "the inputs moved"}
 
 def ranks(stream: Stream) -> np.ndarray:
     """The order in which the candidates would serve, with the failed ones last."""
-    waiting = stream.usable
+    waiting = stream.contest.usable
     places = np.full(len(waiting), waiting.sum() + 1)
     for rank in range(1, waiting.sum() + 1):
-        arm = stream.contest.trends.best_now(waiting) if rank > 1 else stream.best
+        arm = stream.contest.trends.best_now(waiting) if rank > 1 else stream.contest.best
         places[arm], waiting[arm] = rank, False
     return places
 
@@ -33,7 +33,7 @@ def report(stream: Stream) -> Report:
     columns = [
         Column("rank", [str(place) for place in places[order]]),
         Column("candidate", [_name(each) for each in shown], numeric=False),
-        Column(f"recent {stream.judge.name}", [format_score(each.level) for each in shown]),
+        Column(f"recent {stream.scorer.name}", [format_score(each.level) for each in shown]),
         Column("batches", [f"{each.n_batches:,}" for each in shown]),
         Column("skipped", [f"{each.n_skipped:,}" for each in shown]),
         Column("restarts", [f"{each.n_restarts:,}" for each in shown]),
@@ -50,20 +50,22 @@ def _name(learner: StreamLearner) -> str:
 
 
 def _headline(stream: Stream) -> list[str]:
-    leader, metric = stream.learners[stream.best], stream.judge.name
+    leader, metric = stream.learners[stream.contest.best], stream.scorer.name
     batches = f"{stream.n_batches:,} batch{'es' * (stream.n_batches != 1)}"
     lines = [
         f"Serving: {_name(leader)}, recent {metric} {format_score(leader.level)}.",
-        f"{batches} took {count(stream.n_updates, 'update')}. Running {metric}: "
-        f"{format_score(stream.running_score)} on {count(stream.n_scored_rows, 'row')}.",
+        f"{batches} took {count(stream.contest.n_updates, 'update')}. Running {metric}: "
+        f"{format_score(stream.running.value)} on {count(stream.running.n_rows, 'row')}.",
     ]
     if stream.waiting:
         lines.append(f"Waiting for a label: {count(len(stream.waiting), 'prediction')}.")
+    if n_held := stream.order.counts.total():
+        lines.append(f"Waiting for labels of the other classes: {count(n_held, 'row')}.")
     return lines
 
 
 def _changes(stream: Stream) -> list[str]:
-    if not stream.contest.rules.reopens:
+    if not stream.contest.reopens:
         return ["Changes were not looked for."]
     if not stream.n_changes:
         return ["No change was noticed."]

@@ -1,0 +1,135 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import SGDClassifier, SGDRegressor
+from sklearn.naive_bayes import GaussianNB
+
+from rising_select import OnlineRisingSelector
+from tests.estimators.online.fakes import cut
+
+POOLS = {
+    "bayes": [GaussianNB()],
+    "sgd": [SGDClassifier(loss="log_loss", learning_rate="constant", eta0=0.01)],
+}
+POOLS["both"] = POOLS["bayes"] + POOLS["sgd"]
+
+
+def drawn(n_rows, shares=(0.5, 0.5), seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(len(shares), n_rows, p=shares)
+    return rng.normal(size=(n_rows, 6)) + 2 * np.eye(6)[y], y
+
+
+def started(pool, shares=(0.5, 0.5), **options):
+    selector = OnlineRisingSelector(POOLS[pool], batch_size=50, random_state=0, **options)
+    return selector.fit(*drawn(2000, shares))
+
+
+def feed(selector, X, y, size, ids=None):
+    for rows in np.split(np.arange(len(y)), range(size, len(y), size)):
+        selector.partial_fit(X[rows], y[rows], ids=None if ids is None else ids[rows])
+    return selector
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(
+    pool=st.sampled_from(list(POOLS)),
+    shares=st.sampled_from([(0.5, 0.5), (0.85, 0.15), (0.4, 0.3, 0.3)]),
+    size=st.sampled_from([3, 20, 150]),
+    is_sorted=st.booleans(),
+    burst=st.sampled_from([None, "outage", "shifted", "shuffled"]),
+    seed=st.integers(1, 99),
+)
+def test_a_disturbed_stream_ends_as_the_undisturbed_one(pool, shares, size, is_sorted, burst, seed):
+    calm = started(pool, shares)
+    disturbed, (X, y) = copy.deepcopy(calm), drawn(600, shares, seed)
+    right = disturbed.predict(X, ids=range(600)) == y
+    before = disturbed.running_score_ * 1950
+    order = np.argsort(-y, kind="stable") if is_sorted else np.arange(600)
+    feed(disturbed, X[order], y[order], size, ids=order)
+    assert disturbed.running_score_ == pytest.approx((before + right.sum()) / 2550)
+    if burst:
+        rows, labels = drawn(450, shares, seed + 100)
+        wrong = {"outage": 0 * labels, "shifted": (labels + 1) % len(shares), "shuffled": y[:450]}
+        feed(disturbed, rows, wrong[burst], size)
+    later, test = drawn(900, shares, seed + 200), drawn(5000, shares, seed + 300)
+    feed(feed(calm, X, y, 50), *later, 50)
+    assert feed(disturbed, *later, 50).score(*test) > calm.score(*test) - 0.01
+
+
+@pytest.mark.parametrize("pool", POOLS)
+@pytest.mark.parametrize("size", [1, 20, 500])
+@pytest.mark.parametrize("labels", ["sorted", "outage"])
+def test_the_model_is_whole_throughout_a_run_of_one_class(pool, size, labels):
+    selector, (X, y), test = started(pool), drawn(1000, seed=1), drawn(3000, seed=2)
+    before, order = selector.score(*test), np.argsort(y, kind="stable")
+    X, y = (X[order], y[order]) if labels == "sorted" else (X, 0 * y)
+    for half in (slice(0, 500), slice(500, None)):
+        assert feed(selector, X[half], y[half], size).score(*test) > before - 0.01
+
+
+def test_rows_that_waited_are_learned_in_the_end():
+    selector, (X, y) = started("bayes"), drawn(600, seed=1)
+    feed(selector, X[y == 1], y[y == 1], 20)
+    assert f"Waiting for labels of the other classes: {y.sum()} rows." in selector.summary()
+    selector = feed(pickle.loads(pickle.dumps(selector)), X[y == 0], y[y == 0], 20)
+    assert feed(selector, *drawn(200, seed=2), 20).best_estimator_.class_count_.sum() == 2800
+
+
+def test_labels_that_always_come_grouped_still_teach():
+    selector = OnlineRisingSelector(POOLS["sgd"], random_state=0).fit(*drawn(60))
+    for day in range(1, 8):
+        X, y = drawn(400, seed=day)
+        selector.predict(X, ids=range(400))
+        feed(selector, X[order := np.argsort(y)], y[order], 20, ids=order)
+    assert selector.best_estimator_.t_ > 2000
+    assert selector.score(*drawn(3000, seed=9)) > 0.91
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("size", [1, 10, 100])
+def test_classes_that_come_one_after_another_are_all_known_at_once(size):
+    X, y = drawn(900, (1 / 3,) * 3)
+    selector = OnlineRisingSelector(POOLS["bayes"])
+    for batch in cut(X[order := np.argsort(y)], y[order], size):
+        selector.partial_fit(*batch, classes=[0, 1, 2])
+    assert selector.score(X, y) > GaussianNB().fit(X, y).score(X, y) - 0.02
+    whole = selector.set_params(batch_size=size).fit(X[order], y[order])
+    assert whole.best_estimator_.class_count_.sum() == 900
+
+
+def test_a_class_that_becomes_rare_for_good_holds_nothing_up_for_long():
+    selector = feed(started("bayes"), *drawn(4000, (0.99, 0.01), seed=1), 10)
+    assert selector.best_estimator_.class_count_.sum() > 5900
+
+
+def test_one_class_for_good_is_learned_and_does_not_pile_up():
+    X, _ = drawn(12_000, seed=1)
+    selector = feed(started("sgd"), X, np.zeros(12_000, int), 500)
+    assert "Waiting" not in selector.summary()
+    assert not selector.predict(X[:100]).any()
+    assert feed(selector, *drawn(1000, seed=2), 250).score(*drawn(2000, seed=3)) > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"extra_updates": 0}, {"scoring": "f1_macro"}])
+def test_seasons_come_back_with_all_that_they_had_learned(options):
+    selector = started("bayes", shares := (1 / 3,) * 3, **options)
+    for seed, season in enumerate([1, 2, 0, 1][: 1 if options else 4]):
+        X, y = drawn(1500, shares, seed + 1)
+        feed(selector, X, (y + season) % 3, 50)
+        assert seed < 2 or selector.best_estimator_.class_count_.sum() > 2400
+    feed(selector, *drawn(200, shares, seed=8), 50)
+    assert selector.best_estimator_.class_count_.sum() > 1800
+    assert selector.score(*drawn(2000, shares, seed=9)) > 0.8
+
+
+def test_a_regressor_comes_back_from_a_burst_of_zeros():
+    X = np.random.default_rng(0).normal(size=(2640, 3))
+    y = X @ [3, -2, 1] + np.random.default_rng(1).normal(0, 0.3, len(X))
+    told = np.where((np.arange(2640) >= 2000) & (np.arange(2640) < 2600), 0, y)
+    selector = OnlineRisingSelector([SGDRegressor()], batch_size=20, random_state=0).fit(X, told)
+    assert selector.score(X, y) > 0.98
