@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rising_select.estimators.online._batches import join
+from rising_select.estimators.online._batches import Batch, join
 from rising_select.estimators.online._contest import Contest
 from rising_select.estimators.online._form import Form
 from rising_select.estimators.online._late import Waiting
@@ -28,7 +28,8 @@ def stream(old: Any) -> Stream:
     for learner in learners:
         _learner(learner)
     models = [learner.model for learner in learners]
-    scorer = StreamScorer(judge.scorer, judge.task, judge.classes, models)
+    sample = next((each.sound_rows for each in learners if each.sound_rows), Batch(None))
+    scorer = StreamScorer(judge.scorer, judge.task, judge.classes, models, sample.y)
     scorer.name = judge.name
     rules = {name: getattr(old.contest.rules, name) for name in _RULES}
     contest = Contest(learners=learners, scorer=scorer, **rules)
@@ -39,7 +40,6 @@ def stream(old: Any) -> Stream:
         vars(contest.race._arms).update(vars(old.contest.race._arms))
     else:
         contest.race = old.contest.race
-    sample = next((each.sound_rows.X for each in learners if each.sound_rows), None)
     form, waiting = Form(sample, judge.task, judge.classes), Waiting(old.waiting._limit)
     new = Stream(contest, waiting, form, old.shared_batches, old.history)
     new.n_batches, new.n_changes, new.changes = old.n_batches, old.n_changes, old.changes
@@ -47,6 +47,9 @@ def stream(old: Any) -> Stream:
     if (last := vars(trace).pop("_n_batches", None)) is not None:
         trace.ends = [min(end, last) for end in range(trace.width, last + trace.width, trace.width)]
     new.running.add_score(old.running_score, old.n_scored_rows)
+    if scorer.sorted_classes is not None and sample.y is not None:
+        new.order.holds(sample, labels := sample.y.ravel().tolist(), 0, may_wait=False)
+        new.order.learned(labels)
     _take_answers(new, old.waiting)
     return new
 
@@ -71,6 +74,6 @@ def _take_answers(new: Stream, old: Any) -> None:
             answer.setdefault("decision_function", log_odds(answer["predict_proba"]).tolist())
     if old._held:
         new.waiting._answers.update(enumerate(old._held_answers))
-        _, responses = new.waiting.settle(list(range(len(old._held_answers))))
-        new.running.add(join(old._held), responses)
+        rows, responses = new.waiting.settle(list(range(len(old._held_answers))))
+        new.running.add(join(old._held).take(rows), responses)
     new.waiting._answers, new.waiting._overflowed = old._answers, old._overflowed

@@ -66,7 +66,7 @@ def stack_rows(parts: Sequence[Any]) -> Any:
     if hasattr(first, "iloc"):
         return sys.modules["pandas"].concat(parts)
     if type(first).__module__.startswith("polars"):
-        return sys.modules["polars"].concat(parts, how="vertical_relaxed")
+        return sys.modules["polars"].concat(parts, how="diagonal_relaxed")
     if type(first).__module__.startswith("pyarrow"):
         return sys.modules["pyarrow"].concat_tables(parts, promote_options="permissive")
     return np.concatenate(parts)

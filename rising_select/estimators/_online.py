@@ -215,7 +215,7 @@ class OnlineRisingSelector(
         try:
             taken = self._feed(batches, classes, reset=reset, length=length)
             if taken and self._stream.order.counts:
-                self._tell_of(self._stream.learn_held(self._stream.n_batches, is_served=True))
+                self._tell_of(self._stream.learn_held(self._stream.n_batches, may_doubt=False))
         except BaseException as error:
             self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
             raise

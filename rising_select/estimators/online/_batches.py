@@ -132,6 +132,8 @@ def join(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
     Xs, ys, weights = zip(*batches, strict=True)
+    if len(set(map(type, Xs))) > 1 and any(map(has_dicts, Xs)):
+        Xs = tuple(X if has_dicts(X) else as_dicts(X) for X in Xs)
     weight = None
     if any(each is not None for each in weights):
         weight = np.concatenate(
@@ -139,3 +141,25 @@ def join(batches: Sequence[Batch]) -> Batch:
         )
     X, y = (None if parts[0] is None else stack_rows(parts) for parts in (Xs, ys))
     return Batch(X, y, weight)
+
+
+def has_dicts(X: Any) -> bool:
+    return type(X) is list and {dict}.issuperset(map(type, X))
+
+
+def as_dicts(X: Any) -> list[dict[Any, Any]]:
+    """The rows of a table, by the columns' names or else their places."""
+    if type(X) is not np.ndarray and sparse.issparse(X):
+        cells = X.tolil()
+        return list(map(dict, map(zip, cells.rows, cells.data)))
+    if not hasattr(X, "columns"):
+        return list(map(dict, map(enumerate, X.tolist())))
+    if hasattr(X, "iloc"):
+        rows = X.to_numpy(object, na_value=None).tolist()
+    else:
+        import narwhals
+
+        rows = narwhals.from_native(X).rows()
+    names = list(getattr(X, "column_names", X.columns))
+    keys = names if all(isinstance(name, str) for name in names) else range(len(names))
+    return [dict(zip(keys, row, strict=True)) for row in rows]

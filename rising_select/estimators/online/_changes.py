@@ -91,11 +91,19 @@ class _Familiarity:
     """How close a batch's column means are to those of the batches before it."""
 
     def __init__(self, means: np.ndarray) -> None:
-        self._n, self._centre, self._variance = 1, means, np.zeros(len(means))
+        self._n, self._n_rows, self._centre, self._variance = 1, 1, means, np.zeros(len(means))
+
+    def is_near(self, means: np.ndarray, n_rows: int) -> bool:
+        if len(means) != len(self._centre) or self._n < _FIRST_VALUES:
+            return True
+        error = self._variance * (1 / n_rows + 1 / self._n_rows)
+        surprise = np.nan_to_num((means - self._centre) ** 2 / error)
+        return bool(surprise.mean() < 2 + 6 / math.sqrt(len(means)))
 
     def observe(self, means: np.ndarray, n_rows: int) -> float | None:
         if len(means) != len(self._centre):
             return None
+        self._n_rows += n_rows
         shift = np.where(np.isfinite(means), means - self._centre, 0)
         squares = n_rows * shift**2
         surprise = np.minimum(squares / np.maximum(self._variance, 1e-300), _WILD)
@@ -127,6 +135,11 @@ class Watch:
             if self._have_moved(_column_means(rows.X), rows.n_rows):
                 return "inputs", Watch(under_way=not self._inputs.is_sudden)
         return None
+
+    def knows(self, rows: Batch) -> bool:
+        """Whether nothing tells these inputs from the usual ones."""
+        known = self._familiarity
+        return known is None or known.is_near(_column_means(rows.X), rows.n_rows)
 
     def _have_moved(self, means: np.ndarray, n_rows: int) -> bool:
         if self._familiarity is None:

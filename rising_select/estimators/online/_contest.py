@@ -1,9 +1,9 @@
 """The decisions between turns: who trains, who serves, and when the race starts again."""
 
+import copy
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from rising_select.schedulers._base import Scheduler
 from rising_select.schedulers._online import OnlineRedUCB, WatchedRedUCB
 from rising_select.schedulers._trend import Trends
 
-_OPENING = 20  # Every candidate trains for this many turns at first.
+_OPENING, _OPENING_ROWS = 20, 200  # Every candidate trains for this many turns and rows at first.
 _HEAD_START = 10  # With no extra updates, the leader does for this many batches.
 _EARNING = 0.05  # extra updates a batch
 _TURN_SHARE = 8  # A turn has at most one in this many of the rows since the last change.
@@ -49,7 +49,7 @@ class Contest:
     def _open(self, watch: Watch, number: int) -> None:
         """A race with no evidence yet, and a full allowance of extra updates."""
         n_arms = len(self.learners)
-        self.trends, self._watch, self._opened_at = Trends(n_arms), watch, number
+        self.trends, self.watch, self._opened_at = Trends(n_arms), watch, number
         scheduler = (
             WatchedRedUCB(self.trends, self.extra_updates > 0)
             if self.is_watched
@@ -67,7 +67,7 @@ class Contest:
 
     @property
     def is_opening(self) -> bool:
-        return self.n_turns < _OPENING or self.n_rows < _OPENING * FEWEST_ROWS
+        return self.n_turns < _OPENING or self.n_rows < _OPENING_ROWS
 
     @property
     def usable(self) -> np.ndarray:
@@ -78,7 +78,7 @@ class Contest:
         """For the next score. Small batches share one, for as long as nothing looks amiss."""
         may_grow = self.is_watched and self.scorer.method and batch.n_rows < FEWEST_ROWS
         grown = min(self.n_rows // _TURN_SHARE, POOLED_ROWS)
-        return max(self.scorer.min_rows, grown if may_grow and self._watch.scores.is_steady else 0)
+        return max(self.scorer.min_rows, grown if may_grow and self.watch.scores.is_steady else 0)
 
     def choose(self, n_batches: float) -> list[int]:
         """The scheduler's choices down to the leader, or all of them in the opening."""
@@ -109,7 +109,7 @@ class Contest:
     def judge(self, rows: Batch, scores: dict[int, float], number: int) -> tuple[str, Watch] | None:
         """Take the scores of a turn, and return any alarm."""
         served, is_due = scores.get(self.best), self.n_turns >= self._copy_at
-        alarm = self._watch.alarm(served, rows) if self.reopens and served is not None else None
+        alarm = self.watch.alarm(served, rows) if self.reopens and served is not None else None
         for arm in sorted(scores, key=self.best.__ne__):
             learner, score = self.learners[arm], scores[arm]
             if winner := self._challenge(learner, rows, score, is_due):
@@ -123,18 +123,18 @@ class Contest:
             self.trends.observe(arm, score, again=not learner.has_moved and learner.n_levels > 0)
             learner.record(score)
         self.n_turns, self.n_rows = self.n_turns + 1, self.n_rows + rows.n_rows
-        if is_due and alarm is None and self._watch.scores.is_calm:
-            self.noise = self._watch.scores.noise or self.noise
+        if is_due and alarm is None and self.watch.scores.is_calm:
+            self.noise = self.watch.scores.noise or self.noise
             self._copy_at = self.n_turns + min(_STALE * self.n_turns, _MOST_STALE)
             if self.reopens:
-                self._save(number)
+                self.save(number)
         return alarm
 
     def _challenge(
         self, learner: StreamLearner, rows: Batch, score: float, is_due: bool
     ) -> tuple[Copy, float] | None:
         """The copy that has now beaten the learner's model, and its score."""
-        is_calm, winners = self._watch.scores.is_calm, []
+        is_calm, winners = self.watch.scores.is_calm, []
         for other in learner.copies.all():
             is_asked = not is_calm or (is_due and other is not learner.copies.latest)
             if other.age and (is_asked or other.lead or other.trial):
@@ -182,23 +182,23 @@ class Contest:
             learner.n_levels = 0
             learner.copies.keep(number)
             if learner.can_change and not has_returned:
-                self.start_trial(learner, clone(learner.model), 0, batches)
+                learner.copies.fresh = Copy(clone(learner.model), 0, self.noise, trial=TRIAL)
+                self.teach_fresh(learner, batches)
 
-    def start_trial(
-        self, learner: StreamLearner, model: Any, age: int, batches: list[Batch]
-    ) -> None:
-        learner.copies.fresh = Copy(model, age, self.noise, trial=TRIAL)
-        self.teach_fresh(learner, batches)
+    def try_out(self, batches: list[Batch]) -> None:
+        """Let only a copy of the leader learn these, with the updates that they have not had."""
+        leader, self._credit = self.learners[self.best], self._credit + len(batches)
+        leader.copies.fresh = Copy(copy.deepcopy(leader.model), leader.age, self.noise, trial=TRIAL)
+        self.teach_fresh(leader, batches)
 
-    def protect(self, number: int) -> None:
-        """Keep every model as it is, since the next rows may spoil it."""
+    def keep(self, number: int) -> None:
+        """Keep the models that were last saved, since the rows after them may do harm."""
         if self._copy_at >= 0:  # or no calm turn has passed since the last time
-            self._save(number)
             self._copy_at = -1
             for learner in self.learners:
                 learner.copies.keep(number)
 
-    def _save(self, number: int) -> None:
+    def save(self, number: int) -> None:
         for learner in self.learners:
             if learner.can_change:
                 learner.save(self.noise, number - self._opened_at + 1, number)

@@ -13,8 +13,8 @@ from rising_select.estimators.online.learners._learner import StreamLearner
 class Form:
     """The columns, the container and the precision that the learners were started on."""
 
-    def __init__(self, X: Any, task: str | None, classes: Any) -> None:
-        X = _as_matrix(X)
+    def __init__(self, first: Batch, task: str | None, classes: Any) -> None:
+        X, self._y_shape = _as_matrix(first.X), (-1, *np.shape(first.y)[1:])
         self.empty = take(X, np.arange(0)) if len(getattr(X, "shape", ())) == 2 else None
         self._columns = _columns_of(X)  # of the first table, which may come after arrays
         self._task, self._classes = task, classes
@@ -34,8 +34,11 @@ class Form:
                 "classes must be passed on the first call to partial_fit, since a batch may lack "
                 "some: partial_fit(X, y, classes=[...])."
             )
-        is_one_output = self._known and type(y) is np.ndarray and y.size == len(y)
-        labels = y.ravel().tolist() if is_one_output else []
+        labels = []
+        if type(y) is np.ndarray and y.size == len(y) and self._y_shape in ((-1,), (-1, 1)):
+            labels = y.ravel().tolist() if self._known else []
+            if y.ndim != len(self._y_shape):
+                batch = batch._replace(y=y.reshape(self._y_shape))
         if not self._known.issuperset(labels):
             raise ValueError(
                 f"The batch has the labels {sorted(set(labels) - self._known, key=str)[:10]}, "
@@ -54,7 +57,7 @@ class Form:
         if (given := self.given(X)) is X:
             return batch, labels
         self._columns = self._columns or _columns_of(X)
-        return Batch(given, y, weights), labels
+        return batch._replace(X=given), labels
 
     def given(self, X: Any) -> Any:
         """The same rows in this form. Texts and dicts have none."""
@@ -128,7 +131,7 @@ def _common_float(first: Any, now: Any) -> str | None:
     if first == now:
         return None
     first, now = str(first).lower(), str(now).lower()
-    if "float32" not in (first, now) or not now.startswith(("float", "int", "uint")):
+    if "float32" not in (first, now) or not now.startswith(("float", "int", "uint", "bool")):
         return None
     return "float32" if first == "float32" else "float64"
 

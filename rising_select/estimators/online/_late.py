@@ -73,8 +73,9 @@ class Waiting:
 
     def settle(self, ids: list[Any]) -> tuple[np.ndarray, ByMethod]:
         """The rows that were predicted, and what the models that served them said."""
-        rows = [row for row, key in enumerate(ids) if key in self._answers]
-        answers = [self._answers.pop(ids[row]) for row in rows]
+        found = [self._answers.pop(key, None) for key in ids]
+        rows = [row for row, answer in enumerate(found) if answer]  # The model may have failed.
+        answers = list(filter(None, found))
         methods = [method for method in _METHODS if all(method in each for each in answers)]
         responses = {method: np.array([each[method] for each in answers]) for method in methods}
         return np.array(rows, dtype=int), responses

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from rising_select._utils._rows import encode
 from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
 from rising_select.estimators.online._batches import Batch, join
@@ -25,7 +24,7 @@ class RunningScore:
         self._batches: list[Batch] = []
         self._responses: list[ByMethod] = []
         self._n_new = 0
-        self._counts = scorer.sorted_classes is not None and scorer.method == "predict"
+        self._counts = scorer.task == "classifier" and scorer.method == "predict"
 
     @property
     def value(self) -> float:
@@ -89,13 +88,13 @@ class RunningScore:
 
     def _stand_ins(self, rows: Batch, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some of the rows, with weights under which they stand for all."""
-        y, classes = rows.y, self._scorer.sorted_classes
-        weights = np.ones(len(y)) if rows.sample_weight is None else rows.sample_weight
-        if classes is not None:
-            y = encode(y, classes)
-            values = encode(values, classes) if self._counts else values
-            # A rare class counts for as much as a common one in many metrics.
-            need = 1 / np.maximum(np.bincount(y, weights), 1e-300)[y]
+        weights = np.ones(len(rows.y)) if rows.sample_weight is None else rows.sample_weight
+        y, need = rows.y, np.ones(len(weights))
+        if self._scorer.task == "classifier":
+            y = _codes(y)
+            values = _codes(values) if self._counts else values
+            if y.size == len(y):  # A rare class counts for as much as any in many metrics.
+                need /= np.maximum(np.bincount(y.ravel(), weights), 1e-300)[y.ravel()]
         else:
             squares = np.square(y.reshape(values.shape) - values.astype(float))
             squares = np.nan_to_num(squares.reshape(len(y), -1).mean(axis=1))
@@ -104,7 +103,7 @@ class RunningScore:
         table = np.column_stack([y, values]).astype(float)
         _, places, merged = np.unique(table, axis=0, return_index=True, return_inverse=True)
         weights = np.bincount(merged.ravel(), weights)
-        if self._counts or len(places) <= _KEPT_ROWS * 3 // 4:
+        if len(places) <= _KEPT_ROWS * 3 // 4:
             return places, weights
         # A systematic sample, in sorted order. Rows that are needed more are drawn more often.
         ends = np.cumsum(weights * need[places])
@@ -112,3 +111,7 @@ class RunningScore:
         draws = np.diff(np.floor(ends / step + self._rng.random()), prepend=0)
         drawn = places[draws > 0]
         return drawn, draws[draws > 0] * step / need[drawn]
+
+
+def _codes(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels.ravel(), return_inverse=True)[1].reshape(labels.shape)

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from rising_select._upgrade import former_names
 from rising_select._utils._pipeline import unwrap
-from rising_select._utils._rows import stack_rows
+from rising_select._utils._rows import count_columns, stack_rows
 from rising_select._utils._warnings import filters_kept
 from rising_select.estimators.inputs._scorers import is_multimetric, resolve_scorers, takes_weights
 from rising_select.estimators.online._batches import Batch
@@ -32,7 +32,10 @@ _MEANS = (
 class StreamScorer(Scorer):
     """Scores what models predicted earlier. Without a `method` it needs the models themselves."""
 
-    def __init__(self, scoring: Any, task: str | None, classes: Any, models: list[Any]) -> None:
+    def __init__(
+        self, scoring: Any, task: str | None, classes: Any, models: list[Any], y: Any
+    ) -> None:
+        """`y` is of any batch."""
         if is_multimetric(scoring):
             raise ValueError(f"scoring must be one scorer name or callable, got {scoring!r}.")
         self.task, self.classes, self.asked = task, classes, resolve_scorers(scoring)["score"]
@@ -40,10 +43,10 @@ class StreamScorer(Scorer):
         super().__init__(
             scoring if isinstance(scoring, str) else "score", resolve_scorers(scoring)["score"]
         )
-        self.sorted_classes = (
-            classes if task == "classifier" and isinstance(classes, np.ndarray) else None
-        )
-        if task is None or (isinstance(classes, list) and self.methods != ("predict",)):
+        is_single = isinstance(classes, np.ndarray) and count_columns(y) == 1
+        self.sorted_classes = classes if task == "classifier" and is_single else None
+        has_columns = task == "classifier" and not is_single and self.methods != ("predict",)
+        if task is None or has_columns:
             self.methods = ()
         # One for all, or the running score would rank margins among probabilities.
         shared = [each for each in self.methods if all(hasattr(model, each) for model in models)]

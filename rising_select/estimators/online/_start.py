@@ -38,8 +38,10 @@ def start(selector: Any, named: Named, sample: Batch, classes: Any, length: int 
     if selector.scoring is None and task not in ("classifier", "regressor"):
         check_own_scores(named)
     classes = None if task == "regressor" else classes
-    scorer = StreamScorer(selector.scoring, task, classes, [each.model for each in learners])
-    form = Form(sample.X, task, classes)
+    scorer = StreamScorer(
+        selector.scoring, task, classes, [each.model for each in learners], sample.y
+    )
+    form = Form(sample, task, classes)
     form.checked(sample, learners)
     shared_batches = math.inf if options["train_all"] else options["warm_up"]
     auto, train_all = _is_auto(selector.scheduler), bool(options["train_all"])

@@ -1,14 +1,16 @@
 """What a stream keeps between batches, and the course of each."""
 
-import copy
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sklearn.exceptions import UndefinedMetricWarning
+import numpy as np
+from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 
+from rising_select._utils._text import describe
 from rising_select._utils._warnings import warn
-from rising_select.estimators.online._batches import Batch
+from rising_select.estimators.online._batches import Batch, join
 from rising_select.estimators.online._changes import Extremes
 from rising_select.estimators.online._contest import Contest
 from rising_select.estimators.online._form import Form
@@ -19,6 +21,7 @@ from rising_select.estimators.online._scoring import POOLED_ROWS
 from rising_select.estimators.online._turn import Turn, Undefined
 from rising_select.estimators.online.learners._failures import Failures, blame
 from rising_select.estimators.online.reports._trace import Trace
+from rising_select.estimators.results._diagnosis import AllCandidatesFailed
 from rising_select.validation._scorer import ByMethod
 
 # Rows that still have no score after this many, in this many batches, are given up on.
@@ -64,9 +67,12 @@ class Stream:
             served = self.scorer.respond(leader.model, batch.X) if leader.age else None
         except Exception:
             served = None  # Its turn meets this again.
-        may_wait = labels and served is not None and self.contest.reopens
-        if may_wait and self.order.holds(batch, labels, 0 if keys is None else self.waiting.limit):
-            outcomes = self.learn_held(number, keys is None) if self.order.is_due else []
+        n_late = 0 if keys is None else self.waiting.limit
+        if self.contest.reopens and self.order.holds(batch, labels, n_late, served is not None):
+            if keys is None and self.scorer.method is None:
+                with suppress(ValueError):
+                    self.running.add_score(self.scorer.of_model(leader.model, batch), batch.n_rows)
+            outcomes = self.learn_held(number, may_doubt=True) if self.order.is_due else []
         else:
             outcomes = [self._learn(batch, number, True, served, keys is None)]
             self.order.learned(labels)
@@ -78,24 +84,41 @@ class Stream:
             self.running.add(batch, served)
         return outcomes
 
-    def learn_held(self, number: int, is_served: bool) -> list[Outcome]:
-        leader, outcomes = self.learners[self.contest.best], []
-        shuffled, kind, later = self.order.release(leader.model)
-        if kind == "false":
-            self.contest.start_trial(leader, copy.deepcopy(leader.model), leader.age, shuffled)
-            shuffled = []
-        elif kind == "one-sided":
-            self.contest.protect(number)
-        for place, batch in enumerate(shuffled + later):
-            is_fair = kind == "fair" or place >= len(shuffled)
-            outcomes.append(self._learn(batch, number, is_fair, None, is_served))
-            self.order.learned(batch.y.ravel().tolist())
+    def learn_held(self, number: int, *, may_doubt: bool) -> list[Outcome]:
+        (runs, is_fair, later), outcomes = self.order.release(), []
+        if not is_fair and may_doubt and self._is_outage(join(runs)):
+            self.contest.try_out(runs)
+            runs = []
+        elif not is_fair:
+            self.contest.save(number)
+            self.contest.keep(number)
+        for place, batch in enumerate(runs + later):
+            try:
+                outcomes.append(self._learn(batch, number, is_fair or place >= len(runs)))
+            except AllCandidatesFailed as refusal:
+                cause = describe(refusal.__cause__ or refusal)
+                warn(
+                    f"{batch.n_rows:,} rows that had waited were refused: {cause}", FitFailedWarning
+                )
+            else:
+                self.order.learned(batch.y.ravel().tolist())
         return outcomes
 
+    @np.errstate(all="ignore")
+    def _is_outage(self, runs: Batch) -> bool:
+        """In one, the rows of all classes get one label."""
+        predicted = np.ravel(self.learners[self.contest.best].model.predict(runs.X))
+        return self.order.is_outage(runs.y.ravel(), predicted) and self.contest.watch.knows(runs)
+
     def _learn(
-        self, batch: Batch, number: int, is_fair: bool, served: ByMethod | None, is_served: bool
+        self,
+        batch: Batch,
+        number: int,
+        is_fair: bool,
+        served: ByMethod | None = None,
+        counts: bool = False,
     ) -> Outcome:
-        """Only a fair batch is scored."""
+        """Only a fair batch is scored. One that `counts` does so in the running score."""
         if (turn := self.turn) is None:
             turn = Turn(self.contest, batch, number, is_shared=number <= self.shared_batches)
         failures: Failures = {}
@@ -117,7 +140,7 @@ class Stream:
         if rows is None and not (is_upset or turn.untrained) and number != self.shared_batches:
             return seconds, scores, failures, None
         scores = {arm: score for arm, score in scores.items() if arm not in failures}
-        if is_served and self.scorer.method is None and self.contest.best in scores:
+        if counts and self.scorer.method is None and self.contest.best in scores:
             self.running.add_score(scores[self.contest.best], turn.n_rows)
         return seconds, scores, failures, self._end(turn, rows, scores, number)
 

@@ -124,7 +124,7 @@ class Turn:
         """Train those whose turn it is, or else the best that is able. Return their seconds."""
         seconds: dict[int, float] = {}
         if is_wild:
-            self._contest.protect(number)
+            self._contest.save(number)
         for arm in self._training:
             if arm not in failures:
                 self._train_one(arm, batch, failures, seconds, is_wild)
@@ -141,6 +141,8 @@ class Turn:
                 self._answer(arm, batch, failures)  # Some would learn rows that they cannot read.
             if arm not in failures:
                 self._train_one(arm, batch, failures, seconds, is_wild)
+        if is_wild:
+            self._contest.keep(number)
         self.n_batches += 1
         return seconds
 
@@ -154,9 +156,8 @@ class Turn:
             failures[arm] = Failure(error, in_training=True)
             if not learner.age:
                 learner.use(clone(learner.model), age=0)
-            elif is_wild and learner.copies.kept:  # It may have overflowed halfway.
-                earlier = learner.copies.kept[0]
-                learner.use(copy.deepcopy(earlier.model), earlier.age)
+            elif is_wild and (before := learner.copies.latest):  # It may have overflowed halfway.
+                learner.use(copy.deepcopy(before.model), before.age)
         else:
             seconds[arm] = time.perf_counter() - started
             self.learned[arm] = self.learned.get(arm, 0) + 1

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import SGDClassifier, SGDRegressor
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from rising_select import OnlineRisingSelector
 from tests.estimators.online.fakes import cut
@@ -133,3 +134,54 @@ def test_a_regressor_comes_back_from_a_burst_of_zeros():
     told = np.where((np.arange(2640) >= 2000) & (np.arange(2640) < 2600), 0, y)
     selector = OnlineRisingSelector([SGDRegressor()], batch_size=20, random_state=0).fit(X, told)
     assert selector.score(X, y) > 0.98
+
+
+def test_bursts_of_a_new_kind_of_positive_are_learned():
+    selector, rng = started("sgd"), np.random.default_rng(1)
+    for seed in range(1, 5):
+        new_kind = rng.normal(size=(200, 6)) + np.array([1, 1, 0, 0, 0, 4])
+        feed(feed(selector, new_kind, np.ones(200, int), 20), *drawn(400, seed=seed), 20)
+    assert selector.predict(new_kind).mean() > 0.8
+
+
+@pytest.mark.parametrize("size", [20, 700])
+def test_many_classes_sorted_in_batches_of_any_size(size):
+    selector, (X, y) = started("sgd", shares := (1 / 6,) * 6), drawn(2100, shares, 1)
+    test, order = drawn(3000, shares, 2), np.argsort(y)
+    before = selector.score(*test)
+    assert feed(selector, X[order], y[order], size).score(*test) > before - 0.015
+    assert feed(selector, *drawn(200, shares, 3), 50).best_estimator_.t_ == 4301
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_change_to_fewer_classes_is_followed():
+    selector, (X, y) = started("bayes", (1 / 6,) * 6), drawn(1000, seed=1)
+    assert feed(selector, X, 5 - y, 20).score(X, 5 - y) > 0.85
+
+
+def test_fit_learns_a_run_that_looks_like_an_outage():
+    X, y = drawn(1500)
+    selector = OnlineRisingSelector(POOLS["bayes"], batch_size=20).fit(
+        X, y * (np.arange(1500) < 1000)
+    )
+    assert selector.best_estimator_.class_count_.sum() == 1500
+
+
+def test_a_bad_cell_among_rows_that_wait_costs_one_batch():
+    X, y = drawn(2400)
+    selector = OnlineRisingSelector([MultinomialNB()], batch_size=50).fit(X[:2000] + 9, y[:2000])
+    order = 2000 + np.argsort(y[2000:])
+    X[order[100], 0] = -99
+    with pytest.warns(FitFailedWarning, match="rows that had waited were refused.*Negative"):
+        feed(feed(selector, X[order] + 9, y[order], 20), X[:200] + 9, y[:200], 20)
+    assert selector.best_estimator_.class_count_.sum() == 2580
+
+
+def test_refused_batches_cost_no_earlier_model_and_no_rows():
+    selector, (X, y) = started("bayes"), drawn(1500, seed=1)
+    feed(selector, X, 1 - y, 50)
+    for start in range(0, 300, 50):
+        with pytest.raises(ValueError, match="infinity"):
+            selector.partial_fit(X[:2] * np.inf, y[:2])
+        selector.partial_fit(X[start : start + 50], 1 - y[start : start + 50])
+    assert feed(selector, X[:200], y[:200], 50).best_estimator_.class_count_.sum() > 2000

@@ -57,3 +57,14 @@ def test_tables_after_an_array_must_agree_with_each_other():
     selector.partial_fit(table, y)
     with pytest.raises(ValueError, match=r"columns \['c', 'b', 'a'\]"):
         selector.predict(table[[*"cba"]])
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+@pytest.mark.parametrize("odd", [0, 1])
+def test_dicts_and_columns_of_labels_mix_with_tables_and_vectors(odd):
+    selector = OnlineRisingSelector([linear_model.LogisticRegression()], scoring="f1")
+    for number, (X, y) in enumerate(BATCHES):
+        table = FORMS["pandas"](X)
+        batch = (table.to_dict("records"), y[:, None]) if number % 2 == odd else (table, y)
+        selector.partial_fit(*batch, classes=[False, True])
+    assert min(selector.running_score_, *selector.history_["score"]) > 0.7

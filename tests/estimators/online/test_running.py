@@ -6,6 +6,7 @@ from sklearn import metrics
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neural_network import MLPClassifier
 
 from rising_select import OnlineRisingSelector
 
@@ -78,3 +79,23 @@ def test_margins_and_probabilities_are_ranked_on_one_scale():
 def test_rows_of_one_class_have_no_running_auc():
     selector, _ = served("roc_auc", WORDS)
     assert np.isnan(selector.partial_fit(X[IS_RARE][:5], ["yes"] * 5).running_score_)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_several_labels_a_row():
+    Y, said = (X[:700] > 0).astype(int), []
+    selector = OnlineRisingSelector([MLPClassifier((3,))], scoring="f1_micro", random_state=0)
+    selector.partial_fit(X[:5], Y[:5], classes=range(2))
+    for rows in np.split(np.arange(700), 100):
+        said.extend(selector.predict(X[rows]))
+        selector.partial_fit(X[rows], Y[rows])
+    assert selector.running_score_ == pytest.approx(metrics.f1_score(Y, said, average="micro"))
+    assert len(selector.history_["score"]) == 20
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_prediction_that_failed_costs_only_its_own_rows():
+    selector = OnlineRisingSelector([GaussianNB()], scoring="roc_auc").fit(X[:999], WORDS[:999])
+    before = selector.running_score_
+    selector.predict([[1e200, 0.0]], ids=[0])
+    assert selector.partial_fit(X[:1], WORDS[:1], ids=[0]).running_score_ == before > 0.8

@@ -20,6 +20,8 @@ _MOST_MISSES, _LONGEST_WAIT = 3, 1024
 class Failure(NamedTuple):
     error: Exception
     in_training: bool
+    #: Whether it is its learner's 1st, 10th, 100th...
+    is_news: bool = False
 
 
 Failures = dict[int, Failure]
@@ -34,6 +36,7 @@ def blame(
         learner = learners[arm]
         learner.n_skipped += 1
         learner.n_misses += 1
+        failures[arm] = failure._replace(is_news=math.log10(learner.n_skipped).is_integer())
         if not mend(learner, failure, scorer):
             learner.error, learner.retry_at = describe(failure.error), math.inf
         elif learner.n_misses >= _MOST_MISSES or not learner.age:
@@ -72,11 +75,7 @@ def _works(learner: StreamLearner, failure: Failure, scorer: StreamScorer) -> bo
 
 def warn_of(failures: Failures, learners: list[StreamLearner], batch: int) -> None:
     retired = {arm: each for arm, each in failures.items() if learners[arm].is_retired}
-    skipped = {
-        arm: each
-        for arm, each in failures.items()
-        if arm not in retired and math.log10(learners[arm].n_skipped).is_integer()
-    }
+    skipped = {arm: each for arm, each in failures.items() if arm not in retired and each.is_news}
     if retired:
         message = f"These candidates failed on batch {batch} and were retired:"
         warn(message + _causes(retired, learners), FitFailedWarning)

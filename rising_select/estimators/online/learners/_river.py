@@ -9,12 +9,12 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from rising_select._utils._inspect import is_river, river_steps
+from rising_select.estimators.online._batches import as_dicts, has_dicts
 
 
 def adapted(candidate: Any) -> Any:
@@ -82,30 +82,17 @@ class RiverModel(BaseEstimator):
         return any(column in getattr(each, "stats", [column]) for each in self._imputers)
 
     def _records(self, X: Any, reset: bool) -> Any:
-        if type(X) is np.ndarray and X.ndim == 2:  # The stream has checked its width.
-            self.n_features_in_ = X.shape[1]
-            return map(dict, map(enumerate, X.tolist()))
-        if type(X) is list and {dict}.issuperset(map(type, X)):
+        if has_dicts(X):
             return X
         if len(getattr(X, "shape", ())) != 2:
             if not isinstance(X, dict | str) and all(isinstance(row, dict | str) for row in X):
                 return X
             if (X := np.array(X, dtype=object)).ndim != 2:
                 raise ValueError("X must be a table, or a list of dicts or of texts, one per row.")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        names = list(getattr(self, "feature_names_in_", range(X.shape[1])))
-        if sparse.issparse(X):
-            cells = X.tolil()
-            return map(dict, map(zip, cells.rows, cells.data))
-        if hasattr(X, "iloc"):
-            values = X.to_numpy(object, na_value=None).tolist()
-        elif hasattr(X, "columns"):
-            import narwhals
-
-            values = narwhals.from_native(X).rows()
-        else:
-            values = X.tolist()
-        return (dict(zip(names, row, strict=True)) for row in values)
+        # The stream has checked an array's width.
+        if reset or (type(X) is not np.ndarray and hasattr(self, "n_features_in_")):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return as_dicts(X)
 
 
 def _imputers(part: Any) -> Iterator[Any]:
