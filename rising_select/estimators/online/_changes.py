@@ -136,6 +136,7 @@ class Watch:
                 return "inputs", Watch(under_way=not self._inputs.is_sudden)
         return None
 
+    @np.errstate(all="ignore")
     def knows(self, rows: Batch) -> bool:
         """Whether nothing tells these inputs from the usual ones."""
         known = self._familiarity

@@ -142,7 +142,7 @@ class Contest:
                     own = self.scorer.of_model(other.model, rows)
                     if math.isfinite(own) and other.wins(own, score, rows.n_rows):
                         winners.append((other, own))
-        return max(winners, key=lambda each: each[0].lead, default=None)
+        return max(winners, key=lambda each: (each[1], each[0].age), default=None)
 
     def _go_back(self, batch: int, number: int) -> None:
         """The time of that batch has returned, so all go on from where they were then."""

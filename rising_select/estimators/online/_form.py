@@ -131,9 +131,9 @@ def _common_float(first: Any, now: Any) -> str | None:
     if first == now:
         return None
     first, now = str(first).lower(), str(now).lower()
-    if "float32" not in (first, now) or not now.startswith(("float", "int", "uint", "bool")):
-        return None
-    return "float32" if first == "float32" else "float64"
+    if first == "float32" and now.startswith(("float", "int", "uint", "bool", "object")):
+        return first
+    return "float64" if now == "float32" else None
 
 
 def check_same_classes(given: Any, known: Any) -> None:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +14,6 @@ _VISITS = 10  # A class is known after it has come and gone this often.
 _STRAYS = 20  # changes of class, beyond those of grouping, that end a wait
 _MOST_ROWS = 10_000
 _LEAST_SKILL = 0.25  # from chance towards always right, on a run whose labels are true
-
-
-class Released(NamedTuple):
-    runs: list[Batch]
-    #: Whether they are a fair sample of the stream, and so may be scored.
-    is_fair: bool
-    #: The batches that came after them.
-    later: list[Batch]
 
 
 class Order:
@@ -78,17 +70,17 @@ class Order:
         self.is_due = self._is_fair or is_new or self._n_changes > len(self.counts) + _STRAYS
         return True
 
-    def release(self) -> Released:
-        """All that waits, with the runs shuffled."""
+    def release(self) -> tuple[list[Batch], bool, list[Batch]]:
+        """The runs shuffled, whether they are a fair sample that may be scored, and later batches."""
         waiting, (n_batches, n_rows), is_fair = self._waiting, self._runs_end, self._is_fair
         self._clear()
         runs = join(waiting[:n_batches]).take(self._rng.permutation(n_rows))
-        return Released(
-            list(cut(runs, math.ceil(n_rows / n_batches))), is_fair, waiting[n_batches:]
-        )
+        return (list(cut(runs, math.ceil(n_rows / n_batches))), is_fair, waiting[n_batches:])
 
-    def is_outage(self, labels: np.ndarray, predicted: np.ndarray) -> bool:
+    @np.errstate(all="ignore")
+    def is_outage(self, runs: Batch, model: Any) -> bool:
         """Whether a run's label is one that a model says no more and no less often than usual."""
+        labels, predicted = runs.y.ravel(), model.predict(runs.X)
         ((label, n_rows),) = Counter(labels.tolist()).most_common(1)
         chance = self._usual[label] / (self._n_usual + 1)
         is_common = self._visits[label] >= _VISITS and chance * len(self._usual) > 0.5

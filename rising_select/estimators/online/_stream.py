@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning
 
 from rising_select._utils._text import describe
@@ -86,12 +85,22 @@ class Stream:
 
     def learn_held(self, number: int, *, may_doubt: bool) -> list[Outcome]:
         (runs, is_fair, later), outcomes = self.order.release(), []
-        if not is_fair and may_doubt and self._is_outage(join(runs)):
+        # A run of true labels has the inputs of its class. In an outage it has those of all.
+        signs, model = [False], self.learners[self.contest.best].model
+        if not is_fair:
+            signs = [
+                self.contest.watch.knows(rows := join(runs)),
+                self.order.is_outage(rows, model),
+            ]
+        if all(signs) and may_doubt:
             self.contest.try_out(runs)
             runs = []
-        elif not is_fair:
+        elif any(signs):
             self.contest.save(number)
             self.contest.keep(number)
+        elif not is_fair:  # On ordinary rows, a model that never saw these could win unfairly.
+            for learner in self.learners:
+                learner.copies.latest = None
         for place, batch in enumerate(runs + later):
             try:
                 outcomes.append(self._learn(batch, number, is_fair or place >= len(runs)))
@@ -103,12 +112,6 @@ class Stream:
             else:
                 self.order.learned(batch.y.ravel().tolist())
         return outcomes
-
-    @np.errstate(all="ignore")
-    def _is_outage(self, runs: Batch) -> bool:
-        """In one, the rows of all classes get one label."""
-        predicted = np.ravel(self.learners[self.contest.best].model.predict(runs.X))
-        return self.order.is_outage(runs.y.ravel(), predicted) and self.contest.watch.knows(runs)
 
     def _learn(
         self,

@@ -139,9 +139,10 @@ def test_a_regressor_comes_back_from_a_burst_of_zeros():
 def test_bursts_of_a_new_kind_of_positive_are_learned():
     selector, rng = started("sgd"), np.random.default_rng(1)
     for seed in range(1, 5):
-        new_kind = rng.normal(size=(200, 6)) + np.array([1, 1, 0, 0, 0, 4])
+        new_kind = rng.normal(size=(200, 6)) + np.array([2, 0, 0, 0, 0, 4])
         feed(feed(selector, new_kind, np.ones(200, int), 20), *drawn(400, seed=seed), 20)
     assert selector.predict(new_kind).mean() > 0.8
+    assert selector.best_estimator_.t_ > 4000
 
 
 @pytest.mark.parametrize("size", [20, 700])
@@ -185,3 +186,10 @@ def test_refused_batches_cost_no_earlier_model_and_no_rows():
             selector.partial_fit(X[:2] * np.inf, y[:2])
         selector.partial_fit(X[start : start + 50], 1 - y[start : start + 50])
     assert feed(selector, X[:200], y[:200], 50).best_estimator_.class_count_.sum() > 2000
+
+
+def test_a_model_comes_back_from_an_outage_beside_a_clock():
+    X, y = drawn(6000)
+    X, told = np.c_[X, np.arange(6000) / 1e4], y * (np.abs(np.arange(6000) - 2500) > 400)
+    selector = OnlineRisingSelector(POOLS["sgd"], batch_size=20, random_state=0)
+    assert selector.fit(X[:3000], told[:3000]).score(X[3000:], y[3000:]) > 0.9

@@ -120,10 +120,10 @@ def test_a_retired_learner_and_an_error_reach_callbacks():
 
 
 @pytest.mark.parametrize(
-    ("callback", "n_batches"), [(StopAtScore(-1), 82), (StopWhenNoImprovement(15), 97)]
+    ("callback", "n_batches"), [(StopAtScore(-1), 205), (StopWhenNoImprovement(15), 220)]
 )
 def test_stop_rules_wait_for_the_opening_and_leave_the_rest_unread(callback, n_batches):
-    batches = iter(numbered(99))
+    batches = iter(numbered(299))
     selector = OnlineRisingSelector([Recorder(1)], callbacks=callback).fit_stream(batches)
     assert (selector.n_batches_, selector.stop_reason_) == (n_batches, "callback")
     np.testing.assert_array_equal(next(batches)[0], [[n_batches]])

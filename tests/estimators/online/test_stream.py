@@ -54,8 +54,8 @@ def test_without_extra_updates_each_batch_is_learned_by_one_candidate_after_any_
 
 def test_all_train_in_the_opening_and_the_leader_throughout():
     selector = OnlineRisingSelector([Recorder(3), Recorder(1), Recorder(2)])
-    seen = [model.seen_ for model in selector.fit_stream(numbered(200)).estimators_]
-    assert seen == [list(range(82)), list(range(200)), list(range(82))]
+    seen = [model.seen_ for model in selector.fit_stream(numbered(400)).estimators_]
+    assert seen == [list(range(205)), list(range(400)), list(range(205))]
 
 
 @pytest.mark.parametrize("extra_updates", [0, 1, 7, 50])
