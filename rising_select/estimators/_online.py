@@ -214,7 +214,7 @@ class OnlineRisingSelector(
         self._end_run("finished")
         try:
             taken = self._feed(batches, classes, reset=reset, length=length)
-            if taken and self._stream.order.counts:
+            if taken == reset and hasattr(self, "_stream") and self._stream.order.counts:
                 self._tell_of(self._stream.learn_held(self._stream.n_batches, may_doubt=False))
         except BaseException as error:
             self._end_run("interrupted" if isinstance(error, KeyboardInterrupt) else "error")

@@ -140,6 +140,10 @@ def join(batches: Sequence[Batch]) -> Batch:
             [np.ones(b.n_rows) if b.sample_weight is None else b.sample_weight for b in batches]
         )
     X, y = (None if parts[0] is None else stack_rows(parts) for parts in (Xs, ys))
+    if X is not None and hasattr(
+        X, "select_dtypes"
+    ):  # Categories that differ between the parts become text.
+        X = X.astype(dict.fromkeys(Xs[0].select_dtypes("category"), "category"))
     return Batch(X, y, weight)
 
 

@@ -85,6 +85,7 @@ class FallDetector:
         self._level -= weight * fall / root
         if self._n > 1:
             self.noise = math.hypot(self.noise * math.sqrt(1 - weight), fall * math.sqrt(weight))
+            self.noise *= self.noise > 1e-9 * abs(self._level)  # or it is only rounding
 
 
 class _Familiarity:

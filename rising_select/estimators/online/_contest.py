@@ -44,6 +44,7 @@ class Contest:
         self.best, self.noise, self.n_updates = 0, 0.0, 0
         #: Whether the scheduler reads the trends, and so needs no score for each batch.
         self.is_watched = isinstance(self.scheduler, OnlineRedUCB)
+        self._has_returned = False
         self._open(Watch(), number=0)
 
     def _open(self, watch: Watch, number: int) -> None:
@@ -140,12 +141,13 @@ class Contest:
             if other.age and (is_asked or other.lead or other.trial):
                 with suppress(Exception):  # It can try again on other rows.
                     own = self.scorer.of_model(other.model, rows)
-                    if math.isfinite(own) and other.wins(own, score, rows.n_rows):
+                    if math.isfinite(own) and other.wins(own, score, rows.n_rows, self.noise):
                         winners.append((other, own))
         return max(winners, key=lambda each: (each[1], each[0].age), default=None)
 
     def _go_back(self, batch: int, number: int) -> None:
         """The time of that batch has returned, so all go on from where they were then."""
+        self._has_returned = True
         for learner in self.learners:
             earlier = [each for each in learner.copies.all() if each.batch == batch]
             if earlier and learner.can_change:
@@ -177,7 +179,7 @@ class Contest:
     def reopen(self, watch: Watch, batches: list[Batch], number: int) -> None:
         """Start again, with a fresh model beside each. It begins on the rows of the alarm."""
         self._open(watch, number)
-        has_returned = any(each.batch == number for each in self.learners[self.best].copies.all())
+        has_returned, self._has_returned = self._has_returned, False
         for learner in self.learners:
             learner.n_levels = 0
             learner.copies.keep(number)

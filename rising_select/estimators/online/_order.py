@@ -10,6 +10,8 @@ import numpy as np
 from rising_select.estimators.online._batches import Batch, cut, join
 
 _SURPRISE = 12.0  # minus the log of a run's chance, above which it is not put down to luck
+# A common class takes long to get there, so its rows already wait from this surprise and length.
+_HINT, _HINT_ROWS = 3.0, 20
 _VISITS = 10  # A class is known after it has come and gone this often.
 _STRAYS = 20  # changes of class, beyond those of grouping, that end a wait
 _MOST_ROWS = 10_000
@@ -45,35 +47,43 @@ class Order:
 
     def holds(self, batch: Batch, labels: list[Any], n_late: int, may_wait: bool) -> bool:
         """Take the batch if it has to wait. Up to `n_late` labels may be late."""
-        n_changes = n_grouped = 0
+        n_changes, n_grouped, surprise = 0, 0, 0.0
         for label, run in itertools.groupby(labels):
             n_rows, goes_on = len(list(run)), label == self._label
             self._label, self._n_alike = label, self._n_alike * goes_on + n_rows
-            share = (self._usual[label] + 1) / (self._n_usual + 1)
-            n_grouped += n_rows * (share ** (self._n_alike - 1) < math.exp(-_SURPRISE))
+            surprise = (self._n_alike - 1) * math.log(
+                (self._n_usual + 1) / (self._usual[label] + 1)
+            )
+            n_grouped += n_rows * (surprise > _SURPRISE)
             if not goes_on:
                 n_changes, self._visits[label] = n_changes + 1, self._visits[label] + 1
         is_grouped = 2 * n_grouped > len(labels)
-        if not (may_wait and (is_grouped or self._waiting)):
+        is_odd = surprise > _HINT and self._n_alike >= max(_HINT_ROWS, len(labels))
+        if not (may_wait and (is_grouped or is_odd or self._waiting)):
             return False
         self._waiting.append(batch.copy())
         self.counts.update(labels)
         self._n_changes += n_changes
         n_rows, has_come_round = self.counts.total(), self._n_changes > len(self.counts) + 1
         self._is_fair = (is_grouped and has_come_round) or self._is_mixed()
-        if is_grouped or self._is_fair:
+        if is_grouped or (self._is_fair and self._runs_end[0]):
             self._runs_end = len(self._waiting), n_rows
         if n_rows > max(_MOST_ROWS, n_late):
             self._forget()  # This is the new normal.
         # The learners must not be left ignorant of a class that they hardly know.
         is_new = not self._usual[label] or (self._visits[label] < _VISITS and not n_late)
-        self.is_due = self._is_fair or is_new or self._n_changes > len(self.counts) + _STRAYS
+        was_luck = not (is_odd or self._runs_end[0])
+        self.is_due = (
+            self._is_fair or is_new or was_luck or self._n_changes > len(self.counts) + _STRAYS
+        )
         return True
 
     def release(self) -> tuple[list[Batch], bool, list[Batch]]:
-        """The runs shuffled, whether they are a fair sample that may be scored, and later batches."""
+        """The runs shuffled, whether they are a fair sample to score, and the later batches."""
         waiting, (n_batches, n_rows), is_fair = self._waiting, self._runs_end, self._is_fair
         self._clear()
+        if not n_batches:
+            return [], True, waiting
         runs = join(waiting[:n_batches]).take(self._rng.permutation(n_rows))
         return (list(cut(runs, math.ceil(n_rows / n_batches))), is_fair, waiting[n_batches:])
 

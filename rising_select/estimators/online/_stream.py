@@ -55,13 +55,16 @@ class Stream:
         self.changes: deque[Change] = deque(maxlen=self.history.maxlen)
         self.trace, self.running = Trace(len(self.learners)), RunningScore(self.scorer)
         self.order, self._extremes = Order(self.contest.seed), Extremes()
+        self._released: deque[tuple[Batch, bool]] = deque()
         self._warned_undefined = False
 
     def take(self, batch: Batch, ids: Any) -> list[Outcome]:
         """If no learner can take the batch, raise and change nothing: the batch is to blame."""
         batch, labels = self.form.checked(batch, self.learners)
         keys = None if ids is None else self.waiting.check_ids(ids, batch.n_rows)
-        leader, number = self.learners[self.contest.best], self.n_batches + 1
+        number = self.n_batches + 1
+        outcomes = self._learn_released(number) if self._released else []
+        leader = self.learners[self.contest.best]
         try:
             served = self.scorer.respond(leader.model, batch.X) if leader.age else None
         except Exception:
@@ -69,11 +72,11 @@ class Stream:
         n_late = 0 if keys is None else self.waiting.limit
         if self.contest.reopens and self.order.holds(batch, labels, n_late, served is not None):
             if keys is None and self.scorer.method is None:
-                with suppress(ValueError):
+                with suppress(Exception):  # A scorer may need more classes.
                     self.running.add_score(self.scorer.of_model(leader.model, batch), batch.n_rows)
-            outcomes = self.learn_held(number, may_doubt=True) if self.order.is_due else []
+            outcomes += self.learn_held(number, may_doubt=True) if self.order.is_due else []
         else:
-            outcomes = [self._learn(batch, number, True, served, keys is None)]
+            outcomes.append(self._learn(batch, number, True, served, keys is None))
             self.order.learned(labels)
         self.n_batches += 1
         if keys is not None:
@@ -84,33 +87,43 @@ class Stream:
         return outcomes
 
     def learn_held(self, number: int, *, may_doubt: bool) -> list[Outcome]:
-        (runs, is_fair, later), outcomes = self.order.release(), []
-        # A run of true labels has the inputs of its class. In an outage it has those of all.
-        signs, model = [False], self.learners[self.contest.best].model
-        if not is_fair:
+        contest, leader = self.contest, self.learners[self.contest.best]
+        (runs, is_fair, later), signs = self.order.release(), [False]
+        if not is_fair:  # A run of true labels has the inputs of its class, and an outage of all.
             signs = [
-                self.contest.watch.knows(rows := join(runs)),
-                self.order.is_outage(rows, model),
+                contest.watch.knows(rows := join(runs)),
+                self.order.is_outage(rows, leader.model),
             ]
         if all(signs) and may_doubt:
-            self.contest.try_out(runs)
+            contest.try_out(runs)
             runs = []
         elif any(signs):
-            self.contest.save(number)
-            self.contest.keep(number)
-        elif not is_fair:  # On ordinary rows, a model that never saw these could win unfairly.
-            for learner in self.learners:
-                learner.copies.latest = None
-        for place, batch in enumerate(runs + later):
+            if leader.copies.latest is None:
+                contest.save(number)
+            contest.keep(number)
+        self._released += [(batch, is_fair) for batch in runs] + [(batch, True) for batch in later]
+        outcomes = self._learn_released(number, but=len(later))
+        if not is_fair and not any(signs):
+            contest.save(
+                number
+            )  # On ordinary rows, a model that never saw these would win unfairly.
+        return outcomes + self._learn_released(number)
+
+    def _learn_released(self, number: int, but: int = 0) -> list[Outcome]:
+        """Each stays in line until it is learned, so that Ctrl-C loses none."""
+        outcomes = []
+        while len(self._released) > but:
+            batch, is_fair = self._released[0]
             try:
-                outcomes.append(self._learn(batch, number, is_fair or place >= len(runs)))
+                if not batch.weightless:
+                    outcomes.append(self._learn(batch, number, is_fair))
+                self.order.learned(batch.y.ravel().tolist())
             except AllCandidatesFailed as refusal:
                 cause = describe(refusal.__cause__ or refusal)
                 warn(
                     f"{batch.n_rows:,} rows that had waited were refused: {cause}", FitFailedWarning
                 )
-            else:
-                self.order.learned(batch.y.ravel().tolist())
+            self._released.popleft()
         return outcomes
 
     def _learn(

@@ -168,3 +168,10 @@ def test_changes_leave_nothing_behind():
     early = len(pickle.dumps(selector.fit_stream(batches[:330])))
     assert len(pickle.dumps(selector.fit_stream(batches[330:], reset=False))) < early + 50
     assert selector.changes_["batch"].tolist()[-2:] == [571, 601]
+
+
+def test_rounding_is_no_noise():
+    detector = FallDetector()
+    for _ in range(9):
+        detector.observe(0.875, n_rows=8)
+    assert detector.noise == 0

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -193,3 +194,46 @@ def test_a_model_comes_back_from_an_outage_beside_a_clock():
     X, told = np.c_[X, np.arange(6000) / 1e4], y * (np.abs(np.arange(6000) - 2500) > 400)
     selector = OnlineRisingSelector(POOLS["sgd"], batch_size=20, random_state=0)
     assert selector.fit(X[:3000], told[:3000]).score(X[3000:], y[3000:]) > 0.9
+
+
+def test_four_seasons_all_come_back():
+    selector = started("bayes", shares := (0.25,) * 4)
+    for seed in range(1, 9):
+        X, y = drawn(1000, shares, seed)
+        feed(selector, X, (y + seed) % 4, 50)
+        assert seed < 4 or selector.best_estimator_.class_count_.sum() > 1500
+
+
+def test_a_burst_just_after_a_run_of_true_labels():
+    selector, (X, y) = feed(started("bayes"), *drawn(4000, seed=3), 20), drawn(600, seed=1)
+    feed(feed(selector, X[y == 1][:60], np.ones(60, int), 20), X[:80], y[:80], 20)
+    feed(feed(selector, X, 1 - y, 20), X[:60], y[:60], 20)
+    assert selector.best_estimator_.class_count_.sum() > 6000
+
+
+def test_ctrl_c_while_rows_that_waited_are_learned_loses_none(monkeypatch):
+    selector, (X, y) = started("bayes"), drawn(600, seed=1)
+    feed(selector, X[y == 1], y[y == 1], 20)
+    with monkeypatch.context() as patched:
+        patched.setattr(GaussianNB, "partial_fit", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            selector.partial_fit(X[y == 0], y[y == 0])
+    assert feed(selector, X[:50], y[:50], 50).best_estimator_.class_count_.sum() == 2650
+
+
+def test_rows_that_wait_can_be_learned_at_any_time_and_may_have_no_weight():
+    selector, (X, y) = started("bayes"), drawn(400, seed=1)
+    weights = np.arange(2) == 0
+    selector.fit_stream(
+        [(*each, weights) for each in cut(X[y == 1][:100], [1] * 100, 2)], reset=False
+    )
+    assert selector.best_estimator_.class_count_.sum() < 2020
+    assert selector.fit_stream([], reset=False).best_estimator_.class_count_.sum() == 2050
+
+
+def test_an_outage_does_not_silence_a_rare_class():
+    X, y = drawn(6000, (0.9, 0.1))
+    model = SGDClassifier(loss="log_loss", learning_rate="constant", eta0=0.1)
+    selector = OnlineRisingSelector([model], scoring="recall", batch_size=20, random_state=0)
+    before = selector.fit(X[:3000], y[:3000]).score(X, y)
+    assert feed(selector, X[3000:4000], 0 * y[:1000], 20).score(X, y) > before - 0.1

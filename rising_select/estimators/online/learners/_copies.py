@@ -23,9 +23,9 @@ class Copy:
     trial: float = 0  # the turns that are left of it
     lead: float = 0.0
 
-    def wins(self, score: float, rival: float, n_rows: int) -> bool:
+    def wins(self, score: float, rival: float, n_rows: int, noise: float) -> bool:
         """Take its next score, and that of the model in use. The test is Page's CUSUM."""
-        noise = self.noise / math.sqrt(n_rows)
+        noise = max(self.noise, noise) / math.sqrt(n_rows)
         # It must also be nearly as good as it was. In a slow change it would otherwise win again
         # and again, and undo what the other has learned.
         gain = score - (max(rival, self.level - noise) if score < self.level - noise else rival)
@@ -46,5 +46,8 @@ class Copies:
     def keep(self, batch: int) -> None:
         """Keep the latest, and those that served longest and last. A burst's models go first."""
         if self.latest is not None:
-            self.kept.sort(key=lambda each: (batch - each.batch) / each.n_calm)
+            start = self.latest.batch - self.latest.n_calm + 1  # The one in use then is outdated.
+            self.kept.sort(
+                key=lambda each: (each.batch == start, (batch - each.batch) / each.n_calm)
+            )
             self.kept, self.latest = [self.latest, *self.kept[: _MOST_KEPT - 1]], None

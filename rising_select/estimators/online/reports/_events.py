@@ -25,6 +25,7 @@ class Reporter:
             self._leading_score(),
             kept=1 + max((each.patience for each in patient), default=0),
         )
+        self._units = [learner.n_batches for learner in stream.learners]
         self._started = time.monotonic()
 
     def start(self) -> None:
@@ -45,10 +46,11 @@ class Reporter:
         learners, elapsed = self.stream.learners, time.monotonic() - self._started
         for arm in seconds:
             self._scores.append(self._leading_score())
+            self._units[arm] += 1
             event = UnitEvent(
                 candidate=arm,
                 name=learners[arm].name,
-                unit=learners[arm].n_batches,
+                unit=self._units[arm],
                 score=scores.get(arm, math.nan),
                 seconds=seconds[arm],
                 elapsed=elapsed,
