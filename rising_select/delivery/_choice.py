@@ -35,13 +35,17 @@ def _are_flags(y: Any) -> bool:
     return all(each.tolist() == [0, 1] for each in find_classes(y) or [np.array([])])
 
 
-def single_delivery(selector: Any, n_splits: int, *, is_bound: bool) -> Delivery:
+def single_delivery(
+    selector: Any, n_splits: int, small_holdout: float | None, *, is_bound: bool
+) -> Delivery:
     """`n_splits` is 0 where the user gave the validation rows.
 
     It `is_bound` to the model of the best unit if weights or a threshold rest on that.
     """
     if selector.refit and n_splits:
-        return Refit(may_go_further=not is_bound and not callable(selector.refit))
+        return Refit(
+            may_go_further=not is_bound and not callable(selector.refit), adds=small_holdout
+        )
     if n_splits <= 1 or selector.cv is None:  # Folds of our choice must not cost a model.
         return Snapshot()
     return NoModel()
@@ -52,13 +56,14 @@ def ensemble_delivery(
     task: str | None,
     splits: Sequence[Any],
     n_rows: int,
+    small_holdout: float | None,
     *,
     is_ours: bool,
     steers: bool,
     spares_bulk: bool,
 ) -> Delivery:
     """Own candidates are bagged only where the user wants no refit."""
-    single = single_delivery(selector, len(splits), is_bound=True)
+    single = single_delivery(selector, len(splits), small_holdout, is_bound=True)
     bags = (is_ours or not selector.refit) and suits_a_bag(splits, n_rows)
     if isinstance(single, NoModel):
         if not bags:

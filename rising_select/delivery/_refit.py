@@ -11,14 +11,23 @@ from rising_select.execution._loop import StopReason
 from rising_select.execution._reserve import MARGIN
 
 _AS_RACED = "best_estimator_ is the model from the race, which never saw its validation rows"
+#: A share of the rows is worth up to this many times that share of the time budget.
+_WORTH = 2.0
 
 
 class Refit(Snapshot):
     name = "refit"
 
-    def __init__(self, *, may_go_further: bool) -> None:
-        """With `may_go_further`, a winner that the clock stops may get more units than it raced."""
-        self._may_go_further = may_go_further
+    def __init__(self, *, may_go_further: bool, adds: float | None = None) -> None:
+        """With `may_go_further`, a winner that the clock stops may get more units than it raced.
+
+        If a refit `adds` only that share of the rows, it is left out where it would take long.
+        """
+        self._may_go_further, self._adds = may_go_further and adds is None, adds
+
+    def _is_worth(self, seconds: float | None) -> bool:
+        budget = self.race.ledger.time_budget
+        return not (self._adds and budget and seconds) or seconds < _WORTH * self._adds * budget
 
     def observe(self, event: UnitEvent) -> None:
         race, index = self.race, event.candidate
@@ -31,6 +40,8 @@ class Refit(Snapshot):
         growth = min(seconds, usual) / max(race.ledger.seconds[index], 1e-9)
         if event.unit <= len(candidate.warm_ups):  # The next unit's refit will be no longer.
             growth = 0.0
+        if not self._is_worth(seconds):
+            seconds = growth = 0.0
         leads = is_leader and race.best(index).unit == event.unit
         race.clock.reserve.hold(index, seconds, growth, leads=leads)
         if is_leader and self._may_go_further:
@@ -38,13 +49,13 @@ class Refit(Snapshot):
             race.clock.reserve.hold_in_all(further[-1].seconds if further else 0.0)
 
     def seconds_for(self, best: UnitEvent) -> float:
-        return best.refit_seconds or 0.0
+        return (best.refit_seconds or 0.0) * self._is_worth(best.refit_seconds)
 
     def model_of(self, candidate: int) -> Model:
         race, best = self.race, self.race.best(candidate)
         if (earlier := race.earlier_model(self.name, candidate)) is not None:
             return earlier
-        if self.seconds_for(best) > race.clock.left():
+        if self.seconds_for(best) > race.clock.left() or not self._is_worth(best.refit_seconds):
             return super().model_of(candidate)
         return self._refit(candidate, best.unit)
 
@@ -56,7 +67,7 @@ class Refit(Snapshot):
         as_good = [unit, *(each.unit for each in further if each.unit > unit)]
         if (earlier := race.earlier_model(self.name, winner, as_good)) is not None:
             return earlier
-        if reason == "interrupted":
+        if reason == "interrupted" or not self._is_worth(race.best(winner).refit_seconds):
             return super().model_of(winner)
         what = f"The refit of {race.ledger.names[winner]!r}"
         if goal is not None:

@@ -22,6 +22,7 @@ from rising_select.training._latency import Latency
 from rising_select.training._workload import Workload
 from rising_select.validation._ndcg import ndcg
 from rising_select.validation.splits import _rare
+from rising_select.validation.splits._plain import HOLDOUT
 
 UNITS_PER_CANDIDATE = 10
 
@@ -73,11 +74,14 @@ class Plan:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
         estimators = [seeded_clone(estimator, seed) for _, estimator in named]
         spaces = [each.given.param_distributions for each in lineup.spaces]
+        self._small_holdout: float | None = None
         self.splitting = self._split(selector.cv, data, task, seed, steering, options)
         splits, ties = self.splitting.splits, self.splitting.ties
         #: Those that the user gave.
         self.groups = self._groups(data)
-        self.delivery = single_delivery(selector, len(splits), is_bound=cuts or bool(latency))
+        self.delivery = single_delivery(
+            selector, len(splits), self._small_holdout, is_bound=cuts or bool(latency)
+        )
         is_auto = options["ensemble"] == "auto"
         if options["ensemble"] is True or (is_auto and not obstacle and self._blends(selector)):
             # A scheduler that the user has named decides alone.
@@ -87,6 +91,7 @@ class Plan:
                 task,
                 splits,
                 data.n_rows,
+                self._small_holdout,
                 is_ours=is_ours,
                 steers=steers,
                 spares_bulk=is_ours and all(map(_scorers.reads_usual_methods, scorers.values())),
@@ -162,7 +167,12 @@ class Plan:
                 [], ties_of(data, task, params.get("groups")) if origin else Ties(), ""
             )
         n_folds = origin.n_folds(options["time_budget"]) if origin else 1
+        enough = origin.enough_to_score / data.n_rows if origin else 1.0
+        is_small = cv is None and n_folds == 1 and enough < HOLDOUT
+        cv = enough if is_small else cv
         splitting = split_rows(cv, data, task=task, seed=seed, params=params, n_folds=n_folds)
+        if is_small and splitting.ties.times is None:  # The latest rows are worth a refit.
+            self._small_holdout = enough
         splits = data.queries.kept_whole(splitting.splits) if data.queries else splitting.splits
         if scorer is ndcg:
             splits = _rare.with_relevant_rows(splits, data.y)

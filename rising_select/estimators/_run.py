@@ -18,14 +18,16 @@ from rising_select.estimators._roster import Roster
 from rising_select.execution._clock import Clock
 from rising_select.execution._head_start import HeadStart
 from rising_select.execution._ledger import Ledger
-from rising_select.execution._loop import Loop, StopReason
+from rising_select.execution._loop import Loop, StopReason, Voice
 from rising_select.execution._pool import Charge
+from rising_select.execution._run_up import RunUp
 from rising_select.execution._starts import Starts
 from rising_select.execution.checkpoint._checkpoint import Checkpoint, Opening
 from rising_select.execution.checkpoint._description import library_versions
 from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.learners._slices import starts_small
+from rising_select.schedulers._budgeted import BudgetedRedUCB
 from rising_select.validation._noise import Noise, measure_noise
 
 #: Of a time budget, for measuring the noise of the scores.
@@ -138,6 +140,12 @@ class Fit:
         keys = (lambda i: roster.candidates[i].preprocessing) if plan.lineup.origin else None
         starts = Starts(keys, has_many_rows=starts_small(workload.sizing))
         clock = Clock(ledger, plan.started, starts)
+        opener: Voice = HeadStart(roster.carried, ledger, clock)
+        may_run_up = (
+            plan.is_timed and isinstance(plan.scheduler, BudgetedRedUCB) and not roster.carried
+        )
+        if may_run_up and keys and starts_small(workload.sizing) and 0 in roster.candidates:
+            opener = RunUp(roster.candidates[0].members, ledger, clock)
         self.loop = Loop(
             ledger,
             roster,
@@ -145,7 +153,7 @@ class Fit:
             self.monitor,
             asks_open(plan.n_jobs),
             plan.delivery,
-            HeadStart(roster.carried, ledger, clock),
+            opener,
         )
         self.race = Running(
             workload=workload,

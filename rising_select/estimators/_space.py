@@ -1,6 +1,7 @@
 """An estimator with the settings to tune it over."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,8 @@ class Origin:
     folds_per_second: float
     #: How its labels were read.
     target: Any = None
+    #: Validation rows.
+    enough_to_score: float = math.inf
 
     def n_folds(self, time_budget: float | None) -> int:
         """One holdout of a small table is too noisy to choose by."""

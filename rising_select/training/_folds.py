@@ -166,7 +166,7 @@ class Folds:
         begun = begun or self._raw(candidate, parts, split).through(steps[: opening.n_steps])
         if n_waiting > 1:
             self._openings[key] = begun, n_waiting - 1
-        return begun.copy().through(steps[opening.n_steps :])
+        return begun.copy(steps[opening.n_steps :]).through(steps[opening.n_steps :])
 
     def _raw(self, candidate: Candidate, parts: Parts, split: int | None) -> Prepared:
         started, workload = time.perf_counter(), self.workload

@@ -11,6 +11,7 @@ import numpy as np
 
 from rising_select._utils._isolation import GlobalRandomness
 from rising_select._utils._pickling import count_bytes
+from rising_select._utils._pipeline import SplitsRows
 from rising_select._utils._rows import find_classes, take
 from rising_select.learners._base import Fold
 from rising_select.training._preprocessing import (
@@ -65,9 +66,14 @@ class Prepared:
             self.n_bytes += count_bytes(self._X_scored)
         return self._X_scored
 
-    def copy(self) -> Self:
-        """The next steps may write to their input."""
-        arrays = {name: take(getattr(self, name), None) for name in ("X", "y", "X_val")}
+    def copy(self, steps: list[tuple[Any, Routed]]) -> Self:
+        """For the next steps. They may write to their input, as none of our own does."""
+        names = (
+            []
+            if steps and all(isinstance(step, SplitsRows) for step, _ in steps)
+            else ["X", "y", "X_val"]
+        )
+        arrays = {name: take(getattr(self, name), None) for name in names}
         randomness = copy.copy(self.randomness)
         return replace(self, **arrays, randomness=randomness, cache={}, build_seconds={})
 

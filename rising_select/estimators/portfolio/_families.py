@@ -130,7 +130,7 @@ def _lightgbm(shape: Shape, pace: float = 1.0, **settings: Any) -> tuple[Any, Sp
         feature_pre_filter=False,  # so that all leaf sizes share one binning
         force_row_wise=not shape.is_large,  # quicker, but each candidate holds its own bins
         verbose=-1,
-    ).set_params(**settings)
+    ).set_params(**_on_many_rows(shape) | settings)
     return model, {
         "learning_rate": _rates(shape),
         "num_leaves": [each for each in leaves if each <= max(shape.n_rows / 30, 31)],
@@ -138,6 +138,18 @@ def _lightgbm(shape: Shape, pace: float = 1.0, **settings: Any) -> tuple[Any, Sp
         "colsample_bytree": uniform(0.2, 0.8),
         "subsample": uniform(0.6, 0.4),
         "reg_lambda": loguniform(0.03, 30),
+    }
+
+
+def _on_many_rows(shape: Shape) -> dict[str, Any]:
+    """Time is short there, and overfitting is far off."""
+    if shape.n_rows <= 100_000 or shape.is_wide:
+        return {}
+    return {
+        "num_leaves": 63 if shape.n_rows < 200_000 else 127,
+        "colsample_bytree": 0.8,
+        "subsample": 1.0,
+        "subsample_for_bin": 50_000,
     }
 
 

@@ -93,7 +93,7 @@ def build_portfolio(
         signs=tuple(by_feature(signs, layout)) if signs else (),
     )
     features = Features(shape, layout, data.converted, apart=list(signs))
-    origin = Origin(layout, shape.folds_per_second, target)
+    origin = Origin(layout, shape.folds_per_second, target, shape.enough_to_score)
     spaces = {}
     for family in families(shape, features):
         if _suits(family.model, shape):

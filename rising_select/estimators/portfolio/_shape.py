@@ -11,6 +11,8 @@ from rising_select.validation._loss import Loss
 #: Folds take rows of a narrow table at about this pace, and leave time for all families.
 _ROWS_PER_SECOND = 2000
 _NARROW = 30
+#: So many rows, and so many of each class, give a score to within about a percent of its error.
+_SCORED_ROWS, _SCORED_OF_CLASS = 30_000, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +99,9 @@ class Shape:
     def folds_per_second(self) -> float:
         """Of a time budget."""
         return _ROWS_PER_SECOND / max(self.work, 2000)
+
+    @property
+    def enough_to_score(self) -> float:
+        """More validation rows would change no choice, and are better trained on."""
+        rarest = self.class_sizes.min() if self.classifies and not self.is_multi_output else np.inf
+        return float(max(_SCORED_ROWS, _SCORED_OF_CLASS * self.n_rows / rarest))

@@ -35,7 +35,7 @@ def are_totals(frame: pd.DataFrame, table: pd.DataFrame, labels: np.ndarray) -> 
     is_total = np.zeros(len(table), bool)
     if len(table) <= _FEWEST or not columns:
         return is_total
-    filled = [np.nan_to_num(each) for each in columns]
+    filled = [each if np.isfinite(each).all() else np.nan_to_num(each) for each in columns]
     for column in filled[:_MOST_FOR_BLOCKS]:
         is_total[_ends_of_blocks(column)] = True
     largest = [int(np.abs(each).argmax()) for each in filled]

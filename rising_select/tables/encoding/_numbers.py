@@ -61,6 +61,10 @@ class Numbers(Part):
 
     def encode(self, table: Table) -> np.ndarray:
         X = np.delete(table.numbers, self._unused, axis=1) if self._unused.size else table.numbers
+        if self.form == "plain" and not (self._is_odd or self.n_operations):
+            with np.errstate(over="ignore"):  # One copy, of half the size.
+                X = X.astype(np.float32)
+            return X.clip(-_LARGEST, _LARGEST, out=X)
         X = self._in_range(X)
         derived = self._operations(X) if self.n_operations else []
         if self.form != "plain":
