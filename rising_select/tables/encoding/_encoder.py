@@ -123,4 +123,5 @@ def _as_csr(block: Any) -> Any:
         return block
     is_filled = block != 0
     ends = np.append(0, is_filled.sum(axis=1).cumsum())
-    return sparse.csr_matrix((block[is_filled], np.nonzero(is_filled)[1], ends), block.shape)
+    columns = np.broadcast_to(np.arange(block.shape[1], dtype=np.int32), block.shape)
+    return sparse.csr_matrix((block[is_filled], columns[is_filled], ends), block.shape)
