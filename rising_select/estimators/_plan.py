@@ -171,8 +171,9 @@ class Plan:
         is_small = cv is None and n_folds == 1 and enough < HOLDOUT
         cv = enough if is_small else cv
         splitting = split_rows(cv, data, task=task, seed=seed, params=params, n_folds=n_folds)
-        if is_small and splitting.ties.times is None:  # The latest rows are worth a refit.
+        if origin and is_small and splitting.ties.times is None:  # or the latest rows are needed
             self._small_holdout = enough
+            splitting = splitting.thinned(origin.share_to_train(options["time_budget"]), seed)
         splits = data.queries.kept_whole(splitting.splits) if data.queries else splitting.splits
         if scorer is ndcg:
             splits = _rare.with_relevant_rows(splits, data.y)

@@ -20,6 +20,8 @@ _USUAL_FOLDS, _MOST_FOLDS, _AMPLE = 5, 10, 20
 _USUAL_SECONDS = 7
 #: A longer budget buys no more folds. On many rows a holdout does as well, in far less memory.
 _MOST_SECONDS = 50
+#: A lone booster takes rows this many times as fast as all families on folds do.
+_THIN_PACE = 25
 
 
 @dataclass(repr=False, eq=False)
@@ -63,6 +65,10 @@ class Origin:
     target: Any = None
     #: Validation rows.
     enough_to_score: float = math.inf
+
+    def share_to_train(self, time_budget: float | None) -> float:
+        """With more rows, preparing them would leave a booster too few rounds."""
+        return _THIN_PACE * self.folds_per_second * (time_budget or math.inf)
 
     def n_folds(self, time_budget: float | None) -> int:
         """One holdout of a small table is too noisy to choose by."""

@@ -1,6 +1,6 @@
 """Choosing the split of a fit, so that new rows bear its scores out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,6 +25,8 @@ from rising_select.validation.splits._tied import (
 
 #: Where only some groups validate, they do so on this share of the time.
 _AFTER_THE_CUT = 0.3
+#: Training rows for each validation row, when time is too short for all.
+_LEAST_PER_HELD = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,15 @@ class Splitting:
     note: str
     #: Whether any row could have gone to either side.
     is_random: bool = False
+
+    def thinned(self, share: float, seed: int) -> "Splitting":
+        """A holdout with this share of its training rows, if that is enough to learn from."""
+        ((train, held),) = self.splits
+        if (share := max(share, _LEAST_PER_HELD * len(held) / len(train))) >= 1:
+            return self
+        train = train[np.random.default_rng(seed).random(len(train)) < share]
+        note = f"{self.note}; time_budget leaves time to train on {len(train):,} of the others"
+        return replace(self, splits=[(train, held)], note=note)
 
     def described(self, n_rows: int) -> str:
         if not self.splits:

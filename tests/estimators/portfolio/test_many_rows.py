@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import lightgbm
 import numpy as np
@@ -65,3 +66,15 @@ def test_a_rare_class_keeps_the_usual_holdout():
     linear = {"linear": make_portfolio(X, labels)["linear"]}
     selector = RisingModelSelector(linear, budget=1, refit=False).fit(X, labels)
     assert "Validation: 40,000 of 200,000 rows" in selector.summary()
+
+
+def test_a_short_budget_trains_on_a_sample_unless_the_rows_are_in_time_order(clock):
+    def summary(X):
+        linear = {"linear": make_portfolio(X, Y)["linear"]}
+        return RisingModelSelector(linear, time_budget=3, budget=1, refit=False).fit(X, Y).summary()
+
+    n_rows = re.search(r"leaves time to train on ([\d,]+) of the others", summary(X))[1]
+    assert 120_000 < int(n_rows.replace(",", "")) < 135_000
+    assert "leaves time" not in summary(
+        X.assign(day=pd.date_range("2020", periods=len(X), freq="min"))
+    )
