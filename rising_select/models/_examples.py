@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from rising_select._utils._rows import number_values
+
+ROWS_AT_ONCE = 2**14
 
 
 class Scale(NamedTuple):
@@ -99,13 +102,18 @@ def _projected(values: Any) -> np.ndarray:
     if sparse.issparse(values):
         return values @ direction
     # Powers of two, so that a row of no weight changes the order only by rare chance.
-    sizes = np.ldexp(1.0, 8 * (np.frexp(np.abs(values).max(axis=0))[1] // 8))
+    sizes = np.ldexp(
+        1.0, 8 * (np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1] // 8)
+    )
     return np.einsum("ij,j->i", values, direction / sizes)
 
 
 def _scale(values: np.ndarray, weights: np.ndarray) -> Scale:
     shares = weights / weights.sum()
     centre = np.einsum("i,ij->j", shares, values)
-    offsets = values - centre.astype(values.dtype)
-    spread = np.sqrt(np.einsum("i,ij,ij->j", shares, offsets, offsets))
+    squares = np.zeros(len(centre))
+    for rows in gen_batches(len(values), ROWS_AT_ONCE):
+        offsets = values[rows] - centre.astype(values.dtype)
+        squares += np.einsum("i,ij,ij->j", shares[rows], offsets, offsets)
+    spread = np.sqrt(squares)
     return Scale(centre, np.where(np.ptp(values, axis=0) > 0, spread, 1.0))

@@ -12,9 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from rising_select._utils._checks import check_choice, generator_for
-from rising_select.models._examples import Examples, make_examples
-
-_ROWS_AT_ONCE = 2**14
+from rising_select.models._examples import ROWS_AT_ONCE, Examples, make_examples
 
 
 class Function(Protocol):
@@ -86,7 +84,7 @@ class SteppedModel(BaseEstimator, ABC):
     def _estimates(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **self._input_checks())
-        batches = gen_batches(X.shape[0], _ROWS_AT_ONCE)
+        batches = gen_batches(X.shape[0], ROWS_AT_ONCE)
         return np.vstack([self._function(self._inputs.apply(X[rows])) for rows in batches])
 
 

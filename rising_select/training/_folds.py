@@ -21,6 +21,8 @@ from rising_select.training._workload import Workload
 _SPARE_BYTES = 2**27
 #: So do about this many unused things that learners have built from one of them.
 _SPARE_SHARED = 64
+#: Beyond that size, rows that are prepared at this pace are little more than a copy.
+_BYTES_PER_SECOND = 5e8
 
 
 class Folds:
@@ -164,7 +166,8 @@ class Folds:
         key, steps = (opening.key, split), parts.transformers
         begun, n_waiting = self._openings.pop(key, (None, opening.n_users))
         begun = begun or self._raw(candidate, parts, split).through(steps[: opening.n_steps])
-        if n_waiting > 1:
+        worth_holding = max(_SPARE_BYTES, _BYTES_PER_SECOND * begun.seconds)
+        if n_waiting > 1 and self.workload.n_bytes < worth_holding:
             self._openings[key] = begun, n_waiting - 1
         return begun.copy(steps[opening.n_steps :]).through(steps[opening.n_steps :])
 

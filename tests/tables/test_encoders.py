@@ -6,6 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.tree import DecisionTreeRegressor
 
 from rising_select.models._neighbours import NeighbourLabels
+from rising_select.tables.encoding import _table
 from rising_select.tables.encoding._categories import Indicators, Ranks
 from rising_select.tables.encoding._encoder import TableEncoder
 from rising_select.tables.encoding._label_scaler import LabelScaler
@@ -177,3 +178,15 @@ def test_labels_come_back_as_they_were(form, scale):
         wild = scaler.inverse_transform([[-1e9], [1e9]])
         assert np.isfinite(wild).all()
         assert wild[0] > 0 or (form, wild[0]) == ("log1p", 0)
+
+
+@pytest.mark.parametrize("numbers", [Numbers(), Numbers("squashed", 3), Numbers(n_operations=4)])
+@pytest.mark.parametrize("most", [None, 3])
+def test_many_rows_are_encoded_in_batches_to_the_same_features(numbers, most, monkeypatch):
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(120), "D")
+    X = TABLE.assign(price=np.append(Y[1:], np.nan), weight=Y**2, sold=days)
+    parts = [numbers, Indicators(("shop",), most)]
+    at_once = encoded(parts, X, Y, random_state=0)
+    monkeypatch.setattr(_table, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(_table, "_FEWEST_ROWS", 17)
+    pd.testing.assert_frame_equal(encoded(parts, X, Y, random_state=0), at_once)

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rising_select._utils._pipeline import SplitsRows
 from rising_select.tables.encoding._numbers import Numbers
 from rising_select.tables.encoding._part import Lesson, Part
-from rising_select.tables.encoding._table import Table
+from rising_select.tables.encoding._table import Table, in_batches
 
 
 class TableEncoder(SplitsRows, TransformerMixin, BaseEstimator):
@@ -90,7 +90,7 @@ class TableEncoder(SplitsRows, TransformerMixin, BaseEstimator):
             n_lacking = self.width - sum(each.shape[1] for each in blocks)
             blocks = [*blocks, np.zeros((blocks[0].shape[0], max(n_lacking, 0)), np.float32)]
         if any(map(sparse.issparse, blocks)):
-            features = sparse.hstack([_as_csr(each) for each in blocks], "csr", np.float32)
+            features = _side_by_side(blocks)
         elif len(blocks) == 1:
             features = blocks[0].astype(np.float32, copy=False)
         else:
@@ -115,6 +115,18 @@ class TableEncoder(SplitsRows, TransformerMixin, BaseEstimator):
 
 def category_names(count: int) -> list[str]:
     return [f"category {at}" for at in range(count)]
+
+
+def _side_by_side(blocks: list[Any]) -> Any:
+    def stacked(parts: list[Any]) -> Any:
+        return sparse.hstack([_as_csr(each) for each in parts], "csr", np.float32)
+
+    n_dense = sum(each.shape[1] for each in blocks if not sparse.issparse(each))
+    if len(batches := in_batches(blocks[0].shape[0], n_dense)) == 1:
+        return stacked(blocks)
+    parts = [stacked([each[rows] for each in blocks]) for rows in batches]
+    blocks.clear()  # Or three copies would be held at once.
+    return sparse.vstack(parts, "csr")
 
 
 def _as_csr(block: Any) -> Any:

@@ -54,7 +54,7 @@ class MeanLabels(Part):
     def learn(self, table: Table, lesson: Lesson) -> np.ndarray:
         y, groups, times, random_state = lesson
         labels, classes, suffixes = self._labels(y)
-        check_consistent_length(table.numbers, y, groups, times)
+        check_consistent_length(range(table.n_rows), y, groups, times)
         crosses = [key for key in self.columns if isinstance(key, tuple)]
         alone = [key for key in self.columns if not isinstance(key, tuple)]
         crosses += self._draw_crosses(alone, crosses, lesson)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rising_select._utils._checks import generator_for
 from rising_select.tables.encoding._part import Lesson, Part
-from rising_select.tables.encoding._table import DATE_PARTS, Table
+from rising_select.tables.encoding._table import DATE_PARTS, Table, in_batches
 from rising_select.tables.spellings._base import spans_of
 
 _LARGEST = 1e30
@@ -37,18 +37,17 @@ class Numbers(Part):
     def learn(self, table: Table, lesson: Lesson) -> np.ndarray:
         names = [*map(str, table.own_numbers)]
         names += [f"{date} [{part}]" for date in table.dates for part in DATE_PARTS]
-        parts = table.numbers[:, len(table.own_numbers) :]
-        varies = np.fmin.reduce(parts) < np.fmax.reduce(parts)
-        self._unused = np.flatnonzero(~varies) + len(table.own_numbers)
+        varies = [np.fmin.reduce(part) < np.fmax.reduce(part) for part in table.date_parts()]
+        self._unused = np.flatnonzero(np.logical_not(varies)) + len(table.own_numbers)
         self.names = names = np.delete(np.array(names, object), self._unused).tolist()
-        X = np.delete(table.numbers, self._unused, axis=1) if self._unused.size else table.numbers
-        self._range = shift_and_scale(X[:: len(X) // _RANGE_SAMPLE + 1])
+        self._range = shift_and_scale(self._sample(table, _RANGE_SAMPLE))
         self._is_odd = self._range[0].any() or (self._range[1] != 1).any()
-        sample = self._in_range(X[:: len(X) // _SAMPLE + 1])
+        sample = self._in_range(self._sample(table, _SAMPLE))
         if self.n_operations:
             self._draw_pairs(sample, lesson)
         if self.form != "plain":
-            self._gaps = np.flatnonzero(np.isnan(X).any(axis=0))
+            batches = (self._used(table, rows) for rows in in_batches(table.n_rows, len(names)))
+            self._gaps = np.flatnonzero(np.any([np.isnan(X).any(axis=0) for X in batches], axis=0))
             self._learn_scales(sample)
             self.names = self.names + [f"{names[at]} [missing]" for at in self._gaps]
         if self.n_knots:
@@ -60,7 +59,22 @@ class Numbers(Part):
         return self.encode(table)
 
     def encode(self, table: Table) -> np.ndarray:
-        X = np.delete(table.numbers, self._unused, axis=1) if self._unused.size else table.numbers
+        batches = in_batches(table.n_rows, len(self.names))
+        if len(batches) == 1:
+            return self._features(self._used(table, batches[0]))
+        features = np.empty((table.n_rows, len(self.names)), np.float32)
+        for rows in batches:
+            features[rows] = self._features(self._used(table, rows))
+        return features
+
+    def _sample(self, table: Table, size: int) -> np.ndarray:
+        return self._used(table, slice(None, None, table.n_rows // size + 1))
+
+    def _used(self, table: Table, rows: slice) -> np.ndarray:
+        X = table.numbers(rows)
+        return np.delete(X, self._unused, axis=1) if self._unused.size else X
+
+    def _features(self, X: np.ndarray) -> np.ndarray:
         if self.form == "plain" and not (self._is_odd or self.n_operations):
             with np.errstate(over="ignore"):  # One copy, of half the size.
                 X = X.astype(np.float32)

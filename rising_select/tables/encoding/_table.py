@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import pandas as pd
 from rising_select.tables._kinds import WORD
 
 DATE_PARTS = ("seconds", "year", "month", "day", "hour", "weekday", "day of year")
+_CELLS_AT_ONCE, _FEWEST_ROWS = 2**19, 2**11
 #: A missing text is a word too.
 _find_words = re.compile(f"{WORD}|^$").findall
 
@@ -31,7 +33,7 @@ class Values(NamedTuple):
 
 
 class Table:
-    """`numbers` has the columns that are `own_numbers`, and then the parts of each date."""
+    """Its numbers are the columns that are `own_numbers`, and then the parts of each date."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.n_rows = len(frame)
@@ -43,18 +45,27 @@ class Table:
         self.dates = [name for name, kind in zip(names, kinds, strict=True) if kind == "M"]
         self._columns: dict[Any, np.ndarray] = {}
         if len(places) == len(names) and "m" not in kinds:
-            self.numbers = frame.to_numpy(float)
+            self._numbers: Any = frame.to_numpy(float).T
             return
         self._columns = {name: _plain(column) for name, column in frame.items()}
-        numbers = [self._columns[name] for name in self.own_numbers]
-        numbers += [part for name in self.dates for part in _parts_of(self._columns[name])]
-        self.numbers = np.array(numbers, float).reshape(len(numbers), self.n_rows).T
+        self._numbers = [self._columns[name] for name in self.own_numbers]
+        self._numbers += [part for name in self.dates for part in _parts_of(self._columns[name])]
+
+    def numbers(self, rows: slice = slice(None)) -> np.ndarray:
+        """Those of some rows, since a copy of all may be large. It is not to be written to."""
+        if not isinstance(self._numbers, list):
+            return self._numbers.T[rows]
+        columns = [each[rows] for each in self._numbers]
+        return np.array(columns, float).reshape(len(columns), len(range(self.n_rows)[rows])).T
+
+    def date_parts(self) -> Sequence[np.ndarray]:
+        return self._numbers[len(self.own_numbers) :]
 
     def values(self, name: Any) -> Values:
         if name not in self._values:
             column = self._columns.get(name)
             if column is None:
-                column = self.numbers[:, self.own_numbers.index(name)]
+                column = self._numbers[self.own_numbers.index(name)]
             self._values[name] = _factorized(column)
         return self._values[name]
 
@@ -101,3 +112,9 @@ def _factorized(column: np.ndarray) -> Values:
     distinct = distinct.astype(object)
     distinct[pd.isna(distinct)] = None
     return Values(distinct.tolist(), codes)
+
+
+def in_batches(n_rows: int, n_columns: int) -> list[slice]:
+    """Of rows, so that what is worked out on the way to the features stays small."""
+    size = max(_CELLS_AT_ONCE // max(n_columns, 1), _FEWEST_ROWS)
+    return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
