@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._compat import metric_of
 from rising_select._utils._digest import digest
 from rising_select.estimators._plan import Plan
 from rising_select.estimators.inputs._data import Data
@@ -22,6 +23,7 @@ from rising_select.execution.checkpoint._description import (
     text_of,
     units_of,
 )
+from rising_select.execution.checkpoint._hidden import frozen_states, globals_read
 from rising_select.training._candidate import Candidate
 
 CV, SCORE_PARAMS = "the validation split (cv)", "the scorer's parameters (such as sample_weight)"
@@ -40,6 +42,9 @@ class Describer:
     def header(self) -> Header:
         """Budgets, the scheduler, `n_jobs` and the way of delivering are not in it."""
         plan, workload, given = self.plan, self.plan.workload, self.given
+        own = [each.estimator for each in plan.lineup.entries if each.space is None]
+        own += [each.given.estimator for each in plan.lineup.spaces if not each.origin]
+        scorers = [each and (metric_of(each) or each) for each in workload.scorers.values()]
         inputs = {
             **{name: getattr(given, name) for name in ("X", "y", "X_val", "y_val")},
             "the seed drawn from random_state": workload.seed,
@@ -53,6 +58,8 @@ class Describer:
             "max_latency": workload.latency and workload.latency.limit,
             "column_kinds": getattr(self.selector, "column_kinds", None) or None,
             "monotonic_cst": getattr(self.selector, "monotonic_cst", None) or None,
+            "what the frozen models have learnt": frozen_states(own),
+            "a global value that a function reads": globals_read([own, scorers]),
             PORTFOLIO: plan.lineup.origin is not None,
         }
         candidates = [

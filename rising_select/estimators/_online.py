@@ -8,7 +8,7 @@ from typing import Any, Self
 from sklearn.base import MetaEstimatorMixin
 
 from rising_select._upgrade import Upgradable
-from rising_select._utils._checks import check_options
+from rising_select._utils._checks import check_options, draw_seed
 from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._validation import check_callbacks
@@ -18,6 +18,7 @@ from rising_select.estimators.inputs._task import task_of_candidates
 from rising_select.estimators.online import _batches
 from rising_select.estimators.online._batches import Batch
 from rising_select.estimators.online._form import check_same_classes
+from rising_select.estimators.online._order import unsorted
 from rising_select.estimators.online._scoring import score_batch
 from rising_select.estimators.online._start import start
 from rising_select.estimators.online._stream import Outcome, Stream
@@ -148,11 +149,16 @@ class OnlineRisingSelector(
         return self._respond("predict_proba", X, ids, params)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Start afresh, and stream the rows once, in order, `batch_size` at a time."""
+        """Start afresh, and stream the rows once, in order, `batch_size` at a time.
+
+        Rows that are sorted by class are no stream, and are shuffled first.
+        """
         whole = _batches.check_batch(X, y, sample_weight)
         size = check_options(batch_size=self.batch_size)["batch_size"]
         size = size or min(max(whole.n_rows // 500, 8), 1000)
         classes = _batches.classes_in([whole]) if self._classifies() else None
+        if classes is not None:
+            whole = unsorted(whole, draw_seed(self.random_state))
         length = math.ceil(whole.n_rows / size)
         self._fit(_batches.cut(whole, size), classes, reset=True, length=length)
         if self.stop_reason_ == "finished" and (

@@ -112,6 +112,9 @@ class Duties:
     def _to_prove(self, paused: dict[int, LiveTrial]) -> int | None:
         """A trial that is ahead trains until it sets its constraints."""
         session = self._session
+        is_early = self._clock.share_spent() < 1 / 2 and not self._ledger.is_past_plan()
+        if session.awaits_constraints and is_early:
+            return max(paused, key=lambda each: len(paused[each].scores), default=None)
         if not session.late:
             return None
         if self._n_late_constraints != len(session.late):

@@ -42,6 +42,14 @@ def check_objective(objective: Any) -> None:
         raise TypeError("objective cannot be async. Define it with a plain `def`.")
 
 
+def names_constraints(objective: Objective) -> bool:
+    """Whether its own code may set one, which no trial shows until it gets that far."""
+    while isinstance(objective, partial):
+        objective = objective.func
+    function = objective if inspect.isroutine(objective) else type(objective).__call__
+    return "set_constraint" in getattr(getattr(function, "__code__", None), "co_names", ())
+
+
 def is_generator(objective: Objective) -> bool:
     """Whether that shows before it is called."""
     return any(map(inspect.isgeneratorfunction, (objective, type(objective).__call__)))

@@ -23,7 +23,13 @@ from rising_select.execution.parallel._choice import asks_open, resolve
 from rising_select.execution.parallel._processes import Setup
 from rising_select.integration._duties import Duties
 from rising_select.integration._live import Limits, Live
-from rising_select.integration._objective import Objective, Task, check_objective, is_generator
+from rising_select.integration._objective import (
+    Objective,
+    Task,
+    check_objective,
+    is_generator,
+    names_constraints,
+)
 from rising_select.integration._reading import Pace
 from rising_select.integration._state import fingerprints
 from rising_select.integration._strides import plan_for
@@ -135,7 +141,8 @@ def optimize(
     scheduler = scheduler if front is None else _scheduler_for(front, scheduler)
     ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=signs[0], plan=plan)
     clock, live = Clock(ledger, started), Live(ledger, signs, front, longest)
-    session = Session(study, Pace(clock.left, max_steps) if clock.timed else None)
+    pace = Pace(clock.left, max_steps) if clock.timed else None
+    session = Session(study, pace, expects_constraints=names_constraints(objective))
     with session.opened(), ExitStack() as stack:
         workers, keeps_order = _open_workers(n_jobs, objective, study, session, clock, budget)
         stack.callback(workers.shut_down)

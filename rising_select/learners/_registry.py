@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
+from inspect import isfunction
 from typing import Any, TypeVar
 
 from rising_select._utils._inspect import is_frozen, libraries_of
@@ -84,6 +85,8 @@ def first_learner(estimator: Any, fit_params: dict[str, Any]) -> type[Learner]:
     if is_frozen(estimator):
         return SingleFitLearner
     for learner in _registered:
+        if fit_params and not _reads_fit_params(learner):
+            continue
         if learner.supports(estimator) and learner.accepts_fit_params(estimator, fit_params):
             return learner
     if _PRETRAINED & libraries_of(estimator):
@@ -95,6 +98,16 @@ def global_state_kept(estimators: Iterable[Any]) -> AbstractContextManager[None]
     """Surrounds a whole race, to put back what these candidates' libraries leave changed."""
     uses_lightgbm = any("lightgbm" in libraries_of(trained_step(each).last) for each in estimators)
     return log_level_kept() if uses_lightgbm else nullcontext()
+
+
+def _reads_fit_params(learner: type[Learner]) -> bool:
+    """One that says nothing of them would train as if there were no `sample_weight`."""
+    own = [cls for cls in learner.__mro__ if issubclass(cls, Learner) and cls is not Learner]
+    is_built_on_ours = any(cls.__module__.startswith(__package__) for cls in own)
+    if is_built_on_ours or defines(learner, "accepts_fit_params"):
+        return True
+    methods = (getattr(each, "__func__", each) for cls in own for each in vars(cls).values())
+    return any("fit_params" in each.__code__.co_names for each in methods if isfunction(each))
 
 
 def _built_in(estimator: Any) -> Iterator[type[Learner]]:

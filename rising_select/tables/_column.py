@@ -1,5 +1,6 @@
 """One column as `fit` decided to read it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from rising_select.tables.spellings._categories import Categories
 
 #: So many rows, or so many distinct values, speak for a whole column.
 _ENOUGH_ROWS, _ENOUGH_VALUES = 20, 3
+_BOUND, _BEYOND = re.compile(r"([<>]=?|[≤≥]) ?(.{1,60})"), {"<": -1, ">": 1}
 Tell = Callable[[str], None]
 
 
@@ -60,6 +62,8 @@ class Column:
         """The values by row, and the cells that count as missing since they cannot be read."""
         assert self.spelling is not None
         parsed = self.spelling.parse(cells.values)
+        if self.noun == "number":
+            self._read_bounds(parsed, cells.values)
         unread = np.flatnonzero(pd.isna(parsed))
         new = [at for at in unread if str(cells.values[at]) not in self.strays]
         odd = [str(cells.values[at]) for at in new]
@@ -76,6 +80,15 @@ class Column:
                 "as missing."
             )
         return cells.by_row(parsed, self.spelling.missing), odd
+
+    def _read_bounds(self, parsed: np.ndarray, values: list[Any]) -> None:
+        """A cell such as "<0.5" lies just beyond its limit, so that a tree can tell them apart."""
+        assert self.spelling is not None
+        found = ((at, _BOUND.fullmatch(str(values[at]))) for at in np.flatnonzero(np.isnan(parsed)))
+        if bounds := {at: bound for at, bound in found if bound}:
+            limits = self.spelling.parse([bound[2] for bound in bounds.values()])
+            signs = np.array([_BEYOND.get(bound[1], 0) for bound in bounds.values()])
+            parsed[list(bounds)] = limits + signs * 1e-3 * np.where(limits, np.abs(limits), 1)
 
     def _categories(self, spelling: Categories, cells: Cells, tell: Tell) -> np.ndarray:
         parsed = spelling.parse(cells.values)

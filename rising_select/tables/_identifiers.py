@@ -47,6 +47,8 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
     is_thin = _ROWS_PER_ID * len(distinct) >= len(filled)
     if is_named and is_thin:
         return IDENTIFIER
+    if is_number and not is_named and _measures(values, np.asarray(distinct), labels):
+        return None
     if is_named or may_be_named:
         is_unique = len(distinct) >= 0.9 * len(filled)
         if is_unique or any(label.follows_from(values) for label in labels):
@@ -58,6 +60,14 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
     if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
         return None
     return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
+
+
+def _measures(values: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:
+    """As a Reynolds number or a dose does. A counter has neighbours, and one row for each."""
+    is_dense = 2 * np.count_nonzero(np.diff(distinct) == 1) > len(distinct)
+    if is_dense and 2 * len(distinct) > len(values):
+        return False
+    return any(label.rises_or_falls_with(values) for label in labels)
 
 
 def _are_serials(column: Column, values: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ from rising_select.tables.spellings._base import FEW_VALUES
 
 #: Labels recur if they have so many rows each.
 _ROWS_EACH = 5
+_CLEAR = 0.3  # a correlation of ranks
 #: Why a column is dropped.
 LABEL = "the label"
 
@@ -106,6 +107,15 @@ class Label:
         firsts = np.unique(self.codes[rows], return_index=True)[1]
         own, theirs = (each[rows][firsts].tolist() for each in (values, self.values))
         return _order(own) != _order(theirs)
+
+    def rises_or_falls_with(self, numbers: np.ndarray) -> bool:
+        """Clearly, and not in blocks, as where each class was given its own range of numbers."""
+        order = np.argsort(numbers, kind="stable")[: np.count_nonzero(~np.isnan(numbers))]
+        codes = self.codes[order]
+        if self.is_sorted or np.count_nonzero(np.diff(codes)) < len(codes) / 20:
+            return False
+        strength = abs(np.corrcoef(codes, np.arange(len(codes)))[0, 1])
+        return bool(strength > max(_CLEAR, 4 / np.sqrt(len(codes))))
 
     def follows_from(self, values: np.ndarray) -> bool:
         """Whether nearly each value has just one label."""

@@ -13,6 +13,7 @@ from rising_select._utils._inspect import (
     settings_of,
 )
 from rising_select._utils._pipeline import trained_step
+from rising_select._utils._text import describe
 from rising_select.learners._base import Learner, Profile, Sizing
 from rising_select.learners._registry import learner_for
 from rising_select.learners._slices import CONTINUED_SHARE, count_epoch_units, warm_up_shares
@@ -51,6 +52,8 @@ class Candidate:
     continues: bool
     #: Expected seconds of refit per second that it spends racing.
     refit_ratio: float
+    #: Why its learner could not count its units.
+    sizing_error: str | None = None
     #: How many of the starting candidates have its preprocessing; None if it joined later.
     n_alike: int | None = None
     #: The first steps that its preprocessing has in common with others.
@@ -69,6 +72,7 @@ class Candidate:
         except Exception:
             last_params, preprocessing = {}, f"of candidate {id(estimator)}"
         learner, sizing = learner_for(last, last_params, workload.sizing), workload.sizing
+        sizing_error = None
         try:
             profile = learner.declare(last, sizing, last_params)
             warm_ups = warm_up_shares(sizing) if profile.warms_up else ()
@@ -79,8 +83,9 @@ class Candidate:
                 full_units = workload.max_units or count_epoch_units(sizing)
             else:
                 full_units = len(warm_ups) + max(int(profile.n_units), 1)
-        except Exception:
+        except Exception as error:
             profile, warm_ups, full_units = Profile(n_units=1), (), 1
+            sizing_error = describe(error)
         continues = profile.continues and len(workload.splits) == 1
         return cls(
             index=index,
@@ -95,6 +100,7 @@ class Candidate:
             full_units=full_units,
             max_units=min(full_units, workload.max_units or full_units),
             continues=continues,
+            sizing_error=sizing_error,
             refit_ratio=(CONTINUED_SHARE if continues else 1.0) * workload.row_ratio,
         )
 

@@ -194,6 +194,9 @@ class Trainer:
             self._by_fold = [FoldTrainer(self.folds, self.candidate, split) for split in splits]
         for each in self._by_fold:
             each.step()
+        # Only now, since the model's own error would name a bad setting better.
+        if self.candidate.sizing_error and not self._by_fold[0].learner.converged:
+            raise ValueError(f"Its units could not be counted ({self.candidate.sizing_error}).")
         self._by_fold[0].measure(self.n_units + 1)
         return self._by_fold
 

@@ -233,3 +233,13 @@ def test_a_text_that_begins_late_fails_no_early_fold():
     X = TABLE[["a"]].assign(day=DAYS, note=notes, remark=notes)
     selector = RisingModelSelector(budget=9, n_slices=1, error_score="raise", random_state=0)
     assert selector.fit(X, ROWS[:, 0] + AMOUNTS / 9).best_score_ > 0.9
+
+
+@pytest.mark.parametrize("n_years", [4, 25])
+@pytest.mark.parametrize("as_dates", [False, True])
+def test_a_run_of_years_for_each_country_is_validated_forwards(split, n_years, as_dates):
+    years = 1990 + np.arange(N) % n_years
+    X = TABLE.assign(year=pd.to_datetime(years.astype(str)) if as_dates else years)
+    ((train, held),), _ = split(X, AMOUNTS, [DummyRegressor()])
+    assert years[train].max() < years[held].min()
+    assert "at random" in split(X.sample(frac=1, random_state=0), AMOUNTS, [DummyRegressor()])[1]

@@ -15,6 +15,7 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
+from rising_select import optimize
 from rising_select.callbacks import Callback, StopAtScore
 from rising_select.schedulers._registry import SCHEDULERS
 from tests.integration.runs import (
@@ -456,3 +457,19 @@ def test_n_trials_alone_finishes_the_trial_that_is_ahead_at_equal_steps(seed):
     run(partial(rising, length=50), study, budget=None, n_trials=30, max_steps=50)
     nearest = min(study.trials, key=lambda trial: abs(trial.params["x"] - 0.3))
     assert (study.best_trial.number, study.best_trial.last_step) == (nearest.number, 50)
+
+
+@pytest.mark.skipif(not hasattr(optuna.Trial, "set_constraint"), reason="It came with Optuna 5.")
+def test_a_constraint_after_the_loop_is_reached_or_missed_aloud():
+    def objective(trial):
+        x = trial.suggest_float("x", 0, 1)
+        yield from (1 / epoch + x for epoch in range(1, 51))
+        trial.set_constraint("x above half", 0.5 - x)
+
+    def study():
+        return optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
+
+    optimize(reached := study(), objective, budget=400)
+    assert reached.best_params["x"] >= 0.5
+    with pytest.warns(UserWarning, match="No trial got as far as set_constraint"):
+        optimize(study(), objective, budget=30)

@@ -84,3 +84,27 @@ def test_a_learner_may_declare_its_profile_in_place_of_a_count(monkeypatch):
     raced = trainer(DummyRegressor(), *numbers())
     assert (raced.candidate.members, len(train(raced))) == ((1, 2, 4), 3)
     assert raced._costs()["model_size"] == 1000
+
+
+def test_a_learner_that_ignores_weights_is_passed_over_when_there_are_some(counting):
+    weights, registered = {"sample_weight": np.ones(200)}, _registry._registered[0]
+    assert _registry.learner_for(DummyRegressor(), {}) is registered
+    assert _registry.learner_for(DummyRegressor(), weights) is not registered
+
+    @register_learner
+    class Weighing(registered):
+        def step(self):
+            self.estimator.fit(self.fold.X, self.fold.y, **self.fold.fit_params)
+
+    assert _registry.learner_for(DummyRegressor(), weights) is Weighing
+
+
+def test_an_error_in_counting_units_fails_the_candidate(counting):
+    @register_learner
+    class Miscounting(_registry._registered[0]):
+        @classmethod
+        def count_units(cls, estimator, sizing):
+            return estimator.n_steps
+
+    with pytest.raises(ValueError, match=r"could not be counted.*n_steps"):
+        trainer(DummyRegressor(constant=0), numbers()[0], np.full(200, 3)).step(0)

@@ -62,3 +62,10 @@ def test_another_coding_is_refused_and_a_new_value_is_not():
     assert read(learn(["Jan", "Jan", "Feb", "Feb"]), ["Mar", "Apr"] * 10) == ["mar", "apr"] * 10
     with pytest.warns(UserWarning, match="all new"):
         assert read(learn(["P1", "P2"] * 2), ["P3", "P4"] * 10) == ["p3", "p4"] * 10
+
+
+@pytest.mark.parametrize("twins", [("3.1", "3.10"), ("007", "7"), ("250.0", "250.00")])
+def test_equal_numbers_stay_apart_only_if_their_labels_differ(twins):
+    values = [*twins, "other", "other"] * 30
+    assert len(set(read(learn(values, "category", [0, 1, 0, 1] * 30), twins))) == 2
+    assert len(set(read(learn(values, "category", [0, 0, 1, 1] * 30), twins))) == 1

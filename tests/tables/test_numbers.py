@@ -245,3 +245,15 @@ def test_thousands_that_pandas_took_for_decimals_are_refused():
     with pytest.raises(ValueError, match=r"Column 'c' .* thousands='\.'"):
         learn(loaded)
     assert as_read(loaded, "number") == loaded.tolist()
+
+
+def test_a_bound_lies_just_beyond_its_limit():
+    plain = [f"{each:.1f} kg" for each in np.linspace(0.5, 100, 60)]
+    *_, low, at_most, high, grams = as_read([*plain, "<0.5 kg", "≤ 2 kg", ">100 kg", "<500 g"])
+    assert 0.49 < low == grams < 0.5
+    assert at_most == 2
+    assert 100 < high < 101
+
+
+def test_bounds_alone_are_categories():
+    assert as_read(["<=50K", ">50K"] * 20)[:2] == ["<=50k", ">50k"]

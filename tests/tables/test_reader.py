@@ -237,3 +237,16 @@ def test_a_served_reader_loads_nothing_of_the_race():
 def test_serials_that_repeat_are_identifiers(name):
     assert fate([f"INV-{row // 3}" for row in range(N)], name=name) == "an identifier"
     assert fate([f"shop {row // 6}" for row in range(N)], name="shop") == "category"
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_a_number_that_the_labels_rise_with_is_a_measurement(classifies):
+    def labels(column):
+        noisy = column / column.std() + np.random.default_rng(0).normal(size=N)
+        return noisy > np.median(noisy) if classifies else noisy
+
+    speeds, doses = np.random.default_rng(1).integers(1000, 90_000, N), np.arange(N) // 4
+    assert fate(speeds, y=labels(speeds), name="reynolds_number") == "number"
+    assert fate(doses, y=labels(doses), name="dose") == "number"
+    assert fate(speeds, y=speeds > 40_000, name="case_number") == "an identifier"
+    assert fate(speeds, y=labels(speeds), name="case_id") == "an identifier"

@@ -6,7 +6,7 @@ import narwhals
 import numpy as np
 
 #: At least this share of the changes of date go one way. A table of several shops starts anew.
-_ONE_WAY = 0.8
+_ONE_WAY = 0.65
 _FEWEST_STEPS = 10
 #: The least correlation of dates with their rows' positions, for a split by position.
 _IN_ORDER = 0.9
@@ -99,8 +99,10 @@ def followed(lines: list[Timeline]) -> Timeline | None:
         share = max(forward, back) / max(n_steps, 1)
         # Chance gives a few steps one way, but never a few long runs of equal dates.
         is_in_runs = share == 1 and (2 if line.is_dated else 4) <= n_steps < len(steps) / 5
-        is_ordered = share >= _ONE_WAY and abs(forward - back) >= _FEWEST_STEPS
-        if not line.is_dated and share < 1:  # Months and hours come round again.
+        beyond_chance = max(_FEWEST_STEPS, 2.5 * n_steps**0.5)
+        is_ordered = share >= _ONE_WAY and abs(forward - back) >= beyond_chance
+        are_years = line.times.min() > 1750 and line.times.max() < 2100
+        if not (line.is_dated or are_years) and share < 1:  # Months and hours come round again.
             continue
         if (is_ordered or is_in_runs) and share + line.is_dated > most:
             best, most = line, share + line.is_dated

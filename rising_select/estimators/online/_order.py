@@ -106,3 +106,13 @@ class Order:
             (self.counts[label] - n * scale) ** 2 / (n * scale) for label, n in self._usual.items()
         )
         return sum(gaps) / (1 + scale) < n_classes + 3 * math.sqrt(2 * n_classes)
+
+
+def unsorted(whole: Batch, seed: int) -> Batch:
+    """Shuffled if each class comes in one run. A learner would end up knowing only the last."""
+    if type(whole.y) is not np.ndarray or whole.y.size != whole.n_rows:
+        return whole
+    runs = [label for label, _ in itertools.groupby(whole.y.ravel().tolist())]
+    if len(runs) == 1 or len(runs) > len(set(runs)):
+        return whole
+    return whole.take(np.random.default_rng(seed).permutation(whole.n_rows))

@@ -12,7 +12,7 @@ from rising_select.estimators.inputs._task import is_categorical
 from rising_select.tables._column import Tell
 from rising_select.tables.spellings._base import BLANKS, Cells, shown
 
-#: Each class by its `_key`, and by its exact text where letter case tells classes apart.
+#: Each class by its `_key`, and by its exact text where letter case or zeros tell classes apart.
 Classes = dict[str, Any]
 #: These abbreviate words, so their letter case means nothing.
 _INITIALS = {"y", "n", "t", "f", "m", "no", "ok", "ja", "si"}
@@ -54,7 +54,8 @@ def classes_of(column: pd.Series, tell: Tell) -> Classes:
         commonest = max(sorted(sizes), key=sizes.__getitem__)
         classes[key] = as_given[commonest] if n_forms[commonest] == 1 else commonest
         common = [form for form in sizes if 10 * sizes[form] >= sizes[commonest]]
-        if are_codes and key[:1].isalpha() and len(common) > 1:
+        are_padded = sum(form.casefold() != key for form in common) > 1 and key[-1:].isdigit()
+        if are_padded or (are_codes and key[:1].isalpha() and len(common) > 1):
             classes |= {form: form for form in common}
             both = " and ".join(map(shown, common))
             tell(f"y has the classes {both}. If they are one, write them alike.")

@@ -168,7 +168,8 @@ def _spelling_of(column: pd.Series, task: str | None, tell: Tell) -> Spelling | 
             return None
         raise ValueError(f"y {_for_labels(error)}.") from None
     if read.column.noun in ("number", "date", "duration"):
-        if task is None and is_few and read.column.strays:
+        assert read.column.spelling is not None
+        if task is None and is_few and pd.isna(read.column.spelling.parse(cells.values)).any():
             return None
         for doubt in doubts if not read.column.strays else ():
             tell(_for_labels(doubt.replace("Column 'y'", "y")) + ".")

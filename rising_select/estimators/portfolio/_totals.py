@@ -43,7 +43,8 @@ def are_totals(frame: pd.DataFrame, table: pd.DataFrame, labels: np.ndarray) -> 
     worded = set()
     for row in sorted({*largest, *ends}):
         worded |= {at for at, cell in enumerate(frame.iloc[row]) if _is_word(cell)}
-        is_total[row] |= _adds_up(filled, sums, row, is_at_end=row in ends)
+        is_described = any(isinstance(cell, str) and cell for cell in table.iloc[row])
+        is_total[row] |= _adds_up(filled, sums, row, row in ends, is_described)
     for at in worded:
         is_total |= _worded_totals(Cells.of(frame.iloc[:, at]), columns)
     return is_total
@@ -105,8 +106,10 @@ def _worded_totals(cells: Cells, columns: list[np.ndarray]) -> np.ndarray:
     return is_worded & (0 < n_filled <= 2 * n_telling)
 
 
-def _adds_up(columns: list[np.ndarray], sums: np.ndarray, row: int, *, is_at_end: bool) -> bool:
-    """Whether it is the sum of all other rows, wherever it stands."""
+def _adds_up(
+    columns: list[np.ndarray], sums: np.ndarray, row: int, is_at_end: bool, is_described: bool
+) -> bool:
+    """Whether it is the sum of all other rows. One that `is_described` has a category or text."""
     own = np.array([each[row] for each in columns])
     with np.errstate(all="ignore"):
         ratios = (own / (sums - own))[own != 0]
@@ -115,7 +118,8 @@ def _adds_up(columns: list[np.ndarray], sums: np.ndarray, row: int, *, is_at_end
     is_most = is_exact or (is_sum.any() and 2 * is_sum.sum() >= len(ratios))
     # After a split or an edit, the total is of other rows than those that are there.
     is_near = (ratios > 0.5) & (ratios < 3)
-    if not is_most and 2 * is_near.sum() <= len(ratios):
+    is_outlier = is_described and is_near.sum() == 1
+    if not is_most and (is_outlier or 2 * is_near.sum() <= len(ratios)):
         return False
     for at in np.flatnonzero(own)[is_sum if is_most else is_near]:
         sizes = np.abs(np.delete(columns[at], row))

@@ -4,10 +4,11 @@ import math
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from rising_select._utils._inspect import task_of
-from rising_select._utils._warnings import filters_kept
+from rising_select._utils._warnings import filters_kept, warn
 from rising_select.estimators._delegation import own_outputs
 from rising_select.estimators._splitting import ties_of
 from rising_select.estimators.inputs import _queries, _routing, _scorers
@@ -30,6 +31,8 @@ def score(selector: Any, X: Any, y: Any, params: dict[str, Any]) -> float:
         data = selector._read_again(check_data(X, y, params, is_raw=True), winner)
         data = data.as_read() if _scorers.sees_only_predictions(selector.scoring) else data
         X, y, params = data.X, data.y, data.params
+        if selector._declared_task() is None and task_of(winner) == "classifier":
+            _check_classes(winner.classes_, np.asarray(y))
     name = selector._metric if isinstance(selector.scorer_, dict) else "score"
     scorer = selector.scorer_[name] if isinstance(selector.scorer_, dict) else selector.scorer_
     if params and any(map(_queries.is_ranker, selector._entrants())):
@@ -42,6 +45,15 @@ def score(selector: Any, X: Any, y: Any, params: dict[str, Any]) -> float:
     with own_outputs(selector._is_portfolio):
         score = score_model(scorer, winner, X, y, params)
     return score[selector._metric] if isinstance(score, dict) else score
+
+
+def _check_classes(classes: Any, y: np.ndarray) -> None:
+    """scikit-learn stratifies its folds only for what it knows to be a classifier before `fit`."""
+    if y.ndim == 1 and 2 * np.isin(y.astype(object), np.asarray(classes, object)).sum() < len(y):
+        warn(
+            "Most of these labels are of classes that fit did not see, so the score says little. "
+            "Under cross_val_score, give the selector task='classification' for stratified folds."
+        )
 
 
 def fit_candidate(

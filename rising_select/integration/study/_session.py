@@ -56,7 +56,9 @@ class Ending(NamedTuple):
 class Session:
     """Trials come from a shallow copy of the study, so that the user's keeps its sampler."""
 
-    def __init__(self, study: Study, pace: Pace | None) -> None:
+    def __init__(self, study: Study, pace: Pace | None, *, expects_constraints: bool) -> None:
+        #: Until a trial has set one or has ended.
+        self.awaits_constraints = expects_constraints
         self.ctrl_c, self._records, self._pace = CtrlC(), Records(study), pace
         self._given, self._study, self.signs = study, copy.copy(study), signs_of(study)
         #: The constraints that some trial set only after its first step. Optuna takes a trial
@@ -168,6 +170,11 @@ class Session:
                 "No trial had a finite score within its constraints, so this call of optimize "
                 "added no result. The 'rising_select' logger has the cause for each that failed."
             )
+        elif self.awaits_constraints:
+            warn(
+                "No trial got as far as set_constraint, so the best trial may violate it. Set "
+                "constraints before the first score, or raise the budget."
+            )
         elif self._has_stand_in:
             warn(
                 "The budget ended before any objective returned, so the best trial has its best "
@@ -255,6 +262,8 @@ class Session:
 
     def _note(self, trial: FrozenTrial) -> None:
         self.late.update(trial.system_attrs.get(LATE, ()))
+        has_ended = trial.state == TrialState.COMPLETE and STOPPED not in trial.system_attrs
+        self.awaits_constraints &= not (has_ended or constraints_of(trial))
         if trial.state != TrialState.COMPLETE or violation(constraints_of(trial)):
             return
         self._has_finished |= not {STOPPED, UNRETURNED} <= trial.system_attrs.keys()
@@ -266,6 +275,7 @@ class Session:
         """An open trial's constraints. Any that it lacked after an earlier step is late."""
         before, now = self._constraints.get(trial.number), constraints_of(trial)
         self._constraints[trial.number] = now
+        self.awaits_constraints &= not now
         if before is not None and (added := now.keys() - before.keys() - self.late):
             self.late.update(added)
             self._records.mark(trial.number, LATE, sorted(self.late))

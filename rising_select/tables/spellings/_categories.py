@@ -24,7 +24,7 @@ class Categories(Spelling):
     noun = "category"
     missing: ClassVar[Any] = np.nan
 
-    #: The codes that only their letter case tells apart.
+    #: The codes that only their letter case or their zeros tell apart.
     cased: frozenset[str] = frozenset()
     #: Whether "None" and "NA" are categories, as they are beside values that are really missing.
     keeps_none: bool = False
@@ -33,7 +33,7 @@ class Categories(Spelling):
 
     @classmethod
     def of(cls, cells: Cells, y: np.ndarray | None) -> Self:
-        return cls(_cased(cells, y), keeps_none=bool((cells.codes < 0).any()))
+        return cls(_cased(cells, y) | _padded(cells, y), keeps_none=bool((cells.codes < 0).any()))
 
     def closed_to(self, tidy: np.ndarray, cells: Cells) -> Self:
         """If its few values run through the whole table, later ones should be the same."""
@@ -93,9 +93,25 @@ def _cased(cells: Cells, y: np.ndarray | None) -> frozenset[str]:
     has_words = any(len(str(value)) > _CODE_LENGTH + 1 for value in cells.sample(100))
     if not cased or (is_mixed and not has_words) or y is None:
         return cased
+    return cased if _differ_in_labels(cells, y, twins) else frozenset()
+
+
+def _padded(cells: Cells, y: np.ndarray | None) -> frozenset[str]:
+    """Versions such as "3.1" and "3.10" stay apart if their labels differ, or are unknown."""
+    forms = defaultdict(set)
+    for value in cells.values:
+        if isinstance(value, str) and len(value) <= LONGEST and _NUMERAL.fullmatch(value):
+            forms[Categories()._tidy(value)].add(value)
+    twins = [each for each in forms.values() if len(each) > 1]
+    if y is None:
+        return frozenset().union(*(each for each in twins if all("." in form for form in each)))
+    are_apart = twins and _differ_in_labels(cells, y, twins)
+    return frozenset().union(*twins) if are_apart else frozenset()
+
+
+def _differ_in_labels(cells: Cells, y: np.ndarray, twins: list[set[str]]) -> bool:
     written = cells.by_row(np.array(list(map(str, cells.values)), dtype=object), "")
-    least = min(_chance_of_labels(written, y, each) for each in twins[:FEW_VALUES])
-    return cased if least < 1e-4 else frozenset()
+    return min(_chance_of_labels(written, y, each) for each in twins[:FEW_VALUES]) < 1e-4
 
 
 def _chance_of_labels(written: np.ndarray, y: np.ndarray, twins: set[str]) -> float:

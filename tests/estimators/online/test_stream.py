@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.datasets import make_multilabel_classification, make_regression
+from sklearn.datasets import make_blobs, make_multilabel_classification, make_regression
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 from sklearn.multioutput import MultiOutputClassifier
@@ -252,3 +252,9 @@ def test_before_the_first_batch():
     assert not hasattr(selector, "best_estimator_")
     with pytest.raises(NotFittedError):
         selector.predict([[0]])
+
+
+def test_fit_learns_every_class_of_rows_that_are_sorted_by_class():
+    X, y = make_blobs(600, centers=[[0, 4], [4, 0], [-4, -4]], shuffle=False, random_state=0)
+    selector = OnlineRisingSelector([SGDClassifier()], random_state=0).fit(X, y)
+    assert selector.score(X, y) > 0.95

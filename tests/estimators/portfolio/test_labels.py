@@ -147,3 +147,15 @@ def test_a_word_among_numbers_is_no_class_unless_the_task_says_so():
 def test_a_guess_at_the_unit_of_the_labels_is_named():
     with pytest.warns(UserWarning, match="y is read as h:mm"):
         fit([f"{s // 600:.0f}:{s % 60:02.0f}" for s in SECONDS], budget=1)
+
+
+def test_codes_that_differ_in_their_zeros_are_classes():
+    codes = np.select([SIGNAL > 0.5, SIGNAL > -0.5], ["250.0", "250.00"], "V45")
+    with pytest.warns(UserWarning, match="If they are one"):
+        assert fit(codes).classes_.tolist() == ["250.0", "250.00", "V45"]
+
+
+def test_a_score_on_unseen_classes_points_to_the_folds():
+    rows, labels = load_iris(return_X_y=True)
+    with pytest.warns(UserWarning, match="task='classification'"):
+        assert fit(labels[:100], rows[:100]).score(rows[100:], labels[100:]) == 0

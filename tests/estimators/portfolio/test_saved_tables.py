@@ -211,3 +211,11 @@ def test_a_bare_total_is_found_after_a_split():
     rows = [*range(0, 100), N, *range(150, N)]
     with pytest.warns(UserWarning, match="total of others are left out: 100"):
         fit(X.iloc[rows], y.iloc[rows])
+
+
+def test_one_huge_label_in_an_ordinary_row_is_no_total():
+    table, labels = CLEAN[["city"]].copy(), Y.to_numpy().copy()
+    labels[40] = 0.8 * labels.sum()
+    assert not are_totals(table, table, labels).any()
+    table.loc[40, "city"] = None
+    assert np.flatnonzero(are_totals(table, table, labels)).tolist() == [40]

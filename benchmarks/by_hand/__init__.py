@@ -1,0 +1,1 @@
+"""Each way into the library, timed beside what a user would write without it."""
