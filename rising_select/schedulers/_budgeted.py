@@ -144,6 +144,7 @@ class _Index(Policy):
         """The index of arms that could each buy `left` more pulls; if `fresh`, at their first."""
         curves = self.curves
         facts = curves.at_first(which, self.arms.stride) if fresh else curves.now(which)
+        facts = curves.with_usual_noise(facts)
         horizon, needed, price = self._terms(facts.n, caps, left)
         scale = Scale(curves.top, curves.spread, curves.decay)
         return index_of(facts, scale, horizon=horizon, needed=needed, price=price * facts.rank)

@@ -31,6 +31,7 @@ PRIOR = (math.sqrt(2), 1.0)
 USUAL_UPSETS = 0.1
 _UPSET_PRIOR = 2  # votes
 _MOST_RIVALS = 50
+_BORROWED_STEPS = 2
 #: Curves that speed up are still taken to flatten in the end.
 _LEAST_DECAY = 0.1
 
@@ -104,6 +105,14 @@ class Curves:
             first = np.array([max(self.rewards[arm][:stride]) for arm in arms])
         zero, one = np.zeros(len(arms)), np.ones(len(arms))
         return Facts(one, first, zero, zero, rising=one, motion=one, sunk=zero, rank=rank)
+
+    def with_usual_noise(self, facts: Facts) -> Facts:
+        """A short curve has shown little of its noise, so that of all curves counts for some."""
+        scored = Facts(*self._table[:, self.scored])
+        steps = scored.n - 1
+        usual = np.minimum(scored.noise, self.spread) @ steps / max(steps.sum(), 1)
+        own = (facts.n - 1) / (facts.n - 1 + _BORROWED_STEPS)
+        return facts._replace(noise=own * facts.noise + (1 - own) * usual)
 
     def add_arm(self) -> None:
         self.rewards.append(array("d"))
