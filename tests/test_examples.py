@@ -1,5 +1,10 @@
-"""Every example runs: the scripts in examples/, and the Python blocks of each page."""
+"""Every example runs: the scripts in examples/, and the Python blocks of each page.
 
+A `text` block right after a Python block is what that prints, with `...` for any text. Output that
+depends on timings, the processor or a library's version has a sentence before it instead.
+"""
+
+import doctest
 import re
 import runpy
 import sys
@@ -9,7 +14,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```python\n(.*?)^```(?:\s*^```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -32,13 +37,16 @@ def _empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_the_blocks_of_a_page_run(page, monkeypatch):
+def test_the_blocks_of_a_page_run_and_print_what_it_shows(page, monkeypatch, capsys):
     if "import lightning" in page.read_text(encoding="utf-8"):
         pytest.importorskip("lightning")
     main = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", main)
-    for block in BLOCK.findall(page.read_text(encoding="utf-8")):
+    for block, shown in BLOCK.findall(page.read_text(encoding="utf-8")):
         exec(compile(block, str(page), "exec"), vars(main))
+        printed = capsys.readouterr().out
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)

@@ -14,7 +14,7 @@ from rising_select import OnlineRisingSelector, Race, RisingPruner, optimize
 
 STEPS = 30
 #: In a study and in a race.
-BUDGETS = {"tiny": 100, "small": 500, "large": 5000}
+BUDGETS = {"tiny": 100, "small": 500, "large": 3000}
 BATCH_ROWS = {"tiny": 10, "small": 2, "large": 100}
 
 

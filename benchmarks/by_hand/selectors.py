@@ -15,11 +15,13 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
 from scipy.stats import loguniform
+from sklearn.calibration import CalibrationDisplay
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import SGDClassifier
+from sklearn.metrics import ConfusionMatrixDisplay
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, ShuffleSplit
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -83,7 +85,7 @@ def portfolio(size: str, seed: int) -> Iterator[Pair]:
     theirs = make_pipeline(columns, booster())
     yield "fit", partial(ours.fit, X, y), partial(theirs.fit, X, y)
     yield from _fitted(ours, theirs, X)
-    yield "model plot", _drawn(plotting.plot_model, ours, X, y), _drawn(_importances, theirs, X, y)
+    yield "model plot", _drawn(plotting.plot_model, ours, X, y), _drawn(_importances, ours, X, y)
 
 
 def starting(size: str, seed: int) -> Iterator[Pair]:
@@ -132,8 +134,11 @@ def _settings(fitted: Any) -> None:
 
 
 def _importances(model: Any, X: Any, y: Any) -> None:
-    found = permutation_importance(model, X[:500], y[:500], n_repeats=1)
-    plt.barh(X.columns, found.importances_mean)
+    found = permutation_importance(model, X[:500], y[:500], n_repeats=3)
+    axes = plt.subplots(1, 3)[1]
+    axes[0].barh(X.columns, found.importances_mean)
+    ConfusionMatrixDisplay.from_estimator(model, X, y, ax=axes[1])
+    CalibrationDisplay.from_estimator(model, X, y, ax=axes[2])
 
 
 CASES = {"selector": selector, "search": search, "portfolio": portfolio, "starting": starting}

@@ -72,7 +72,7 @@ class Values:
     def __init__(self, signs: Scores) -> None:
         self._signs = signs
         self._differences: dict[int, list[float]] = {}
-        self._offsets = [0.0] * len(signs)
+        self.offsets = [0.0] * len(signs)
 
     def learn(self, trials: Iterable[FrozenTrial]) -> None:
         count = len(self._differences)
@@ -85,12 +85,12 @@ class Values:
                 self._differences[trial.number] = [value - score for value, score in pairs]
         if len(self._differences) > count:
             recent = list(self._differences.values())[-_RECENT:]
-            self._offsets = [median(column) for column in zip(*recent, strict=True)]
+            self.offsets = [median(column) for column in zip(*recent, strict=True)]
 
     def of(self, trial: FrozenTrial, best: Best) -> list[float]:
         if _yields(trial):
             return list(best.scores)
-        return [score + offset for score, offset in zip(best.scores, self._offsets, strict=True)]
+        return [score + offset for score, offset in zip(best.scores, self.offsets, strict=True)]
 
 
 def _yields(trial: FrozenTrial) -> bool:

@@ -58,12 +58,20 @@ class AsComplete:
         self._signs = signs_of(study)
         self._values = Values(self._signs)
         self._closed: dict[int, Best | None] = {}
+        #: The closed trials as they are shown, while `_basis` holds. A sampler asks several times.
+        self._shown: dict[int, FrozenTrial] = {}
+        self._basis: tuple[list[float], int] = [], 0
 
     def __call__(self, trials: list[FrozenTrial], but: int) -> list[FrozenTrial]:
         unread = [trial for trial in trials if trial.number not in self._closed]
         self._values.learn(unread)
         self._late.update(name for trial in unread for name in trial.system_attrs.get(LATE, ()))
-        shown = [trial if trial.number == but else self._show(trial) for trial in trials]
+        if (basis := (self._values.offsets, len(self._late))) != self._basis:
+            self._shown, self._basis = {}, basis
+        shown = [
+            trial if trial.number == but else self._shown.get(trial.number) or self._keep(trial)
+            for trial in trials
+        ]
         if self._hides:
             return shown
         values = [trial.values for trial in shown if trial.values] or [self._signs]
@@ -77,6 +85,12 @@ class AsComplete:
         if trial.number in self._closed:
             return self._closed[trial.number]
         return best_of(trial, self._signs) if OWNER in trial.system_attrs else None
+
+    def _keep(self, trial: FrozenTrial) -> FrozenTrial:
+        shown = self._show(trial)
+        if trial.number in self._closed:
+            self._shown[trial.number] = shown
+        return shown
 
     def _show(self, trial: FrozenTrial) -> FrozenTrial:
         best, is_open = self._best(trial), trial.state == TrialState.RUNNING
