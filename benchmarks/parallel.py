@@ -1,6 +1,6 @@
 """What more workers bring, and what they and checkpoints cost.
 
-python -m benchmarks.parallel speedup       # 20 MLPs and 200 units, on 1 and 2 workers
+python -m benchmarks.parallel speedup       # 20 MLPs, and the portfolio, on 1 and 2 workers
 python -m benchmarks.parallel coordinator   # units that one coordinator hands out per second
 python -m benchmarks.parallel checkpoint    # what a checkpoint adds to the run time
 """
@@ -11,7 +11,6 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import median
 from typing import Any
 from unittest.mock import patch
 
@@ -56,29 +55,32 @@ def table(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return make_classification(rows, 100, n_informative=40, n_classes=10, random_state=0)
 
 
-def timed_fit(candidates: list[Any], data: tuple[Any, Any], **options: Any) -> tuple[float, Any]:
+def timed_fit(candidates: Any, data: tuple[Any, Any], **options: Any) -> tuple[float, Any]:
     began = time.perf_counter()
     selector = RisingModelSelector(candidates, random_state=0, **options).fit(*data)
     return time.perf_counter() - began, selector
 
 
 def speedup(rows: int, repeats: int) -> None:
-    data = table(rows)
-    runs: dict[str, list[tuple[float, Any]]] = {}
-    for _ in range(repeats):
-        end_idle()
-        for label, n_jobs in [("1 worker", 1), ("2, start-up included", 2), ("2, warm", 2)]:
-            runs.setdefault(label, []).append(timed_fit(mlps(), data, budget=200, n_jobs=n_jobs))
-    serial = median(seconds for seconds, _ in runs["1 worker"])
-    print(f"{'':22}{'seconds':>9}{'speed-up':>10}{'in units':>10}{'in refit':>10}{'score':>8}")
-    for label, results in runs.items():
-        seconds, fitted = median(seconds for seconds, _ in results), results[-1][1]
-        in_units = median(each.history_["seconds"].sum() for _, each in results)
-        in_refit = median(each.refit_time_ for _, each in results)
-        print(
-            f"{label:22}{seconds:9.1f}{serial / seconds:10.2f}{in_units:10.1f}{in_refit:10.1f}"
-            f"{fitted.best_score_:8.3f}"
-        )
+    X, y = make_classification(rows // 4, 20, n_informative=10, random_state=0)
+    races = {"20 MLPs": (mlps(), table(rows), 240), "portfolio": (None, (X, y), 240)}
+    ways = {"1 worker": 1, "2, start-up included": 2, "2, warm": 2}
+    print(f"{'':34}{'seconds':>9}{'speed-up':>10}{'in units':>10}{'afterwards':>12}")
+    for name, (candidates, data, budget) in races.items():
+        runs: dict[str, list[tuple[float, ...]]] = {way: [] for way in ways}
+        for _ in range(repeats):
+            end_idle()
+            for way, n_jobs in ways.items():
+                seconds, fitted = timed_fit(candidates, data, budget=budget, n_jobs=n_jobs)
+                in_units, raced = fitted.history_["seconds"].sum(), fitted.history_["elapsed"][-1]
+                runs[way].append((seconds, in_units, seconds - raced))
+        serial = np.median(runs["1 worker"], axis=0)[0]
+        for way, results in runs.items():
+            seconds, in_units, afterwards = np.median(results, axis=0)
+            print(
+                f"{name:12}{way:22}{seconds:9.1f}{serial / seconds:10.2f}{in_units:10.1f}"
+                f"{afterwards:12.1f}"
+            )
 
 
 def coordinator(units: int) -> None:

@@ -1,6 +1,6 @@
 """Running accuracy on streams that drift or not, beside river's selectors; and long streams.
 
-python -m benchmarks.online [FOLDER | --river] [--drifts NAME ...] [--seeds 3] [--variants]
+python -m benchmarks.online [FOLDER | --river] [--drifts NAME ...] [--seeds 3]
 python -m benchmarks.online [FOLDER | --river] --disturbed
 python -m benchmarks.online --cost 1000000
 python -m benchmarks.online --length 1000000
@@ -17,7 +17,7 @@ import sklearn
 
 from benchmarks.online.cost import report_cost
 from benchmarks.online.length import report_length
-from benchmarks.online.methods import RIVALS, VARIANTS, afterwards, alone, ours
+from benchmarks.online.methods import RIVALS, afterwards, alone, ours
 from benchmarks.online.streams import (
     DISTURBANCES,
     DRIFTS,
@@ -30,14 +30,12 @@ from benchmarks.online.streams import (
 from benchmarks.tables import load_tables
 
 
-def compare(models, batches, classes, seed, variants):
+def compare(models, batches, classes, seed):
     """A row for each method. The rivals get as many updates as our default made."""
     singles = [alone(model, batches, classes) for model in models]
     runs = {"ours": ours(models, batches, classes, seed)}
     for name, rival in RIVALS.items():
         runs[name] = rival(models, batches, classes, seed, runs["ours"][1])
-    for name, options in variants.items():
-        runs[name] = ours(models, batches, classes, seed, **options)
     average, best = np.mean(singles), max(singles)
     return [
         {
@@ -63,15 +61,12 @@ def disturb(models, batches, classes, seed):
 def measure(args):
     tables = river_tables() if args.river else load_tables(args.folder)
     tables = [table for table in tables if table.task == "classification"]
-    variants, drifts = (
-        VARIANTS if args.variants else {},
-        ["none"] if args.disturbed else args.drifts,
-    )
+    drifts = ["none"] if args.disturbed else args.drifts
     for seed, table, drift in itertools.product(range(args.seeds), tables, drifts):
         stream = make_stream(table, drift, args.batches, seed, shuffle=not args.river)
         for pool, models in POOLS.items():
             given = seeded(models, seed), *stream, seed
-            rows = list(disturb(*given) if args.disturbed else compare(*given, variants))
+            rows = list(disturb(*given) if args.disturbed else compare(*given))
             where = {"seed": seed, "table": table.name, "drift": drift, "pool": pool}
             print(*where.values(), np.round([row["points"] for row in rows], 1), file=sys.stderr)
             yield from (where | row for row in rows)
@@ -102,7 +97,6 @@ def main():
     parser.add_argument("--drifts", nargs="+", choices=DRIFTS, default=list(DRIFTS))
     parser.add_argument("--batches", type=int, default=500)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--variants", action="store_true", help="also ours with a part changed")
     parser.add_argument("--river", action="store_true", help="river's streams, in their order")
     parser.add_argument("--disturbed", action="store_true", help="late and bad labels instead")
     parser.add_argument("--cost", type=int, metavar="ROWS", help="the time for a row instead")

@@ -56,8 +56,8 @@ def alone(model, batches, classes):
     return running_accuracy(model.predict, partial(model.partial_fit, classes=classes), batches)
 
 
-def ours(models, batches, classes, seed, **options):
-    selector = OnlineRisingSelector(models, random_state=seed, **options)
+def ours(models, batches, classes, seed):
+    selector = OnlineRisingSelector(models, random_state=seed)
     learn = partial(selector.partial_fit, classes=classes)
     return running_accuracy(selector.predict, learn, batches), selector.n_updates_
 
@@ -113,10 +113,4 @@ RIVALS = {
     ),
     "river UCB": partial(river_bandit, policy=partial(bandit.UCB, delta=0.1)),
     "river halving": river_halving,
-}
-#: Our selector with one part changed.
-VARIANTS = {
-    "no detection": {"detect_changes": False},
-    "one update": {"extra_updates": 0},
-    "R-less-UCB": {"scheduler": "r-less-ucb", "extra_updates": 480},
 }

@@ -15,6 +15,7 @@ from rising_select.execution._loop import StopReason, Voice
 from rising_select.execution._pool import WorkerPool
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Keep, Workload
+from rising_select.validation._noise import Noise
 from rising_select.validation._threshold import with_threshold
 
 
@@ -29,7 +30,7 @@ class Model:
     estimator: Any
     #: None unless it was trained on all rows.
     refit_seconds: float | None = None
-    #: Set if `unit` lies beyond those that were raced.
+    #: Set if `unit` is not its best on the holdout.
     size: dict[str, int] | None = None
 
 
@@ -46,6 +47,16 @@ class Mean:
     predicted: dict[str, Any] | None = None
 
 
+@dataclass(frozen=True)
+class CrossCheck:
+    """Of the leaders that met on further folds."""
+
+    #: A curve for each fold, the holdout's first.
+    curves: dict[int, list[list[float]]]
+    #: The highest point of their mean.
+    scores: dict[int, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Delivered:
     """What a fit returns. A stored race keeps it, so that going on loses none of it."""
@@ -54,6 +65,7 @@ class Delivered:
     #: The winner with its threshold.
     best_estimator: Any
     mean: Mean | None = None
+    cross_check: CrossCheck | None = None
 
 
 @dataclass(kw_only=True)
@@ -67,14 +79,21 @@ class Running:
     family_of: Callable[[int], object]
     #: What the last fit of a resumed race returned.
     earlier: Delivered | None
-    #: The standard error of the leader's score, once the race is over; 0 if it is unknown.
-    noise: float = 0.0
+    #: Once the race is over.
+    noise: Noise | None = None
+    #: Models that workers made side by side, before they were asked for.
+    made: list[Model] = field(default_factory=list)
     #: It opens once the stored units have been observed.
     pool: WorkerPool = field(init=False)
 
     @property
     def classes(self) -> Any:
         return self.workload.validation.classes
+
+    @property
+    def standard_error(self) -> float:
+        """Of the leader's score; 0 if it is unknown."""
+        return self.noise.own if self.noise and self.noise.own >= 0 else 0.0
 
     def best(self, candidate: int) -> UnitEvent:
         event = self.ledger.best[candidate]
@@ -109,12 +128,14 @@ class Running:
             warn(f"{cause}, so {consequence}. error_score='raise' shows the traceback.")
 
     def earlier_model(self, way: str, candidate: int, units: Container[int] = ()) -> Model | None:
-        """One that was delivered before, at one of `units`; by default its best."""
-        if self.earlier is None:
-            return None
-        units = units or [self.best(candidate).unit]
-        members = self.earlier.mean.members if self.earlier.mean else []
-        for model in (self.earlier.winner, *members):
+        """One that is made already, at one of `units`; by default its best."""
+        units, models = units or [self.best(candidate).unit], list(self.made)
+        if self.earlier is not None:
+            models += [
+                self.earlier.winner,
+                *(self.earlier.mean.members if self.earlier.mean else []),
+            ]
+        for model in models:
             if (model.way, model.candidate) == (way, candidate) and model.unit in units:
                 return model
         return None
@@ -137,6 +158,9 @@ class Delivery(Voice):
     def seconds_for(self, best: UnitEvent) -> float:
         """What `model_of` should take for a candidate with this best unit."""
         return 0.0
+
+    def prepare(self, candidates: list[int]) -> None:
+        """Their models are about to be asked for, the most wanted first."""
 
     def model_of(self, candidate: int) -> Model:
         """The best that the time left allows."""

@@ -1,6 +1,6 @@
 """Which way of delivering a selector's arguments ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ import numpy as np
 from rising_select._utils._rows import count_columns, find_classes
 from rising_select.delivery._bag import Bag, suits_a_bag
 from rising_select.delivery._base import Delivery, NoModel
+from rising_select.delivery._cross_check import CrossCheckedRefit
 from rising_select.delivery._ensemble import Ensemble
 from rising_select.delivery._refit import Refit
 from rising_select.delivery._snapshot import Snapshot
+from rising_select.validation.splits._plain import Split
 
 
 def why_not_average(
@@ -36,16 +38,22 @@ def _are_flags(y: Any) -> bool:
 
 
 def single_delivery(
-    selector: Any, n_splits: int, small_holdout: float | None, *, is_bound: bool
+    selector: Any,
+    n_splits: int,
+    small_holdout: float | None,
+    *,
+    is_bound: bool,
+    further_folds: Callable[[], list[Split]] | None = None,
 ) -> Delivery:
     """`n_splits` is 0 where the user gave the validation rows.
 
     It `is_bound` to the model of the best unit if weights or a threshold rest on that.
     """
     if selector.refit and n_splits:
-        return Refit(
-            may_go_further=not is_bound and not callable(selector.refit), adds=small_holdout
-        )
+        is_free = not is_bound and not callable(selector.refit)
+        if is_free and further_folds is not None:
+            return CrossCheckedRefit(further_folds)
+        return Refit(may_go_further=is_free, adds=small_holdout)
     if n_splits <= 1 or selector.cv is None:  # Folds of our choice must not cost a model.
         return Snapshot()
     return NoModel()

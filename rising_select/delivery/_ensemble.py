@@ -92,7 +92,9 @@ class Ensemble(Delivery):
             way = self._way_of(index)
             is_held_already = way is self._single and index == race.ledger.race.best_arm
             if weight >= _WORTH_TIME and not is_held_already:
-                seconds += way.seconds_for(race.best(index))
+                is_shared_out = way is self._single and not race.candidates[index].continues
+                own = way.seconds_for(race.best(index))
+                seconds += own / race.clock.workers if is_shared_out else own
         race.clock.reserve.hold_extra(seconds, _MOST_HELD_IN_ALL)
 
     def _way_of(self, index: int) -> Delivery:
@@ -105,9 +107,14 @@ class Ensemble(Delivery):
         return self._bag
 
     def finish(self, winner: int, reason: StopReason) -> Delivered:
+        known = [] if reason == "interrupted" else self._known()
+        if blend := self._choose(known):
+            members = sorted(blend.weights, key=blend.weights.__getitem__, reverse=True)
+            own = [each for each in members if self._way_of(each) is self._single]
+            self._single.prepare(list(dict.fromkeys([winner, *own])))
         single = self._single.finish(winner, reason)
         assert single is not None
-        mean = None if reason == "interrupted" else self._best_mean(self._apart(single.winner))
+        mean = self._best_mean(self._apart(single.winner), known, blend)
         if mean is None:
             score = self.race.best(winner).score
             mean = Mean(
@@ -124,7 +131,7 @@ class Ensemble(Delivery):
         is_lost = race.clock.timed or reason == "interrupted" or not race.can_make(race.earlier)
         is_as_asked = race.earlier.winner.way == self.name
         # With fewer members, a better score is more likely luck.
-        margin = race.noise if len(mean.weights) < len(earlier.weights) else 0.0
+        margin = race.standard_error if len(mean.weights) < len(earlier.weights) else 0.0
         is_as_good = earlier.score + margin >= mean.score
         return earlier if is_lost and is_as_asked and is_as_good else mean
 
@@ -134,10 +141,10 @@ class Ensemble(Delivery):
         known = [i for i in self._members.shortlist if ledger.store.has(i, self._method, n_rows)]
         return sorted(known, key=lambda index: index != ledger.race.best_arm)
 
-    def _best_mean(self, winner: Model) -> Mean | None:
-        """None if no blend is known to be as good as the winner."""
-        known, models = self._known(), dict[int, Any]()
-        while known and (blend := self._choose(known)) is not None:
+    def _best_mean(self, winner: Model, known: list[int], blend: Blend | None) -> Mean | None:
+        """From the `blend` of all `known`. None if none is known to be as good as the winner."""
+        models: dict[int, Any] = {}
+        while blend is not None:
             for index in blend.weights:
                 if index not in models:
                     models[index] = self._member(index, winner)
@@ -156,18 +163,20 @@ class Ensemble(Delivery):
             if not self._has_time():
                 lost |= set(known) - models.keys() - {winner.candidate}
             known = [index for index in known if index not in lost]
+            blend = self._choose(known)
         return None
 
     def _choose(self, known: list[int]) -> Blend | None:
         race, leader = self.race, self.race.ledger.leader()
-        assert leader is not None
+        if leader is None or not known:
+            return None
         alone = (
             "ensemble_ is the winner alone. It may call only predict and predict_proba, on its X"
         )
         to_match = race.best(leader).score
         with race.outliving("The scoring of a mean of predictions", alone):
             pools = self._is_ours and race.classes is not None
-            least = to_match - _LUCK * race.noise
+            least = to_match - _LUCK * race.standard_error
             if pools and (blend := pool(self._blender, known)).score >= least:
                 return blend
             blend = self._blender.mean(known)

@@ -1,12 +1,16 @@
 """The model trained again on all rows. Where that fails or has no time, it is a snapshot."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from rising_select._record import UnitEvent
 from rising_select._utils._warnings import warn
 from rising_select.delivery._base import Model
 from rising_select.delivery._further import FurtherRefit, further_refits
 from rising_select.delivery._snapshot import Snapshot
+from rising_select.execution._job import Job
 from rising_select.execution._loop import StopReason
 from rising_select.execution._reserve import MARGIN
 
@@ -50,6 +54,29 @@ class Refit(Snapshot):
 
     def seconds_for(self, best: UnitEvent) -> float:
         return (best.refit_seconds or 0.0) * self._is_worth(best.refit_seconds)
+
+    def prepare(self, candidates: list[int]) -> None:
+        """Idle workers make the refits that need no model from the race."""
+        race = self.race
+        n_idle, wanted, seconds = race.pool.count_idle(), list[int](), list[float]()
+        for index in candidates:
+            best = race.best(index)
+            is_made = race.earlier_model(self.name, index) is not None
+            if (
+                is_made
+                or race.candidates[index].continues
+                or not self._is_worth(best.refit_seconds)
+            ):
+                continue
+            together = [*seconds, self.seconds_for(best)]
+            if max(sum(together) / max(n_idle, 1), *together) <= race.clock.left():
+                wanted, seconds = [*wanted, index], together
+        if min(n_idle, len(wanted)) < 2:
+            return
+        jobs = [race.job(index) for _, index in sorted(zip(seconds, wanted, strict=True))[::-1]]
+        with suppress(Exception):  # It shows again when that model is asked for.
+            results = race.pool.deliver_all("refit", jobs, math.inf) or []
+            race.made += [self._model(job, *each) for job, each in zip(jobs, results, strict=False)]
 
     def model_of(self, candidate: int) -> Model:
         race, best = self.race, self.race.best(candidate)
@@ -100,11 +127,14 @@ class Refit(Snapshot):
 
     def _refit(self, candidate: int, unit: int) -> Model:
         job = replace(self.race.job(candidate), best_unit=unit)
-        estimator, seconds = self.race.pool.deliver("refit", job)
+        return self._model(job, *self.race.pool.deliver("refit", job))
+
+    def _model(self, job: Job, estimator: Any, seconds: float) -> Model:
+        assert job.best_unit is not None
         return Model(
             way=self.name,
-            candidate=candidate,
-            unit=unit,
+            candidate=job.candidate,
+            unit=job.best_unit,
             estimator=estimator,
             refit_seconds=seconds,
         )

@@ -1,6 +1,7 @@
 """From a selector's arguments and its checked data to all that its race runs on."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,8 +80,15 @@ class Plan:
         splits, ties = self.splitting.splits, self.splitting.ties
         #: Those that the user gave.
         self.groups = self._groups(data)
+        # The portfolio chooses its own folds, and the latest rows have no stand-ins.
+        is_one_holdout = selector.cv is None and not is_ours and ties.times is None
+        may_fold = is_one_holdout and task in ("classifier", "regressor") and not data.queries
         self.delivery = single_delivery(
-            selector, len(splits), self._small_holdout, is_bound=cuts or bool(latency)
+            selector,
+            len(splits),
+            self._small_holdout,
+            is_bound=cuts or bool(latency),
+            further_folds=partial(self.splitting.further, data.y, task, seed) if may_fold else None,
         )
         is_auto = options["ensemble"] == "auto"
         if options["ensemble"] is True or (is_auto and not obstacle and self._blends(selector)):

@@ -205,7 +205,7 @@ class Fit:
         noise = measure_noise(
             plan.workload.validation, ledger.store, ledger.contending(), winner, seconds
         )
-        self.race.noise = noise.own if noise.own >= 0 else 0.0
+        self.race.noise = noise
         outcome = Outcome(ledger, self.roster, reason, winner, noise)
         if self.choose is not None and reason != "interrupted":
             try:
@@ -215,6 +215,7 @@ class Fit:
         delivered = self._plan.delivery.finish(winner, reason)
         if delivered is not None and reason != "interrupted":
             self.checkpoint.keep_delivered(self.race.worth_keeping(delivered))
+        winner = delivered.winner.candidate if delivered and delivered.cross_check else winner
         predicted = delivered and delivered.mean and delivered.mean.predicted
         if not predicted and winner in ledger.store.units():
             predicted = ledger.store[winner].by_method

@@ -58,7 +58,8 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     cv : float, int, splitter or iterable, optional
         None holds out 20%, stratified for classes, and a float another share. These keep
         `groups` and copies of a row on one side, and take the latest rows of a table in date
-        order. With None, the portfolio takes up to ten folds of a small table.
+        order. With None, the portfolio takes up to ten folds of a small table, and under a
+        `time_budget` close leaders among your own candidates meet on further folds.
     refit : bool, str or callable, default=True
         Whether the winner ends trained on all of `X`. With several metrics, the name of the
         one that steers. A callable is given `cv_results_` and returns the winner's index; the
@@ -118,7 +119,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
     best_name_, best_index_, best_score_, best_params_
         The winner's row of `cv_results_`; its settings are those that differ from defaults.
     best_size_ : dict
-        The size at which it won, or to which a timed refit went on, such as
+        The size at which it won, or that a timed fit chose for its refit, such as
         `{"n_estimators": 40}`. It is keyed as `set_params` takes it.
     cv_results_ : dict of columns
         One row per candidate.

@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
 from rising_select._utils._pipeline import SplitsRows, unwrap
-from rising_select._utils._rows import count_columns, number_values
+from rising_select._utils._rows import count_columns, number_values, take
 from rising_select._utils._text import count, one_line
 from rising_select.estimators.inputs import _order
 from rising_select.estimators.inputs._data import Data
 from rising_select.estimators.inputs._routing import routing_enabled
 from rising_select.validation.splits._copies import copies_among
-from rising_select.validation.splits._plain import Split, check_share, make_splits
+from rising_select.validation.splits._plain import FIFTHS, Split, check_share, make_splits
 from rising_select.validation.splits._tied import (
     across_a_cut,
     forward_splits,
@@ -63,6 +63,16 @@ class Splitting:
         train = train[np.random.default_rng(seed).random(len(train)) < share]
         note = f"{self.note}; time_budget leaves time to train on {len(train):,} of the others"
         return replace(self, splits=[(train, held)], note=note)
+
+    def further(self, y: Any, task: str | None, seed: int) -> list[Split]:
+        """Folds that validate on a holdout's training rows; none if those are too few."""
+        ((train, held),) = self.splits
+        groups = np.arange(len(train)) if self.ties.groups is None else self.ties.groups[train]
+        if len(np.unique(groups)) < FIFTHS:
+            return []
+        folds = splits_by_group(groups, take(y, train), None, FIFTHS, task=task, seed=seed)
+        further = [(np.union1d(train[rest], held), train[part]) for rest, part in folds]
+        return further if len(further) > 1 else []
 
     def described(self, n_rows: int) -> str:
         if not self.splits:

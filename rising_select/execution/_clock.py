@@ -21,6 +21,8 @@ class Clock:
         self._ledger, self._starts = ledger, starts or Starts()
         self._budget = ledger.time_budget or math.inf
         self.reserve = Reserve(self._budget, self.left)
+        #: How many units ran at once, when the race was last asked for one.
+        self.workers = 1
         #: The seconds of the fits that this one resumes.
         self._earlier = 0.0
         #: By candidate whose model the stored race lacks, what training it again should take.
@@ -57,7 +59,7 @@ class Clock:
         """Give each candidate what leaves time to finish with the leader, and with itself."""
         if not self.timed:
             return
-        ledger, race = self._ledger, self._ledger.race
+        ledger, race, self.workers = self._ledger, self._ledger.race, workers
         seconds = self.reserve.left_by_candidate(len(ledger.max_units), race.best_arm)
         if race.best_arm is not None:
             untried = np.flatnonzero(race.pulls == 0).tolist()

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from rising_select.validation.splits._plain import Split
+
 
 @dataclass(frozen=True)
 class Job:
@@ -16,6 +18,8 @@ class Job:
     to_beat: float = -math.inf
     #: The candidates whose models are likely to be asked for, and are let go of last.
     wanted: tuple[int, ...] = field(default=(), compare=False)
+    #: For a curve on a split beyond the race's own: its number, and its rows.
+    fold: tuple[int, Split] | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

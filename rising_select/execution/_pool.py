@@ -14,8 +14,8 @@ from rising_select.training._workload import Workload
 
 #: Takes a candidate's state to store it.
 Sink = Callable[[int, Saved | None], None]
-#: The methods of `Worker` that hand out something of a candidate's best unit.
-Fetch = Literal["refit", "best_models", "predict"]
+#: The methods of `Worker` that hand out something of a candidate after the race.
+Fetch = Literal["refit", "best_models", "predict", "curve_on_fold"]
 
 
 class Charge(NamedTuple):
@@ -40,6 +40,14 @@ class WorkerPool(Pool):
     @abstractmethod
     def deliver(self, how: Fetch, job: Job) -> Any:
         """Drop the open units, and call that method where the candidate is."""
+
+    def count_idle(self) -> int:
+        """The workers that could start a job at once."""
+        return 1
+
+    def deliver_all(self, how: Fetch, jobs: list[Job], patience: float) -> list[Any] | None:
+        """The same for jobs that any worker can do afresh. None if they are given up."""
+        return [self.deliver(how, job) for job in jobs]
 
     @abstractmethod
     def close(self) -> None:

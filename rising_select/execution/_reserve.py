@@ -19,7 +19,9 @@ class Reserve:
         self._budget, self._left = budget, left
         #: What finishing with the leader should take.
         self.needed = 0.0
-        self._for_leader = self._extra = 0.0
+        #: For comparing the leaders on further folds.
+        self.for_folds = 0.0
+        self._for_leader = self._optional = 0.0
         #: A column per candidate: the seconds to hold back should it win now, and those to hold
         #: back per second that it races on.
         self._by_candidate = np.zeros((2, 0))
@@ -33,7 +35,7 @@ class Reserve:
 
     def hold_extra(self, seconds: float, share_in_all: float) -> None:
         """For work that the fit can do without, while all stays within a share of the budget."""
-        self._extra = max(min(seconds, share_in_all * self._budget - self._for_leader), 0.0)
+        self._optional = max(min(seconds, share_in_all * self._budget - self._for_leader), 0.0)
 
     def hold_in_all(self, seconds: float) -> None:
         """For a longer way of finishing with the leader, which the fit can do without."""
@@ -55,6 +57,10 @@ class Reserve:
     def left_to_wait(self) -> float:
         """The same without the margin."""
         return self._left() - (self.needed if self._can_hold(self.needed) else 0.0) - self._extra
+
+    @property
+    def _extra(self) -> float:
+        return self._optional + self.for_folds
 
     def _columns(self, count: int) -> np.ndarray:
         missing = count - self._by_candidate.shape[1]

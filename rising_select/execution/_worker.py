@@ -17,7 +17,7 @@ from rising_select.execution._job import Job, Saved
 from rising_select.training._candidate import Candidate
 from rising_select.training._candidate_trainer import Trainer
 from rising_select.training._folds import Folds
-from rising_select.training._workload import Workload
+from rising_select.training._workload import Keep, Workload
 from rising_select.validation._store import Predictions
 
 
@@ -35,6 +35,8 @@ class Worker:
         self._retired: set[int] = set()
         #: The leader as it was before its latest unit, which the race may yet drop.
         self._leader: Trainer | None = None
+        #: By its number, the latest split of `curve_on_fold`, whose bins the leaders share.
+        self._other_fold: dict[int, Folds] = {}
 
     def admit(self, candidate: Candidate) -> None:
         """Take in a candidate, which comes with its first job here."""
@@ -93,13 +95,30 @@ class Worker:
         """The leader trained on all rows as far as its best unit, and the seconds that took."""
         assert job.best_unit is not None
         began, candidate = time.perf_counter(), self._candidates[job.candidate]
+        self._other_fold = {}
         if not self._keeps_all:
             self._trainers.keep_only(job.candidate)
         trainer = self._at_best(job, saved) if candidate.continues else self._fresh(job)
         return trainer.refit(job.best_unit), time.perf_counter() - began
 
+    def curve_on_fold(self, job: Job, saved: Saved | None = None) -> list[float]:
+        """Its scores after each of `job.done` units, trained afresh on another split."""
+        assert job.fold is not None
+        number, split = job.fold
+        if number not in self._other_fold:
+            workload = replace(self.workload, splits=[split], train_score_params=None, keep=Keep())
+            self._other_fold = {number: Folds(workload)}
+        trainer = Trainer(self._other_fold[number], self._candidates[job.candidate])
+        curve: list[float] = []
+        while len(curve) < job.done:
+            event = trainer.step(math.inf)
+            if not math.isfinite(event.score):
+                raise ValueError(f"the validation score of {event.name!r} is {event.score}")
+            curve += [event.score] * (job.done - len(curve) if event.converged else 1)
+        return curve
+
     def close(self) -> None:
-        self._leader = None
+        self._leader, self._other_fold = None, {}
         self._trainers.keep_only(None)
 
     def _fresh(self, job: Job) -> Trainer:

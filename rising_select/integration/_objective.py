@@ -1,6 +1,7 @@
 """An objective, run one step at a time. Each trial is a greenlet, which waits at each score."""
 
 import contextvars
+import dis
 import inspect
 import math
 import sys
@@ -42,12 +43,17 @@ def check_objective(objective: Any) -> None:
         raise TypeError("objective cannot be async. Define it with a plain `def`.")
 
 
-def names_constraints(objective: Objective) -> bool:
-    """Whether its own code may set one, which no trial shows until it gets that far."""
+def constrains_late(objective: Objective) -> bool:
+    """Whether its own code sets a constraint after a score. Only a long trial would show it."""
     while isinstance(objective, partial):
         objective = objective.func
     function = objective if inspect.isroutine(objective) else type(objective).__call__
-    return "set_constraint" in getattr(getattr(function, "__code__", None), "co_names", ())
+    has_scored = False
+    for step in dis.get_instructions(function) if hasattr(function, "__code__") else ():
+        has_scored |= step.opname == "YIELD_VALUE" or step.argval == "report"
+        if has_scored and step.argval == "set_constraint":
+            return True
+    return False
 
 
 def is_generator(objective: Objective) -> bool:

@@ -27,8 +27,8 @@ from rising_select.integration._objective import (
     Objective,
     Task,
     check_objective,
+    constrains_late,
     is_generator,
-    names_constraints,
 )
 from rising_select.integration._reading import Pace
 from rising_select.integration._state import fingerprints
@@ -142,7 +142,7 @@ def optimize(
     ledger = Ledger([max_steps], **budgets, scheduler=scheduler, seed=0, sign=signs[0], plan=plan)
     clock, live = Clock(ledger, started), Live(ledger, signs, front, longest)
     pace = Pace(clock.left, max_steps) if clock.timed else None
-    session = Session(study, pace, expects_constraints=names_constraints(objective))
+    session = Session(study, pace, expects_constraints=constrains_late(objective))
     with session.opened(), ExitStack() as stack:
         workers, keeps_order = _open_workers(n_jobs, objective, study, session, clock, budget)
         stack.callback(workers.shut_down)

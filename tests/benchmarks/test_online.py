@@ -16,7 +16,7 @@ GUESS = SGDClassifier(alpha=1e3, penalty="l1")
 def test_every_method_finds_the_better_learner_and_rivals_get_our_updates():
     stream = streams.make_stream(TABLE, "none", 40, 0)
     models = streams.seeded([GUESS, GaussianNB(), GUESS], 0)
-    rows = pd.DataFrame(command.compare(models, *stream, 0, methods.VARIANTS)).set_index("method")
+    rows = pd.DataFrame(command.compare(models, *stream, 0)).set_index("method")
     assert rows["share"].min() > 0.5
     surplus = 40 * (rows["updates"][list(methods.RIVALS)] - rows["updates"]["ours"])
     assert surplus.between(0, 3).all()

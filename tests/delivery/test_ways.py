@@ -1,5 +1,7 @@
 """What every way of delivering promises, and that a new one needs nothing below it to change."""
 
+import threading
+
 import numpy as np
 import pytest
 from joblib import parallel_config
@@ -12,6 +14,7 @@ from rising_select import RisingModelSelector
 from rising_select.delivery import _choice
 from rising_select.delivery._base import Delivery, Model
 from rising_select.delivery._voting import vote
+from rising_select.execution.parallel._pool import ParallelPool
 from rising_select.training._workload import Keep
 
 X = np.random.default_rng(0).normal(size=(100, 4))
@@ -91,3 +94,21 @@ def test_an_ensemble_whose_stored_predictions_are_lost_makes_them_again(tmp_path
     assert np.count_nonzero(before["weight"]) > 1
     for column in ("weight", "noise"):
         assert after[column].tolist() == before[column].tolist()
+
+
+def test_workers_refit_the_members_side_by_side(monkeypatch):
+    batches, usual = [], ParallelPool.deliver_all
+
+    def noted(pool, how, jobs, patience):
+        batches.append((how, len(jobs)))
+        return usual(pool, how, jobs, patience)
+
+    monkeypatch.setattr(ParallelPool, "deliver_all", noted)
+    refitted = []
+    ON_REFIT[:] = [lambda model: refitted.append(threading.get_ident())]
+    selector = RisingModelSelector([OneColumn(0), OneColumn(1)], ensemble=True, n_jobs=2)
+    with parallel_config("threading"):
+        selector.fit(X, Y)
+    assert [each.n_rows_ for each in selector.ensemble_.estimators_] == [len(Y)] * 2
+    assert batches == [("refit", 2)]
+    assert len(refitted) == len(set(refitted)) == 2

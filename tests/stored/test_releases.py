@@ -94,12 +94,14 @@ def test_the_models_of_the_second_release_load_and_go_on_exactly(folder, name, m
         replay(trainer, n_units, *args)
 
     monkeypatch.setattr(Trainer, "replay", noted)
+    twin = Path(shutil.copytree(folder, folder.with_name("twin")))
     old, new = resume(folder, name, 8, refit=False)
     assert replayed
     assert not any(replayed)
-    fresh = clone(new).set_params(checkpoint=folder / "fresh", budget=UNITS).fit(ROWS, LABELS)
-    fresh.set_params(budget=UNITS + 8).fit(ROWS, LABELS)
-    assert fresh.history_["score"].tolist() == new.history_["score"].tolist()
+    monkeypatch.setattr(Trainer, "load", lambda *_: None)
+    _, afresh = resume(twin, name, 8, refit=False)
+    assert any(replayed)
+    assert afresh.history_["score"].tolist() == new.history_["score"].tolist()
     assert new.cv_results_["params"][: len(old.cv_results_["params"])] == old.cv_results_["params"]
 
 

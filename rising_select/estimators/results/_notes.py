@@ -69,6 +69,13 @@ def lead_lines(selector: Any, leader: int, order: list[int], scores: np.ndarray)
     """`order` has the candidates from best to worst, and `scores` NaN for those without one."""
     results = selector.cv_results_
     names = [one_line(name, 60) for name in results["name"]]
+    if (checked := results.get("cross_check_score")) is not None:
+        folds = count(selector._n_further_folds, "further fold")
+        return [
+            f"The holdout could not tell {np.isfinite(checked).sum()} leaders apart, so they met "
+            f"on {folds}. Over all folds the winner scores {format_score(checked[leader])}, and "
+            f"{names[order[1]]} {format_score(checked[order[1]])}."
+        ]
     if not (rivals := [i for i in order if i != leader and np.isfinite(scores[i])]):
         return ["No other candidate has a score to compare with."]
     noise = results["noise"]

@@ -55,7 +55,7 @@ def ranking(selector: Any, *, first: int | None = None) -> list[int]:
 
 
 def leader_of(selector: Any) -> int:
-    """The candidate with the best score. A callable `refit` may have chosen another winner."""
+    """The candidate of rank 1. A callable `refit` may have chosen another winner."""
     return int(np.argmin(selector.cv_results_[f"rank_test_{selector._metric}"]))
 
 
@@ -84,7 +84,9 @@ def _headline(selector: Any) -> list[str]:
     folds = f" (mean of {selector.n_splits_} folds)" if selector.n_splits_ > 1 else ""
     size = selector.cv_results_["best_size"][selector.best_index_]
     at = f" It won at {_size(selector, size)}." if size else ""
-    if selector.best_size_ != size:
+    if selector.best_size_ != size and "cross_check_score" in selector.cv_results_:
+        at += f" Its refit has {_size(selector, selector.best_size_)}."
+    elif selector.best_size_ != size:
         further = _size(selector, selector.best_size_)
         at += f" Time cut its race short, so its refit went on to {further}."
     reason = _STOP_REASONS.get(selector.stop_reason_, selector.stop_reason_)

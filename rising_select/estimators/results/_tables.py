@@ -49,6 +49,13 @@ def candidate_table(
         table |= _metric_columns(metric, ledger, winner, error_score)
         if has_train_scores:
             table |= _train_columns(metric, best)
+    if check := outcome.delivered and outcome.delivered.cross_check:
+        scores = np.array([check.scores.get(index, np.nan) for index in range(len(names))])
+        ahead = -rankdata(np.nan_to_num(scores, nan=-np.inf), method="dense")
+        order = np.where(np.isnan(scores), table[f"rank_test_{steering}"], ahead)
+        table["cross_check_score"] = scores
+        order[outcome.winner] = order.min() - 1
+        table[f"rank_test_{steering}"] = rankdata(order, method="min").astype(np.int32)
     if any(event and event.threshold is not None for event in best):
         table["threshold"] = np.array([event and event.threshold for event in best], float)
     table |= _noise_columns(outcome) | _cost_columns(best)

@@ -50,9 +50,11 @@ class Backups:
         else:
             own.best_score, own.best_unit = event.score, event.unit
         own.trained_at_best, self._top = own.trained, max(self._top, own.best_score)
-        at_risk = self.replay_seconds(index)
+        # A model that cannot train on is outdated by each better unit. Only the leader's keeps up.
+        leads = own.best_score == self._top
+        at_risk = self.replay_seconds(index) if leads else own.trained - own.trained_at_copy
         is_dear = at_risk > max(self._cheap, _WORK_PER_COPY * own.copying_seconds)
-        if is_dear and (own.best_score == self._top or self._n_bytes() < MOST_BYTES):
+        if is_dear and (leads or self._n_bytes() < MOST_BYTES):
             self.due.add(index)
 
     def keep_state(self, candidate: int, saved: Saved, seconds: float) -> None:

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._inspect import libraries_of
+from rising_select._utils._pipeline import trained_step
 from rising_select.execution._pool import Charge
 from rising_select.execution.parallel import _remote
 from rising_select.execution.parallel._pool import ParallelPool
@@ -46,7 +48,10 @@ class DaskPool(ParallelPool):
         self._client, self._size = backend.client, size
         self._grace = max(backend.wait_for_workers_timeout or 0, _GRACE_SECONDS)
         self._race = uuid.uuid4().hex
-        parts = _remote.pack_for_workers(charge.workload, self._turn_limit(watches_python=False))
+        models = [trained_step(each.estimator).last for each in charge.candidates.values()]
+        libraries = set().union(*map(libraries_of, models)) - {"__main__"}
+        turns = self._turn_limit(watches_python=False)
+        parts = _remote.pack_for_workers(charge.workload, turns, libraries)
         self._parcel = _Parcel([np.frombuffer(part, np.uint8) for part in parts])
         self._hosts: set[str] = set()
         self._scattered: Any = None

@@ -134,6 +134,30 @@ class ParallelPool(WorkerPool):
                 return replies[0].unwrap(self._shown)
         raise self._crash_error(job.candidate)
 
+    def count_idle(self) -> int:
+        self._drop_waiting()
+        self._wait(self._all_saved, self._brief)
+        return sum(task is None for task in self._tasks.values())
+
+    def deliver_all(self, how: Fetch, jobs: list[Job], patience: float) -> list[Any] | None:
+        self._drop_waiting()
+        replies: dict[int, Reply] = {}
+        takers: list[RemoteWorker] = []
+
+        def is_over() -> bool:
+            idle = [worker for worker, task in self._tasks.items() if task is None]
+            for worker, job in zip(idle, jobs[len(takers) :], strict=False):
+                then = partial(replies.__setitem__, len(takers))
+                self._start(worker, self._send(worker, how, job), then)
+                takers.append(worker)
+            owing = (worker for place, worker in enumerate(takers) if place not in replies)
+            return len(replies) == len(jobs) or any(each not in self._tasks for each in owing)
+
+        self._wait(is_over, patience)
+        if len(replies) < len(jobs):
+            return None
+        return [replies[place].unwrap(self._shown) for place in range(len(jobs))]
+
     def _drop_waiting(self) -> None:
         self._waiting.clear()
         self._backups.due.clear()

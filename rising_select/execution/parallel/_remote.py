@@ -1,9 +1,11 @@
 """A worker in another thread or process: as the pool sees it, and at the far end."""
 
+import importlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,9 +55,14 @@ class RemoteWorker(ABC):
             raise WorkerLost(str(error)) from error
 
 
-def pack_for_workers(workload: Workload, turns: TurnLimit | None = None) -> list[memoryview]:
-    """All that a process is sent once: the workload, and the user's settings of the moment."""
-    return pack((workload, sklearn.get_config(), raising_filters(), turns))
+def pack_for_workers(
+    workload: Workload, turns: TurnLimit | None = None, libraries: Iterable[str] = ()
+) -> list[memoryview]:
+    """All that a process is sent once: the workload, and the user's settings of the moment.
+
+    It imports the `libraries` before any unit, or one thread could find a module half imported.
+    """
+    return pack((sorted(libraries), (workload, sklearn.get_config(), raising_filters(), turns)))
 
 
 def read_reply(result: Any, references: References) -> Reply:
@@ -80,7 +87,10 @@ def join(race: str, number: int, parts: list[Any]) -> None:
     """Set up one worker of a race. The workers of one process share its data."""
     with _lock:
         if race not in _races:
-            _races[race] = unpack(parts)
+            libraries, _races[race] = unpack(parts)
+            for name in libraries:
+                with suppress(ImportError):  # A candidate that needs it will say so.
+                    importlib.import_module(name)
         _workers[race, number] = Worker(_races[race][0])
 
 

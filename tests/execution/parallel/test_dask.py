@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from scipy.stats import uniform
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_validate
 
 from rising_select import RisingModelSelector, SearchSpace
@@ -226,3 +228,25 @@ def test_the_portfolio_and_its_bags_are_those_of_threads(client):
         on_cluster = selector.predict_proba(rows)
         on_threads = selector.fit(rows, labels).predict_proba(rows)
     np.testing.assert_allclose(on_cluster, on_threads, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
+@pytest.mark.parametrize("refit", [True, False], ids=["refits", "bags"])
+def test_the_portfolio_and_a_start_from_it_equal_those_at_home(client, refit):
+    options = {"budget": 16, "n_slices": 2, "cv": 3, "refit": refit, "error_score": "raise"}
+    options["ensemble"] = True
+    remote, local = fit(None, (X, y), **options), locally(None, (X, y), **options)
+    assert {"kernel-0", "mlp-0", "lightgbm-neighbours-0"} <= set(remote.history_["name"])
+    assert np.count_nonzero(remote.cv_results_["weight"]) > 1
+    np.testing.assert_allclose(remote.predict_proba(X), local.predict_proba(X), atol=1e-4)
+    again = clone(remote).set_params(budget=4).fit(X[:150], y[:150], start_from=remote)
+    first = again.cv_results_["params"][again.history_["candidate"][0]]
+    assert first == remote.best_params_
+    assert again.score(X[150:], y[150:]) > 0.7
+
+
+def test_close_leaders_are_cross_checked_on_the_cluster(client):
+    candidates = [RandomForestClassifier(4, random_state=seed) for seed in range(3)]
+    remote, local = (run(candidates, (X, y), time_budget=600) for run in (fit, locally))
+    scores = [each.cv_results_["cross_check_score"] for each in (remote, local)]
+    np.testing.assert_array_equal(*scores)

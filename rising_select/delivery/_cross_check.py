@@ -1,0 +1,146 @@
+"""Leaders that one holdout cannot tell apart meet on further folds, before the winner's refit."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from rising_select._record import UnitEvent
+from rising_select.delivery._base import CrossCheck, Delivered, Running
+from rising_select.delivery._refit import Refit
+from rising_select.execution._job import Job
+from rising_select.execution._loop import StopReason
+from rising_select.execution._reserve import MARGIN
+from rising_select.validation._noise import NOISE_WIDTH, Noise, measure_noise
+from rising_select.validation.splits._plain import FIFTHS, Split
+
+_MOST_LEADERS, _FEWEST_FOLDS = 8, 2
+#: Of a time budget: when the noise is measured, and the most that is then held back.
+_MEASURED_AT, _SHARE = 1 / 2, 1 / 3
+
+
+class CrossCheckedRefit(Refit):
+    """The mean curve over all folds chooses both the winner and its size."""
+
+    def __init__(self, make_folds: Callable[[], list[Split]]) -> None:
+        super().__init__(may_go_further=True)
+        self._make_folds = make_folds
+
+    def start(self, race: Running) -> None:
+        super().start(race)
+        self._is_racing = False
+        #: A smaller gap is within the noise. It is NaN if that is unknown, and None until measured.
+        self._margin: float | None = None
+
+    def resume(self) -> None:
+        self._is_racing = True
+
+    @cached_property
+    def _folds(self) -> list[Split]:
+        return self._make_folds()
+
+    def observe(self, event: UnitEvent) -> None:
+        super().observe(event)
+        race, ledger = self.race, self.race.ledger
+        if not self._is_racing or ledger.budget or race.clock.share_spent() < _MEASURED_AT:
+            return
+        if (leader := ledger.race.best_arm) is None or ledger.time_budget is None:
+            return
+        if self._margin is None:
+            given = race.workload.validation, ledger.store, ledger.contending(), leader
+            self._margin = self._margin_of(measure_noise(*given, race.clock.grace() / 4))
+        halfway = ledger.best_scores[len(ledger.history) // 2]
+        has_settled = halfway is not None and race.best(leader).score - halfway <= self._margin
+        allowed = _SHARE * ledger.time_budget
+        leaders = self._affordable(leader, allowed) if has_settled else []
+        wanted = self._seconds(leaders, FIFTHS) if leaders and self._folds else 0.0
+        race.clock.reserve.for_folds = min(wanted, allowed)
+
+    def finish(self, winner: int, reason: StopReason) -> Delivered | None:
+        race = self.race
+        self._margin, curves = self._margin_of(race.noise), self._earlier_curves(winner)
+        may_train = reason in ("time_budget", "finished") and race.clock.timed
+        if may_train and winner in race.candidates:
+            leaders = self._affordable(winner, self._spare())
+            if len(leaders) > 1 and not set(leaders) <= curves.keys():
+                with race.outliving(
+                    "Comparing the leaders on further folds", "one holdout decides"
+                ):
+                    curves = self._trained(leaders) or curves
+        if not curves or reason == "interrupted":
+            return super().finish(winner, reason)
+        means = {index: np.mean(folds, axis=0) for index, folds in curves.items()}
+        best = max(means, key=lambda index: means[index].max())
+        scores = {index: float(mean.max()) for index, mean in means.items()}
+        delivered = self._deliver(best, int(means[best].argmax()) + 1, reason)
+        return delivered and replace(delivered, cross_check=CrossCheck(curves, scores))
+
+    def _deliver(self, winner: int, unit: int, reason: StopReason) -> Delivered | None:
+        race = self.race
+        still_rises = unit == race.ledger.done[winner] and self._further(winner)
+        if unit != race.best(winner).unit and not still_rises:
+            event = race.ledger.curves[winner][unit - 1]
+            with race.outliving(
+                f"The refit of {event.name!r}", "it keeps the size at which it won"
+            ):
+                model = race.earlier_model(self.name, winner, [unit]) or self._refit(winner, unit)
+                model = replace(model, size=event.size)
+                return Delivered(winner=model, best_estimator=model.estimator)
+        return super().finish(winner, reason)
+
+    def _earlier_curves(self, leader: int) -> dict[int, list[list[float]]]:
+        """Those of the fit that this one resumes, unless a better score has come since."""
+        race = self.race
+        check = race.earlier and race.earlier.cross_check
+        if not check or leader not in check.curves or not check.curves.keys() <= {*race.candidates}:
+            return {}
+        return check.curves if race.best(leader).unit <= len(check.curves[leader][0]) else {}
+
+    def _margin_of(self, noise: Noise | None) -> float:
+        gaps = (
+            [] if noise is None else [noise.gaps[each] for each in self.race.ledger.store.units()]
+        )
+        known = [gap for gap in gaps if gap > 0]
+        return NOISE_WIDTH * float(np.median(known)) if known else math.nan
+
+    def _affordable(self, leader: int, seconds: float) -> list[int]:
+        """The leader and as many close rivals as the time allows; none if there is no rival."""
+        race, leaders = self.race, [leader]
+        least = race.best(leader).score - (self._margin or math.nan)
+        for index in race.ledger.store.units():
+            can_train = index != leader and race.ledger.statuses[index] != "failed"
+            is_close = can_train and race.best(index).score >= least
+            if is_close and self._seconds([*leaders, index], _FEWEST_FOLDS) <= seconds:
+                leaders.append(index)
+        has_failed = race.ledger.statuses[leader] == "failed"
+        return [] if has_failed or len(leaders) == 1 else leaders[:_MOST_LEADERS]
+
+    def _seconds(self, leaders: list[int], n_folds: int) -> float:
+        """For so many folds, and for the dearest refit that they may choose."""
+        ledger, costs, refits = self.race.ledger, [], []
+        for index in leaders:
+            refit = ledger.curves[index][-1].refit_seconds or 0.0
+            costs.append(max(ledger.seconds[index], refit))
+            refits.append(refit + ledger.seconds[index] * self.race.candidates[index].continues)
+        a_fold = max(sum(costs) / self.race.pool.size, *costs)
+        return MARGIN * (n_folds * a_fold + max(max(refits) - self.race.clock.reserve.needed, 0))
+
+    def _spare(self) -> float:
+        return self.race.clock.left() - self.race.clock.reserve.needed
+
+    def _trained(self, leaders: list[int]) -> dict[int, list[list[float]]]:
+        """Each leader's curve on the holdout, and on as many folds as there is time for."""
+        race = self.race
+        curves = {each: [[e.score for e in race.ledger.curves[each]]] for each in leaders}
+        for number, split in enumerate(self._folds):
+            if self._seconds(leaders, 1) > self._spare():
+                break
+            jobs = [Job(each, race.ledger.done[each], fold=(number, split)) for each in leaders]
+            found = race.pool.deliver_all("curve_on_fold", jobs, self._spare())
+            if found is None:
+                break
+            for index, curve in zip(leaders, found, strict=True):
+                curves[index].append(curve)
+        return curves if len(curves[leaders[0]]) > 1 else {}
