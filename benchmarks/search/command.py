@@ -51,6 +51,7 @@ def run(
     parser.add_argument("folder", nargs="?", help="CSV files with a column 'target'")
     parser.add_argument("--seconds", type=float, default=15.0)
     parser.add_argument("--longer", type=float, help="also run ours with this budget")
+    parser.add_argument("--spaces", nargs="+", choices=spaces, default=spaces)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once; give each a core")
     parser.add_argument("--out", type=Path, default=Path(f"bench-results/{name}.jsonl"))
@@ -62,7 +63,7 @@ def run(
     done = {tuple(row[key] for key in KEY) for row in rows}
     methods = [(method, args.seconds) for method in (*ours, *PRUNERS)]
     methods += [("ours", args.longer)] if args.longer else []
-    grid = itertools.product(range(args.seeds), load_tables(args.folder), spaces, methods)
+    grid = itertools.product(range(args.seeds), load_tables(args.folder), args.spaces, methods)
     calls = [
         delayed(measure)(table, space, seed, *method)
         for seed, table, space, method in grid
@@ -73,6 +74,7 @@ def run(
         with args.out.open("a") as file:
             file.writelines(json.dumps(row) + "\n" for row in found)
     results = pd.DataFrame([row for row in rows if (row["method"], row["budget"]) in methods])
+    results = results[results["space"].isin(args.spaces)]
     for method in ours:
         report(results, args.seconds, method)
     spent = results.groupby(["method", "budget"])

@@ -1,5 +1,6 @@
 """A way of delivering says what to keep, how much time to hold back, and how to finish."""
 
+import math
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,8 +16,11 @@ from rising_select.execution._loop import StopReason, Voice
 from rising_select.execution._pool import WorkerPool
 from rising_select.training._candidate import Candidate
 from rising_select.training._workload import Keep, Workload
-from rising_select.validation._noise import Noise
+from rising_select.validation._noise import Noise, measure_noise
 from rising_select.validation._threshold import with_threshold
+
+#: Of a time budget, for measuring the noise of the scores.
+_NOISE_SHARE = 0.015
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +98,11 @@ class Running:
     def standard_error(self) -> float:
         """Of the leader's score; 0 if it is unknown."""
         return self.noise.own if self.noise and self.noise.own >= 0 else 0.0
+
+    def measure_noise(self, leader: int) -> Noise:
+        ledger, seconds = self.ledger, _NOISE_SHARE * (self.ledger.time_budget or math.inf)
+        validation = self.workload.validation
+        return measure_noise(validation, ledger.store, ledger.contending(), leader, seconds)
 
     def best(self, candidate: int) -> UnitEvent:
         event = self.ledger.best[candidate]

@@ -13,7 +13,7 @@ from rising_select.delivery._refit import Refit
 from rising_select.execution._job import Job
 from rising_select.execution._loop import StopReason
 from rising_select.execution._reserve import MARGIN
-from rising_select.validation._noise import NOISE_WIDTH, Noise, measure_noise
+from rising_select.validation._noise import NOISE_WIDTH, Noise
 from rising_select.validation.splits._plain import FIFTHS, Split
 
 _MOST_LEADERS, _FEWEST_FOLDS = 8, 2
@@ -49,8 +49,7 @@ class CrossCheckedRefit(Refit):
         if (leader := ledger.race.best_arm) is None or ledger.time_budget is None:
             return
         if self._margin is None:
-            given = race.workload.validation, ledger.store, ledger.contending(), leader
-            self._margin = self._margin_of(measure_noise(*given, race.clock.grace() / 4))
+            self._margin = self._margin_of(race.measure_noise(leader))
         halfway = ledger.best_scores[len(ledger.history) // 2]
         has_settled = halfway is not None and race.best(leader).score - halfway <= self._margin
         allowed = _SHARE * ledger.time_budget
@@ -61,7 +60,7 @@ class CrossCheckedRefit(Refit):
     def finish(self, winner: int, reason: StopReason) -> Delivered | None:
         race = self.race
         self._margin, curves = self._margin_of(race.noise), self._earlier_curves(winner)
-        may_train = reason in ("time_budget", "finished") and race.clock.timed
+        may_train = reason in ("time_budget", "finished", "plateau") and race.clock.timed
         if may_train and winner in race.candidates:
             leaders = self._affordable(winner, self._spare())
             if len(leaders) > 1 and not set(leaders) <= curves.keys():
@@ -99,11 +98,8 @@ class CrossCheckedRefit(Refit):
         return check.curves if race.best(leader).unit <= len(check.curves[leader][0]) else {}
 
     def _margin_of(self, noise: Noise | None) -> float:
-        gaps = (
-            [] if noise is None else [noise.gaps[each] for each in self.race.ledger.store.units()]
-        )
-        known = [gap for gap in gaps if gap > 0]
-        return NOISE_WIDTH * float(np.median(known)) if known else math.nan
+        usual = noise and noise.usual_gap(self.race.ledger.store.units())
+        return NOISE_WIDTH * (usual or math.nan)
 
     def _affordable(self, leader: int, seconds: float) -> list[int]:
         """The leader and as many close rivals as the time allows; none if there is no rival."""

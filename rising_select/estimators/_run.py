@@ -19,6 +19,7 @@ from rising_select.execution._clock import Clock
 from rising_select.execution._head_start import HeadStart
 from rising_select.execution._ledger import Ledger
 from rising_select.execution._loop import Loop, StopReason, Voice
+from rising_select.execution._plateau import Plateau
 from rising_select.execution._pool import Charge
 from rising_select.execution._run_up import RunUp
 from rising_select.execution._starts import Starts
@@ -28,10 +29,7 @@ from rising_select.execution.parallel._choice import asks_open, open_pool
 from rising_select.learners._registry import global_state_kept
 from rising_select.learners._slices import starts_small
 from rising_select.schedulers._budgeted import BudgetedRedUCB
-from rising_select.validation._noise import Noise, measure_noise
-
-#: Of a time budget, for measuring the noise of the scores.
-_NOISE_SHARE = 0.015
+from rising_select.validation._noise import Noise
 
 
 @dataclass(frozen=True)
@@ -181,6 +179,10 @@ class Fit:
         try:
             loop.announce()
             self._plan.delivery.resume()
+            # An ensemble can gain from a candidate that does not beat the best score.
+            is_search = self.roster.has_more() and not self._plan.workload.keep.every_candidate
+            if is_search and loop.clock.timed and ledger.budget is None:
+                loop.has_levelled_off = Plateau(ledger, self.race.measure_noise).is_reached
             reason = loop.run(pool, partial(self.checkpoint.update, ledger, pool))
             self.checkpoint.flush(ledger, pool, loop.clock.slack())
             if reason == "time_budget" and len(ledger.history) == len(self._resumed.history):
@@ -201,11 +203,7 @@ class Fit:
             return Outcome(ledger, self.roster, reason)
         if self.race.best(winner)._too_slow is not None and reason != "interrupted":
             ledger.store.put(winner, self.race.pool.deliver("predict", self.race.job(winner)))
-        seconds = _NOISE_SHARE * (plan.time_budget or math.inf)
-        noise = measure_noise(
-            plan.workload.validation, ledger.store, ledger.contending(), winner, seconds
-        )
-        self.race.noise = noise
+        noise = self.race.noise = self.race.measure_noise(winner)
         outcome = Outcome(ledger, self.roster, reason, winner, noise)
         if self.choose is not None and reason != "interrupted":
             try:

@@ -127,7 +127,7 @@ class RisingModelSelector(NamedCandidatesMixin, BaseRisingSelector):
         One row per unit.
     n_units_ : int
         The units spent.
-    stop_reason_ : {"budget", "time_budget", "finished", "callback", "interrupted"}
+    stop_reason_ : {"budget", "time_budget", "finished", "plateau", "callback", "interrupted"}
         Why the race ended.
     n_splits_ : int
         The number of folds.

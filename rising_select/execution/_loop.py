@@ -13,7 +13,7 @@ from rising_select.execution._clock import Clock
 from rising_select.execution._job import Job
 from rising_select.execution._ledger import Ledger
 
-StopReason = Literal["budget", "time_budget", "finished", "callback", "interrupted"]
+StopReason = Literal["budget", "time_budget", "finished", "plateau", "callback", "interrupted"]
 
 
 class Pool(ABC):
@@ -95,6 +95,7 @@ class Loop:
     opener: Voice = field(default_factory=Voice)
     #: Without a clock, results are told in the order asked, so that timings steer nothing.
     keeps_order: bool = True
+    has_levelled_off: Callable[[], bool] = lambda: False
 
     @property
     def _in_order(self) -> bool:
@@ -116,6 +117,8 @@ class Loop:
                 return "time_budget"
             self._tell(event)
             after_unit()
+            if self.has_levelled_off():
+                return "plateau"
         return "callback"
 
     def train_on(self, pool: Pool, candidate: int) -> bool:

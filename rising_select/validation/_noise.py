@@ -6,7 +6,7 @@ between sets of rows. So the steering metric is computed on halves, the same for
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,6 +35,11 @@ class Noise:
     own: float
     #: By candidate, of its gap to that score.
     gaps: np.ndarray
+
+    def usual_gap(self, leaders: Iterable[int]) -> float:
+        """That of a gap between two of these. It is 0 if they predict alike, or none is known."""
+        known = [self.gaps[each] for each in leaders if self.gaps[each] > 0]
+        return float(np.median(known)) if known else 0.0
 
 
 def measure_noise(

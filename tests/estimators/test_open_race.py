@@ -1,5 +1,6 @@
 """Searches whose candidates are proposed during the race."""
 
+import itertools
 import json
 import pickle
 import warnings
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 from joblib import parallel_config
 from scipy.stats import loguniform, uniform
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import SGDClassifier
@@ -19,6 +20,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rising_select import OnlineRisingSelector, RisingModelSelector, RisingSearchCV, SearchSpace
+from rising_select.execution import _plateau
 from rising_select.schedulers._registry import SCHEDULERS
 from tests.execution.support import ROWS, After, Climber, ctrl_c_after, read_diary, refit, story
 
@@ -250,3 +252,31 @@ def test_the_settings_and_the_size_rebuild_the_winner(data):
     assert f"n_estimators={size}" in fitted.summary()
     rebuilt = pipeline.set_params(**fitted.best_params_, **fitted.best_size_).fit(X, y)
     np.testing.assert_array_equal(rebuilt.predict(X), fitted.predict(X))
+
+
+class Tilted(RegressorMixin, BaseEstimator):
+    """Its predictions are the labels with an error, which `tilt` changes but hardly shrinks."""
+
+    def __init__(self, tilt=0.0):
+        self.tilt = tilt
+
+    def fit(self, X, y):
+        self.is_fitted_ = True
+        return self
+
+    def predict(self, X):
+        return X[:, 0] + np.cos(self.tilt) * X[:, 1] + np.sin(self.tilt) * X[:, 2]
+
+
+@pytest.mark.parametrize("gains", [False, True])
+def test_a_timed_search_ends_when_its_best_score_has_levelled_off(gains, monkeypatch):
+    monkeypatch.setattr(_plateau, "_FEWEST_CANDIDATES", 30)
+    rows, calls = np.random.default_rng(0).normal(size=(500, 3)), itertools.count(1)
+    if gains:
+        monkeypatch.setattr(Tilted, "predict", lambda self, X: X[:, 0] + X[:, 1] / next(calls))
+    options = {"n_candidates": 60, "sampler": "model", "n_slices": 1, "cv": 0.2, "random_state": 0}
+    search = RisingSearchCV(Tilted(), {"tilt": uniform(0, 6)}, time_budget=600, **options)
+    search.fit(rows, rows[:, 0])
+    assert search.stop_reason_ == ("finished" if gains else "plateau")
+    assert ("no longer raised the best score" in search.summary()) != gains
+    assert (len(search.cv_results_["name"]) == 60) == gains

@@ -24,6 +24,7 @@ _STOP_REASONS = {
     "budget": "the unit budget ran out",
     "time_budget": "the time budget ran out",
     "finished": "no candidate had more to train",
+    "plateau": "more settings no longer raised the best score",
     "callback": "a callback stopped it",
     "interrupted": "it was interrupted",
 }
@@ -209,8 +210,10 @@ def _verdicts(selector: Any) -> list[str]:
     reason = verdict.reason
     if verdict.answer == "would not help" and "weight" in results and "paused" in results["status"]:
         reason = "The gain from more budget is unknown: a weaker model may add to the ensemble."
+    if selector.stop_reason_ == "plateau":
+        reason = "More budget is unlikely to help. More rows or other ranges may."
     verdicts = [*lead_lines(selector, leader, ranking(selector), scores), reason]
-    if selector._is_open:
+    if selector._is_open and selector.stop_reason_ != "plateau":
         verdicts.append("Not every setting was tried, so more budget may find a better one.")
     if untried := list(results["status"]).count("untried"):
         verdicts.append(f"{count(untried, 'candidate')} never got a unit, and could be better.")
