@@ -197,7 +197,7 @@ class Fit:
             return self._outcome("interrupted")
 
     def _outcome(self, reason: StopReason) -> Outcome:
-        ledger, plan = self.race.ledger, self._plan
+        ledger = self.race.ledger
         ledger.settle_for_the_quickest()
         if (winner := ledger.leader()) is None:
             return Outcome(ledger, self.roster, reason)
