@@ -55,10 +55,11 @@ class Mean:
 class CrossCheck:
     """Of the leaders that met on further folds."""
 
-    #: A curve for each fold, the holdout's first.
-    curves: dict[int, list[list[float]]]
-    #: The highest point of their mean.
+    #: The highest point of each one's mean curve, over the holdout and those folds.
     scores: dict[int, float]
+    n_folds: int
+    #: The best score on the holdout at that time.
+    top: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,7 +40,7 @@ def _are_flags(y: Any) -> bool:
 def single_delivery(
     selector: Any,
     n_splits: int,
-    small_holdout: float | None,
+    refit_adds: float | None,
     *,
     is_bound: bool,
     further_folds: Callable[[], list[Split]] | None = None,
@@ -53,7 +53,7 @@ def single_delivery(
         is_free = not is_bound and not callable(selector.refit)
         if is_free and further_folds is not None:
             return CrossCheckedRefit(further_folds)
-        return Refit(may_go_further=is_free, adds=small_holdout)
+        return Refit(may_go_further=is_free, adds=refit_adds)
     if n_splits <= 1 or selector.cv is None:  # Folds of our choice must not cost a model.
         return Snapshot()
     return NoModel()
@@ -64,14 +64,14 @@ def ensemble_delivery(
     task: str | None,
     splits: Sequence[Any],
     n_rows: int,
-    small_holdout: float | None,
+    refit_adds: float | None,
     *,
     is_ours: bool,
     steers: bool,
     spares_bulk: bool,
 ) -> Delivery:
     """Own candidates are bagged only where the user wants no refit."""
-    single = single_delivery(selector, len(splits), small_holdout, is_bound=True)
+    single = single_delivery(selector, len(splits), refit_adds, is_bound=True)
     bags = (is_ours or not selector.refit) and suits_a_bag(splits, n_rows)
     if isinstance(single, NoModel):
         if not bags:

@@ -58,23 +58,33 @@ class CrossCheckedRefit(Refit):
         race.clock.reserve.for_folds = min(wanted, allowed)
 
     def finish(self, winner: int, reason: StopReason) -> Delivered | None:
-        race = self.race
-        self._margin, curves = self._margin_of(race.noise), self._earlier_curves(winner)
+        race, curves = self.race, None
+        self._margin = self._margin_of(race.noise)
+        earlier = self._earlier_check(winner)
         may_train = reason in ("time_budget", "finished", "plateau") and race.clock.timed
-        if may_train and winner in race.candidates:
-            leaders = self._affordable(winner, self._spare())
-            if len(leaders) > 1 and not set(leaders) <= curves.keys():
-                with race.outliving(
-                    "Comparing the leaders on further folds", "one holdout decides"
-                ):
-                    curves = self._trained(leaders) or curves
-        if not curves or reason == "interrupted":
-            return super().finish(winner, reason)
-        means = {index: np.mean(folds, axis=0) for index, folds in curves.items()}
-        best = max(means, key=lambda index: means[index].max())
-        scores = {index: float(mean.max()) for index, mean in means.items()}
-        delivered = self._deliver(best, int(means[best].argmax()) + 1, reason)
-        return delivered and replace(delivered, cross_check=CrossCheck(curves, scores))
+        if may_train and winner in race.candidates and (leaders := self._to_check(winner, earlier)):
+            with race.outliving("Comparing the leaders on further folds", "it is left out"):
+                curves = self._trained(leaders)
+        if curves and (not earlier or len(curves[winner]) > earlier.n_folds):
+            means = {index: np.mean(folds, axis=0) for index, folds in curves.items()}
+            scores = {index: float(mean.max()) for index, mean in means.items()}
+            best = max(scores, key=scores.__getitem__)
+            check = CrossCheck(scores, len(curves[best]) - 1, race.best(winner).score)
+            delivered = self._deliver(best, int(means[best].argmax()) + 1, reason)
+            return delivered and replace(delivered, cross_check=check)
+        return race.earlier if earlier else super().finish(winner, reason)
+
+    def _to_check(self, leader: int, earlier: CrossCheck | None) -> list[int]:
+        """An earlier verdict gives way only to one on as many folds, in which its winner is."""
+        leaders = self._affordable(leader, self._spare())
+        if earlier is None:
+            return leaders
+        if set(leaders) <= earlier.scores.keys():
+            return []
+        leaders = list(
+            dict.fromkeys([*leaders, max(earlier.scores, key=earlier.scores.__getitem__)])
+        )
+        return leaders if self._seconds(leaders, earlier.n_folds) <= self._spare() else []
 
     def _deliver(self, winner: int, unit: int, reason: StopReason) -> Delivered | None:
         race = self.race
@@ -89,13 +99,17 @@ class CrossCheckedRefit(Refit):
                 return Delivered(winner=model, best_estimator=model.estimator)
         return super().finish(winner, reason)
 
-    def _earlier_curves(self, leader: int) -> dict[int, list[list[float]]]:
-        """Those of the fit that this one resumes, unless a better score has come since."""
+    def _earlier_check(self, leader: int) -> CrossCheck | None:
+        """That of the fit which this one resumes, unless a clearly better score has come since."""
         race = self.race
-        check = race.earlier and race.earlier.cross_check
-        if not check or leader not in check.curves or not check.curves.keys() <= {*race.candidates}:
-            return {}
-        return check.curves if race.best(leader).unit <= len(check.curves[leader][0]) else {}
+        check = race.earlier.cross_check if race.earlier else None
+        if check is None or not check.scores.keys() <= race.candidates.keys():
+            return None
+        return (
+            None
+            if race.best(leader).score - check.top > np.nan_to_num(self._margin or 0)
+            else check
+        )
 
     def _margin_of(self, noise: Noise | None) -> float:
         usual = noise and noise.usual_gap(self.race.ledger.store.units())

@@ -59,6 +59,9 @@ class Refit(Snapshot):
         """Idle workers make the refits that need no model from the race."""
         race = self.race
         n_idle, wanted, seconds = race.pool.count_idle(), list[int](), list[float]()
+        left, first = race.clock.left(), candidates[0]
+        if race.candidates[first].continues:  # The winner's refit then follows these.
+            left -= self.seconds_for(race.best(first))
         for index in candidates:
             best = race.best(index)
             is_made = race.earlier_model(self.name, index) is not None
@@ -69,7 +72,7 @@ class Refit(Snapshot):
             ):
                 continue
             together = [*seconds, self.seconds_for(best)]
-            if max(sum(together) / max(n_idle, 1), *together) <= race.clock.left():
+            if max(sum(together) / max(n_idle, 1), *together) <= left:
                 wanted, seconds = [*wanted, index], together
         if min(n_idle, len(wanted)) < 2:
             return

@@ -59,7 +59,6 @@ class Describer:
             "column_kinds": getattr(self.selector, "column_kinds", None) or None,
             "monotonic_cst": getattr(self.selector, "monotonic_cst", None) or None,
             "what the frozen models have learnt": frozen_states(own),
-            "a global value that a function reads": globals_read([own, scorers]),
             PORTFOLIO: plan.lineup.origin is not None,
         }
         candidates = [
@@ -75,6 +74,7 @@ class Describer:
             "seed": workload.seed,
             "time_budget": workload.time_budget,
             "inputs": {name: text_of(value) for name, value in inputs.items()},
+            "globals": globals_read([own, scorers]),
             "candidates": candidates,
             "spaces": list(self.spaces.values()),
         }

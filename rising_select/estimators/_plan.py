@@ -75,7 +75,8 @@ class Plan:
             raise ValueError("Give cv or X_val, not both: each says where to validate.")
         estimators = [seeded_clone(estimator, seed) for _, estimator in named]
         spaces = [each.given.param_distributions for each in lineup.spaces]
-        self._small_holdout: float | None = None
+        #: On many rows, the share of them that only a refit would train on.
+        self._refit_adds: float | None = None
         self.splitting = self._split(selector.cv, data, task, seed, steering, options)
         splits, ties = self.splitting.splits, self.splitting.ties
         #: Those that the user gave.
@@ -86,7 +87,7 @@ class Plan:
         self.delivery = single_delivery(
             selector,
             len(splits),
-            self._small_holdout,
+            self._refit_adds,
             is_bound=cuts or bool(latency),
             further_folds=partial(self.splitting.further, data.y, task, seed) if may_fold else None,
         )
@@ -99,7 +100,7 @@ class Plan:
                 task,
                 splits,
                 data.n_rows,
-                self._small_holdout,
+                self._refit_adds,
                 is_ours=is_ours,
                 steers=steers,
                 spares_bulk=is_ours and all(map(_scorers.reads_usual_methods, scorers.values())),
@@ -180,8 +181,10 @@ class Plan:
         cv = enough if is_small else cv
         splitting = split_rows(cv, data, task=task, seed=seed, params=params, n_folds=n_folds)
         if origin and is_small and splitting.ties.times is None:  # or the latest rows are needed
-            self._small_holdout = enough
-            splitting = splitting.thinned(origin.share_to_train(options["time_budget"]), seed)
+            self._refit_adds = enough
+            # A race that is resumed keeps its split, and would be stuck with a sample.
+            if not options["warm_start"] and options["checkpoint"] is None:
+                splitting = splitting.thinned(origin.share_to_train(options["time_budget"]), seed)
         splits = data.queries.kept_whole(splitting.splits) if data.queries else splitting.splits
         if scorer is ndcg:
             splits = _rare.with_relevant_rows(splits, data.y)

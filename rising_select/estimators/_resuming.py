@@ -80,6 +80,8 @@ class Resumed:
         #: Whether anything can be returned without another unit.
         self.has_model = self.incumbent is not None or not scores.keys() <= closed
         self.n_closed_units = sum(event.candidate in closed for event in self.history)
+        if race:
+            _warn_of_globals(race.header.get("globals", {}), describer.header["globals"])
         if self.n_closed_units:
             _warn_of_closed([stored[i].entry.name for i in sorted(closed)], self.n_closed_units)
 
@@ -169,3 +171,13 @@ def _warn_of_closed(names: list[str], n_units: int) -> None:
         f"in another way: {shown}. They are closed, and their settings are tried afresh where they "
         f"apply. Their {count(n_units, 'unit')} still count, so raise any budget by as many."
     )
+
+
+def _warn_of_globals(stored: dict[str, str], now: dict[str, str]) -> None:
+    """It is no error, since a start time or a path changes with each run, and changes no score."""
+    if changed := [name for name in stored if now.get(name, stored[name]) != stored[name]]:
+        warn(
+            f"The global values {changed}, which a candidate or scorer reads, have changed since "
+            "the stored race began. If they bear on the scores, the stored ones are wrong: start "
+            "afresh, with another checkpoint folder or without warm_start."
+        )

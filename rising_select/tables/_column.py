@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,11 +85,11 @@ class Column:
     def _read_bounds(self, parsed: np.ndarray, values: list[Any]) -> None:
         """A cell such as "<0.5" lies just beyond its limit, so that a tree can tell them apart."""
         assert self.spelling is not None
-        found = ((at, _BOUND.fullmatch(str(values[at]))) for at in np.flatnonzero(np.isnan(parsed)))
-        if bounds := {at: bound for at, bound in found if bound}:
-            limits = self.spelling.parse([bound[2] for bound in bounds.values()])
-            signs = np.array([_BEYOND.get(bound[1], 0) for bound in bounds.values()])
-            parsed[list(bounds)] = limits + signs * 1e-3 * np.where(limits, np.abs(limits), 1)
+        for at in np.flatnonzero(np.isnan(parsed)):
+            if bound := _BOUND.fullmatch(str(values[at])):
+                with suppress(Unclear):  # It counts as missing, with a warning.
+                    (limit,) = self.spelling.parse([bound[2]])
+                    parsed[at] = limit + _BEYOND.get(bound[1], 0) * 1e-3 * (abs(limit) or 1)
 
     def _categories(self, spelling: Categories, cells: Cells, tell: Tell) -> np.ndarray:
         parsed = spelling.parse(cells.values)

@@ -10,7 +10,7 @@ from scipy import sparse
 from rising_select._utils._checks import check_choice
 from rising_select.tables._column import Column, Tell, named
 from rising_select.tables._frames import as_frame
-from rising_select.tables._identifiers import COUNTER, IDENTIFIER, KEY, why_identifier
+from rising_select.tables._identifiers import COUNTER, IDENTIFIER, KEY, TELLING_ID, why_identifier
 from rising_select.tables._kinds import KINDS, Read, read_column
 from rising_select.tables._label import LABEL, Label
 from rising_select.tables._layout import Layout, are_plain
@@ -18,7 +18,11 @@ from rising_select.tables.spellings._base import FEW_VALUES, Unclear, spans_of
 from rising_select.tables.spellings._numbers import Numbers
 
 _SAMPLE = 1000
-_WHY_IT_IS_DROPPED = {LABEL: "it is the label itself", COUNTER: "it seems to count the rows"}
+_WHY_IT_IS_DROPPED = {
+    LABEL: "it is the label itself",
+    COUNTER: "it seems to count the rows",
+    TELLING_ID: "it is named as an identifier, though the labels rise or fall with it",
+}
 
 
 def decide(X: Any, y: Any, kinds: Any, tell: Tell) -> tuple[Layout, Any]:

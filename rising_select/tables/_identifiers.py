@@ -20,6 +20,7 @@ _TIME_NAME = re.compile(
 #: An identifier's values have no more rows than this on average. One with more is a category.
 _ROWS_PER_ID = 5
 IDENTIFIER, COUNTER, KEY = "an identifier", "a row counter", "a key"
+TELLING_ID = "named as an identifier"
 
 
 def is_named_as_time(name: Any) -> bool:
@@ -47,26 +48,23 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
     is_thin = _ROWS_PER_ID * len(distinct) >= len(filled)
     if is_named and is_thin:
         return IDENTIFIER
-    if is_number and not is_named and _measures(values, np.asarray(distinct), labels):
-        return None
     if is_named or may_be_named:
         is_unique = len(distinct) >= 0.9 * len(filled)
         if is_unique or any(label.follows_from(values) for label in labels):
-            return IDENTIFIER
+            is_in_doubt = is_number and not is_named and _tells(values, labels)
+            return TELLING_ID if is_in_doubt else IDENTIFIER
     if not is_number:
         return None
     if is_named:
         return KEY
     if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
         return None
+    if 2 * len(distinct) <= len(filled) and _tells(values, labels):  # as the doses of a trial do
+        return None
     return COUNTER if _counts_rows(filled, np.asarray(distinct), labels) else None
 
 
-def _measures(values: np.ndarray, distinct: np.ndarray, labels: list[Label]) -> bool:
-    """As a Reynolds number or a dose does. A counter has neighbours, and one row for each."""
-    is_dense = 2 * np.count_nonzero(np.diff(distinct) == 1) > len(distinct)
-    if is_dense and 2 * len(distinct) > len(values):
-        return False
+def _tells(values: np.ndarray, labels: list[Label]) -> bool:
     return any(label.rises_or_falls_with(values) for label in labels)
 
 

@@ -12,6 +12,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.neural_network import MLPRegressor
 
 from rising_select import RisingModelSelector
+from tests.execution.support import ctrl_c_after
 
 N = 400
 RNG = np.random.default_rng(0)
@@ -150,3 +151,12 @@ def test_real_models_on_processes_give_the_scores_of_one_worker(candidates):
     one, two = (race(estimators=candidates, n_jobs=n_jobs).fit(X, Y) for n_jobs in (1, 2))
     assert two.predict(X) == pytest.approx(one.predict(X))
     np.testing.assert_allclose(*(each.cv_results_["cross_check_score"] for each in (one, two)))
+
+
+def test_ctrl_c_in_a_later_fit_loses_no_winner():
+    candidates = [Column(column, max_iter=9) for column in range(3)]
+    selector = race(estimators=candidates, max_units=2, warm_start=True).fit(table(), Y)
+    with pytest.raises(KeyboardInterrupt):
+        selector.set_params(max_units=4, callbacks=ctrl_c_after(1)).fit(table(), Y)
+    assert (selector.best_index_, selector.best_estimator_.column) == (1, 1)
+    assert selector.refit_time_ > 0

@@ -243,3 +243,9 @@ def test_a_run_of_years_for_each_country_is_validated_forwards(split, n_years, a
     ((train, held),), _ = split(X, AMOUNTS, [DummyRegressor()])
     assert years[train].max() < years[held].min()
     assert "at random" in split(X.sample(frac=1, random_state=0), AMOUNTS, [DummyRegressor()])[1]
+
+
+def test_birth_years_that_are_sorted_within_households_are_no_order_of_time(split):
+    years = np.sort(np.random.default_rng(0).integers(1930, 2020, (N // 4, 4))).ravel()
+    for born in years, pd.to_datetime(years.astype(str)):
+        assert "at random" in split(TABLE.assign(birth_year=born), AMOUNTS, [DummyRegressor()])[1]

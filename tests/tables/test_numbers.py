@@ -257,3 +257,9 @@ def test_a_bound_lies_just_beyond_its_limit():
 
 def test_bounds_alone_are_categories():
     assert as_read(["<=50K", ">50K"] * 20)[:2] == ["<=50k", ">50k"]
+
+
+def test_a_bound_with_two_meanings_is_missing():
+    with pytest.warns(UserWarning, match="count as missing"):
+        reader = learn([f"{each:.1f}" for each in np.linspace(0.1, 60, 300)] + [">1,000"] * 5)
+    assert np.isnan(read(reader, [">1,000"])[0])

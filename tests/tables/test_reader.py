@@ -240,13 +240,14 @@ def test_serials_that_repeat_are_identifiers(name):
 
 
 @pytest.mark.parametrize("classifies", [False, True])
-def test_a_number_that_the_labels_rise_with_is_a_measurement(classifies):
+def test_a_number_that_the_labels_rise_with_is_never_dropped_silently(classifies):
     def labels(column):
         noisy = column / column.std() + np.random.default_rng(0).normal(size=N)
         return noisy > np.median(noisy) if classifies else noisy
 
     speeds, doses = np.random.default_rng(1).integers(1000, 90_000, N), np.arange(N) // 4
-    assert fate(speeds, y=labels(speeds), name="reynolds_number") == "number"
+    with pytest.warns(UserWarning, match="though the labels rise or fall with it. To keep"):
+        assert fate(speeds, y=labels(speeds), name="reynolds_number") == "named as an identifier"
     assert fate(doses, y=labels(doses), name="dose") == "number"
     assert fate(speeds, y=speeds > 40_000, name="case_number") == "an identifier"
     assert fate(speeds, y=labels(speeds), name="case_id") == "an identifier"

@@ -6,7 +6,7 @@ import narwhals
 import numpy as np
 
 #: At least this share of the changes of date go one way. A table of several shops starts anew.
-_ONE_WAY = 0.65
+_ONE_WAY = 0.8
 _FEWEST_STEPS = 10
 #: The least correlation of dates with their rows' positions, for a split by position.
 _IN_ORDER = 0.9
@@ -99,14 +99,21 @@ def followed(lines: list[Timeline]) -> Timeline | None:
         share = max(forward, back) / max(n_steps, 1)
         # Chance gives a few steps one way, but never a few long runs of equal dates.
         is_in_runs = share == 1 and (2 if line.is_dated else 4) <= n_steps < len(steps) / 5
-        beyond_chance = max(_FEWEST_STEPS, 2.5 * n_steps**0.5)
-        is_ordered = share >= _ONE_WAY and abs(forward - back) >= beyond_chance
-        are_years = line.times.min() > 1750 and line.times.max() < 2100
-        if not (line.is_dated or are_years) and share < 1:  # Months and hours come round again.
-            continue
-        if (is_ordered or is_in_runs) and share + line.is_dated > most:
+        is_ordered = share >= _ONE_WAY and abs(forward - back) >= _FEWEST_STEPS
+        is_ordered &= line.is_dated or share == 1  # Months and hours come round again.
+        is_followed = is_ordered or is_in_runs or _is_panel(line, forward, back)
+        if is_followed and share + line.is_dated > most:
             best, most = line, share + line.is_dated
     return best
+
+
+def _is_panel(line: Timeline, forward: int, back: int) -> bool:
+    """Whether each shop or country has a run of nearly all the dates or years."""
+    are_years = line.times.min() > 1750 and line.times.max() < 2100
+    if not (line.is_dated or are_years) or abs(forward - back) < _FEWEST_STEPS:
+        return False
+    n_runs, n_times = min(forward, back) + 1, len(np.unique(line.times))
+    return n_times > 2 and max(forward, back) + n_runs >= _ONE_WAY * n_runs * n_times
 
 
 def check_in_order(cv: Any, lines: list[Timeline]) -> None:

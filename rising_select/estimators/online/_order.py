@@ -15,6 +15,7 @@ _HINT, _HINT_ROWS = 3.0, 20
 _VISITS = 10  # A class is known after it has come and gone this often.
 _STRAYS = 20  # changes of class, beyond those of grouping, that end a wait
 _MOST_ROWS = 10_000
+_FEW_RUNS = 4
 _LEAST_SKILL = 0.25  # from chance towards always right, on a run whose labels are true
 
 
@@ -109,10 +110,12 @@ class Order:
 
 
 def unsorted(whole: Batch, seed: int) -> Batch:
-    """Shuffled if each class comes in one run. A learner would end up knowing only the last."""
+    """Shuffled if each class comes in a run or a few. A learner would know only the last."""
     if type(whole.y) is not np.ndarray or whole.y.size != whole.n_rows:
         return whole
-    runs = [label for label, _ in itertools.groupby(whole.y.ravel().tolist())]
-    if len(runs) == 1 or len(runs) > len(set(runs)):
+    labels = whole.y.ravel().tolist()
+    n_runs, sizes = sum(1 for _ in itertools.groupby(labels)), Counter(labels).values()
+    by_chance = len(labels) - sum(size**2 for size in sizes) / len(labels)
+    if n_runs > _FEW_RUNS * len(sizes) or _FEW_RUNS * n_runs > by_chance:
         return whole
     return whole.take(np.random.default_rng(seed).permutation(whole.n_rows))

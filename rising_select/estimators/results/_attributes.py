@@ -123,7 +123,7 @@ def _keep_models(selector: Any, delivered: Delivered, *, is_classifier: bool) ->
     if winner.refit_seconds is not None:
         selector.refit_time_ = winner.refit_seconds
     if check := delivered.cross_check:
-        selector._n_further_folds = len(check.curves[winner.candidate]) - 1
+        selector._n_further_folds = check.n_folds
     if winner.size is not None:
         selector.best_size_ = winner.size
         selector._is_fully_refitted = winner.unit == table["max_units"][winner.candidate]

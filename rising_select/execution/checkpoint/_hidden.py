@@ -25,16 +25,15 @@ def frozen_states(value: Any) -> str | None:
     return digest(states) if states else None
 
 
-def globals_read(value: Any) -> str | None:
-    """A digest of the plain global values that a script's own functions among these read."""
+def globals_read(value: Any) -> dict[str, str]:
+    """By name, a digest of each plain global value that a script's own functions here read."""
     functions = (each for each in _parts(value) if isinstance(each, FunctionType))
-    read = [
-        (name, function.__globals__[name])
+    return {
+        name: digest(function.__globals__[name])
         for function in functions
         if function.__module__ == "__main__"
         for name in _constants_of(function)
-    ]
-    return digest(read) if read else None
+    }
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -83,10 +82,14 @@ def _learnt(model: Any) -> list[str]:
             elif isinstance(part, str | bytes | bytearray) and len(part) > _LONGEST_NAME:
                 text = part.partition("end of trees")[0] if isinstance(part, str) else bytes(part)
                 found.add(digest(text))
-            elif not isinstance(part, FunctionType | type):
+            elif not isinstance(part, FunctionType | type) and not _holds_timings(part):
                 return None
             return 0
 
     with suppress(Exception):  # It may hold what cannot be pickled, such as a lock.
         Collector(SimpleNamespace(write=len)).dump(model)
     return sorted(found)
+
+
+def _holds_timings(part: Any) -> bool:
+    return isinstance(part, dict) and "mean_fit_time" in part

@@ -81,6 +81,7 @@ def read_reply(result: Any, references: References) -> Reply:
 _races: dict[str, tuple[Workload, dict[str, Any], list[Any], TurnLimit | None]] = {}
 _workers: dict[tuple[str, int], Worker] = {}
 _lock = threading.Lock()
+_SIDE_BY_SIDE = ("step", "refit", "curve_on_fold")
 
 
 def join(race: str, number: int, parts: list[Any]) -> None:
@@ -127,7 +128,7 @@ def answer(worker: Worker, config: dict[str, Any], turns: TurnLimit | None, call
     # As in joblib's own workers, a candidate's n_jobs gets threads and not more processes.
     with sklearn.config_context(**config), parallel_config("threading", nesting_level=1):
         try:
-            with turns_limited(turns if call.method == "step" else None):
+            with turns_limited(turns if call.method in _SIDE_BY_SIDE else None):
                 return Reply(getattr(worker, call.method)(*call.args))
         except BaseException as error:
             return Reply(error=error)

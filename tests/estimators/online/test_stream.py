@@ -254,7 +254,8 @@ def test_before_the_first_batch():
         selector.predict([[0]])
 
 
-def test_fit_learns_every_class_of_rows_that_are_sorted_by_class():
+@pytest.mark.parametrize("order", [np.arange(600), np.r_[0:600:2, 1:600:2], np.r_[599, 0:599]])
+def test_fit_learns_every_class_of_rows_that_are_sorted_by_class(order):
     X, y = make_blobs(600, centers=[[0, 4], [4, 0], [-4, -4]], shuffle=False, random_state=0)
-    selector = OnlineRisingSelector([SGDClassifier()], random_state=0).fit(X, y)
+    selector = OnlineRisingSelector([SGDClassifier()], random_state=0).fit(X[order], y[order])
     assert selector.score(X, y) > 0.95

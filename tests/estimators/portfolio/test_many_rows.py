@@ -69,12 +69,14 @@ def test_a_rare_class_keeps_the_usual_holdout():
 
 
 def test_a_short_budget_trains_on_a_sample_unless_the_rows_are_in_time_order(clock):
-    def summary(X):
+    def summary(X, **options):
         linear = {"linear": make_portfolio(X, Y)["linear"]}
-        return RisingModelSelector(linear, time_budget=3, budget=1, refit=False).fit(X, Y).summary()
+        selector = RisingModelSelector(linear, time_budget=3, budget=1, refit=False, **options)
+        return selector.fit(X, Y).summary()
 
     n_rows = re.search(r"leaves time to train on ([\d,]+) of the others", summary(X))[1]
     assert 120_000 < int(n_rows.replace(",", "")) < 135_000
+    assert "leaves time" not in summary(X, warm_start=True)
     assert "leaves time" not in summary(
         X.assign(day=pd.date_range("2020", periods=len(X), freq="min"))
     )

@@ -8,6 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -48,5 +49,11 @@ def test_a_scripts_constants_must_stay_and_its_logs_may_grow(tmp_path):
     model = make_pipeline(*steps, GaussianNB())
     assert race(model, tmp_path).best_score_ == race(model, tmp_path).best_score_
     script["COLUMNS"] = [1, 0]
-    with pytest.raises(ValueError, match="a global value that a function reads differs"):
+    with pytest.warns(UserWarning, match=r"global values \['COLUMNS'\]"):
         race(model, tmp_path)
+
+
+def test_a_frozen_search_that_was_fitted_again_alike_is_the_same(tmp_path):
+    search = GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2)
+    first, second = (race(FrozenEstimator(search.fit(X[99:], Y[99:])), tmp_path) for _ in range(2))
+    assert first.history_["seconds"] == second.history_["seconds"]
