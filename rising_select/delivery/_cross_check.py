@@ -16,9 +16,11 @@ from rising_select.execution._reserve import MARGIN
 from rising_select.validation._noise import NOISE_WIDTH, Noise
 from rising_select.validation.splits._plain import FIFTHS, Split
 
-_MOST_LEADERS, _FEWEST_FOLDS = 8, 2
-#: Of a time budget: when the noise is measured, and the most that is then held back.
-_MEASURED_AT, _SHARE = 1 / 2, 1 / 3
+_MOST_LEADERS = 24
+#: So many may meet on so few folds. With more time, all the folds are worth more than more leaders.
+_FEW_LEADERS, _FEWEST_FOLDS = 4, 2
+#: Of a time budget: when it is first planned, how often after that, and the most that it holds back.
+_FIRST_PLAN, _REPLAN, _SHARE = 1 / 2, 1 / 100, 1 / 3
 
 
 class CrossCheckedRefit(Refit):
@@ -30,12 +32,14 @@ class CrossCheckedRefit(Refit):
 
     def start(self, race: Running) -> None:
         super().start(race)
-        self._is_racing = False
+        self._plan_at = math.inf
+        if race.clock.timed:  # The winner's predictions give the intervals.
+            race.ledger.store.n_leaders = _MOST_LEADERS
         #: A smaller gap is within the noise. It is NaN if that is unknown, and None until measured.
         self._margin: float | None = None
 
     def resume(self) -> None:
-        self._is_racing = True
+        self._plan_at = _FIRST_PLAN
 
     @cached_property
     def _folds(self) -> list[Split]:
@@ -44,8 +48,9 @@ class CrossCheckedRefit(Refit):
     def observe(self, event: UnitEvent) -> None:
         super().observe(event)
         race, ledger = self.race, self.race.ledger
-        if not self._is_racing or ledger.budget or race.clock.share_spent() < _MEASURED_AT:
+        if ledger.budget or race.clock.share_spent() < self._plan_at:
             return
+        self._plan_at = race.clock.share_spent() + _REPLAN
         if (leader := ledger.race.best_arm) is None or ledger.time_budget is None:
             return
         if self._margin is None:
@@ -122,7 +127,8 @@ class CrossCheckedRefit(Refit):
         for index in race.ledger.store.units():
             can_train = index != leader and race.ledger.statuses[index] != "failed"
             is_close = can_train and race.best(index).score >= least
-            if is_close and self._seconds([*leaders, index], _FEWEST_FOLDS) <= seconds:
+            n_folds = _FEWEST_FOLDS if len(leaders) < _FEW_LEADERS else FIFTHS
+            if is_close and self._seconds([*leaders, index], n_folds) <= seconds:
                 leaders.append(index)
         has_failed = race.ledger.statuses[leader] == "failed"
         return [] if has_failed or len(leaders) == 1 else leaders[:_MOST_LEADERS]

@@ -38,7 +38,7 @@ class Noise:
 
     def usual_gap(self, leaders: Iterable[int]) -> float:
         """That of a gap between two of these. It is 0 if they predict alike, or none is known."""
-        known = [self.gaps[each] for each in leaders if self.gaps[each] > 0]
+        known = [self.gaps[each] for each in list(leaders)[:N_LEADERS] if self.gaps[each] > 0]
         return float(np.median(known)) if known else 0.0
 
 

@@ -46,6 +46,7 @@ class Store:
 
     def __init__(self) -> None:
         self.wanted: Collection[int] = ()
+        self.n_leaders = N_LEADERS
         self._entries: dict[int, _Entry] = {}
 
     def units(self) -> dict[int, int]:
@@ -85,7 +86,7 @@ class Store:
         self._drop(candidate)
         if predictions is None:
             return
-        for other in list(self.units())[N_LEADERS:]:
+        for other in list(self.units())[self.n_leaders :]:
             if other not in self.wanted:
                 self._drop(other)
         has_room = self.n_bytes() + predictions.n_bytes <= MOST_BYTES
