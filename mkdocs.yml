@@ -39,11 +39,13 @@ nav:
       - TabArena: benchmarks/tabarena.md
       - Losses, error bars and serving: benchmarks/production.md
       - Raw tables and AutoGluon: benchmarks/raw-tables.md
+      - Many rows: benchmarks/many-rows.md
       - The portfolio and FLAML: benchmarks/portfolio.md
       - Live searches: benchmarks/search.md
       - Head to head: benchmarks/head-to-head.md
       - Optuna: benchmarks/optuna.md
       - Streams: benchmarks/online.md
+      - Each call beside code by hand: benchmarks/by-hand.md
       - Reading tables: benchmarks/reading.md
       - Refitting: benchmarks/refit.md
       - The cost of stepping: benchmarks/stepping.md

@@ -19,7 +19,7 @@ from rising_select.validation.splits._plain import FIFTHS, Split
 _MOST_LEADERS = 24
 #: So many may meet on so few folds. Beyond that, more folds beat more leaders.
 _FEW_LEADERS, _FEWEST_FOLDS = 4, 2
-#: Of a time budget: when it is first planned, how often after that, and the most that it holds back.
+#: Of a time budget: when it is first planned, how often after that, and the most held back.
 _FIRST_PLAN, _REPLAN, _SHARE = 1 / 2, 1 / 100, 1 / 3
 
 
