@@ -59,10 +59,10 @@ class Refit(Snapshot):
         """Idle workers make the refits that need no model from the race."""
         race = self.race
         n_idle, wanted, seconds = race.pool.count_idle(), list[int](), list[float]()
-        left, first = race.clock.left(), candidates[0]
-        if race.candidates[first].continues:  # The winner's refit then follows these.
-            left -= self.seconds_for(race.best(first))
-        for index in candidates:
+        left, winner = race.clock.left(), race.candidates.get(candidates[0])
+        if winner is not None and winner.continues:  # Its refit then follows these.
+            left -= self.seconds_for(race.best(winner.index))
+        for index in (each for each in candidates if each in race.candidates):
             best = race.best(index)
             is_made = race.earlier_model(self.name, index) is not None
             if (
