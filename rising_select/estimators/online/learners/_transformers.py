@@ -1,5 +1,6 @@
 """Training a Pipeline's transformers one batch at a time."""
 
+from collections import UserList
 from typing import Any
 
 import numpy as np
@@ -129,16 +130,24 @@ def _begin_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
     """Its own fit resolves the columns and starts the parts. Unknown parts are then tried."""
     columns.fit(X, y)
     given = {name: part for name, part, _ in columns.transformers}
-    for name, _, selection in columns.transformers_:
+    for name, _, selection in _fitted_parts(columns):
         part = given.get(name, columns.remainder)
         if _selects_any(selection) and not _known_to_stream(part):
             _train(clone(part), _safe_indexing(X, selection, axis=1), y, first=True)
 
 
 def _update_columns(columns: ColumnTransformer, X: Any, y: Any) -> None:
-    for _, part, selection in columns.transformers_:
+    for _, part, selection in _fitted_parts(columns):
         if not _is_placeholder(part) and _selects_any(selection):
             _train(part, _safe_indexing(X, selection, axis=1), y, first=False)
+
+
+def _fitted_parts(columns: ColumnTransformer) -> list[tuple[str, Any, Any]]:
+    """scikit-learn 1.6 keeps the remainder's columns in a list that warns when it is read."""
+    return [
+        (name, part, selection.data if isinstance(selection, UserList) else selection)
+        for name, part, selection in columns.transformers_
+    ]
 
 
 def _selects_any(selection: Any) -> bool:
