@@ -86,9 +86,8 @@ class CrossCheckedRefit(Refit):
             return leaders
         if set(leaders) <= earlier.scores.keys():
             return []
-        leaders = list(
-            dict.fromkeys([*leaders, max(earlier.scores, key=earlier.scores.__getitem__)])
-        )
+        if (holder := max(earlier.scores, key=earlier.scores.__getitem__)) not in leaders:
+            leaders.append(holder)
         return leaders if self._seconds(leaders, earlier.n_folds) <= self._spare() else []
 
     def _deliver(self, winner: int, unit: int, reason: StopReason) -> Delivered | None:
@@ -110,11 +109,8 @@ class CrossCheckedRefit(Refit):
         check = race.earlier.cross_check if race.earlier else None
         if check is None or not check.scores.keys() <= race.candidates.keys():
             return None
-        return (
-            None
-            if race.best(leader).score - check.top > np.nan_to_num(self._margin or 0)
-            else check
-        )
+        gain = race.best(leader).score - check.top
+        return None if gain > np.nan_to_num(self._margin or 0) else check
 
     def _margin_of(self, noise: Noise | None) -> float:
         usual = noise and noise.usual_gap(self.race.ledger.store.units())

@@ -58,7 +58,9 @@ class Refit(Snapshot):
     def prepare(self, candidates: list[int]) -> None:
         """Idle workers make the refits that need no model from the race."""
         race = self.race
-        n_idle, wanted, seconds = race.pool.count_idle(), list[int](), list[float]()
+        if (n_idle := race.pool.count_idle()) < 2:
+            return
+        wanted, seconds = list[int](), list[float]()
         left, winner = race.clock.left(), race.candidates.get(candidates[0])
         if winner is not None and winner.continues:  # Its refit then follows these.
             left -= self.seconds_for(race.best(winner.index))
@@ -72,9 +74,9 @@ class Refit(Snapshot):
             ):
                 continue
             together = [*seconds, self.seconds_for(best)]
-            if max(sum(together) / max(n_idle, 1), *together) <= left:
+            if max(sum(together) / n_idle, *together) <= left:
                 wanted, seconds = [*wanted, index], together
-        if min(n_idle, len(wanted)) < 2:
+        if len(wanted) < 2:
             return
         jobs = [race.job(index) for _, index in sorted(zip(seconds, wanted, strict=True))[::-1]]
         with suppress(Exception):  # It shows again when that model is asked for.

@@ -46,7 +46,7 @@ class WorkerPool(Pool):
         return 1
 
     def deliver_all(self, how: Fetch, jobs: list[Job], patience: float) -> list[Any] | None:
-        """The same for jobs that any worker can do afresh. None if they are given up."""
+        """`deliver` for jobs that any worker can do afresh. None if they are given up."""
         return [self.deliver(how, job) for job in jobs]
 
     @abstractmethod

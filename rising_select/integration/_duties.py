@@ -112,8 +112,7 @@ class Duties:
     def _to_prove(self, paused: dict[int, LiveTrial]) -> int | None:
         """A trial that is ahead trains until it sets its constraints."""
         session = self._session
-        is_early = self._clock.share_spent() < 1 / 2 and not self._ledger.is_past_plan()
-        if session.awaits_constraints and is_early:
+        if session.awaits_constraints and self._is_early():
             return max(paused, key=lambda each: len(paused[each].scores), default=None)
         if not session.late:
             return None
@@ -126,6 +125,9 @@ class Duties:
         # While none is feasible, the constraints probably rule out the best scores.
         pick = max if self._to_beat or self._live.front is not None else min
         return pick(unproven, key=self._live.standing, default=None)
+
+    def _is_early(self) -> bool:
+        return self._clock.share_spent() < 1 / 2 and not self._ledger.is_past_plan()
 
     def _to_return(self) -> int | None:
         """A leader that may be the longest so far does not wait for the last moment."""

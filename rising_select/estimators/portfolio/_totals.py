@@ -44,7 +44,9 @@ def are_totals(frame: pd.DataFrame, table: pd.DataFrame, labels: np.ndarray) -> 
     for row in sorted({*largest, *ends}):
         worded |= {at for at, cell in enumerate(frame.iloc[row]) if _is_word(cell)}
         is_described = any(isinstance(cell, str) and cell for cell in table.iloc[row])
-        is_total[row] |= _adds_up(filled, sums, row, row in ends, is_described)
+        is_total[row] |= _adds_up(
+            filled, sums, row, is_at_end=row in ends, is_described=is_described
+        )
     for at in worded:
         is_total |= _worded_totals(Cells.of(frame.iloc[:, at]), columns)
     return is_total
@@ -107,7 +109,7 @@ def _worded_totals(cells: Cells, columns: list[np.ndarray]) -> np.ndarray:
 
 
 def _adds_up(
-    columns: list[np.ndarray], sums: np.ndarray, row: int, is_at_end: bool, is_described: bool
+    columns: list[np.ndarray], sums: np.ndarray, row: int, *, is_at_end: bool, is_described: bool
 ) -> bool:
     """Whether it is the sum of all other rows. One that `is_described` has a category or text."""
     own = np.array([each[row] for each in columns])

@@ -51,7 +51,7 @@ class Table:
         self._numbers = [self._columns[name] for name in self.own_numbers]
         self._numbers += [part for name in self.dates for part in _parts_of(self._columns[name])]
 
-    def numbers(self, rows: slice = slice(None)) -> np.ndarray:
+    def numbers(self, rows: slice) -> np.ndarray:
         """Those of some rows, since a copy of all may be large. It is not to be written to."""
         if not isinstance(self._numbers, list):
             return self._numbers.T[rows]
