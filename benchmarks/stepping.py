@@ -26,7 +26,6 @@ from rising_select._utils._clone import clone
 from rising_select.validation.splits._plain import make_splits
 
 N_UNITS = 50
-TARGET = 1.2
 #: With more than two classes, a round of boosting is a tree for each.
 MOST_ROUNDS_OF_MANY_CLASSES = 100
 
@@ -156,8 +155,8 @@ def main() -> None:
     table = load(args.data, args.table)
     warnings.simplefilter("ignore", ConvergenceWarning)
 
-    print(f"| Family | Plain fit (s) | {N_UNITS} units (s) | Ratio | Range | At most {TARGET}× |")
-    print("|---|---:|---:|---:|---:|---|")
+    print(f"| Family | Plain fit (s) | {N_UNITS} units (s) | Ratio | Range |")
+    print("|---|---:|---:|---:|---:|")
     for family in installed(args.families):
         X, y = as_taken_by(family, *table)
         warm_up(family, X, y)  # before the limit, which covers loaded libraries
@@ -169,11 +168,7 @@ def main() -> None:
         plain, stepped = (statistics.median(column) for column in zip(*runs, strict=True))
         ratios = [after / before for before, after in runs]
         ratio, spread = statistics.median(ratios), f"{min(ratios):.2f}–{max(ratios):.2f}"
-        verdict = "yes" if ratio <= TARGET else "no"
-        print(
-            f"| {family} | {plain:.2f} | {stepped:.2f} | {ratio:.2f} | {spread} | {verdict} |",
-            flush=True,
-        )
+        print(f"| {family} | {plain:.2f} | {stepped:.2f} | {ratio:.2f} | {spread} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import json
 import pytest
 from sklearn.datasets import load_iris
 
+from benchmarks.search import further_folds
 from benchmarks.search.__main__ import main
 
 
@@ -27,3 +28,11 @@ def test_every_study_keeps_a_model_that_predicts(tmp_path):
     rows = [json.loads(line) for line in out.read_text().splitlines()]
     assert len(rows) == 8
     assert all(0 <= row["error"] <= 1 and row["candidates"] >= 1 for row in rows)
+
+
+def test_further_folds_are_compared_with_the_holdout_alone(tmp_path, capsys):
+    load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
+    further_folds.main([str(tmp_path), "--seconds", "0.2", "--seeds", "1"])
+    table, ratio = capsys.readouterr().out.split()[:2]
+    assert table == "iris"
+    assert float(ratio) > 0
