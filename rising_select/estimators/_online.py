@@ -8,7 +8,7 @@ from typing import Any, Self
 from sklearn.base import MetaEstimatorMixin
 
 from rising_select._upgrade import Upgradable
-from rising_select._utils._checks import check_options, draw_seed
+from rising_select._utils._checks import check_options
 from rising_select._utils._rows import count_rows
 from rising_select._utils._warnings import warn
 from rising_select.callbacks._validation import check_callbacks
@@ -158,7 +158,7 @@ class OnlineRisingSelector(
         size = size or min(max(whole.n_rows // 500, 8), 1000)
         classes = _batches.classes_in([whole]) if self._classifies() else None
         if classes is not None:
-            whole = unsorted(whole, draw_seed(self.random_state))
+            whole = unsorted(whole, self.random_state)
         length = math.ceil(whole.n_rows / size)
         self._fit(_batches.cut(whole, size), classes, reset=True, length=length)
         if self.stop_reason_ == "finished" and (

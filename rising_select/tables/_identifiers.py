@@ -27,6 +27,10 @@ def is_named_as_time(name: Any) -> bool:
     return isinstance(name, str) and _TIME_NAME.search(words_of(name)) is not None
 
 
+def could_be_years(lowest: float, highest: float) -> bool:
+    return 1750 < lowest < highest < 2100
+
+
 def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> str | None:
     """IDENTIFIER or COUNTER if it only tells rows apart, and KEY if its numbers name things."""
     words = words_of(str(column.name).replace("#", " number"))
@@ -57,7 +61,7 @@ def why_identifier(column: Column, values: np.ndarray, labels: list[Label]) -> s
         return None
     if is_named:
         return KEY
-    if is_named_as_time(column.name) or 1750 < distinct[0] < distinct[-1] < 2100:
+    if is_named_as_time(column.name) or could_be_years(distinct[0], distinct[-1]):
         return None
     if 2 * len(distinct) <= len(filled) and _tells(values, labels):  # as the doses of a trial do
         return None

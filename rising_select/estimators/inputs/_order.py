@@ -109,7 +109,9 @@ def followed(lines: list[Timeline]) -> Timeline | None:
 
 def _is_panel(line: Timeline, forward: int, back: int) -> bool:
     """Whether each shop or country has a run of nearly all the dates or years."""
-    are_years = line.times.min() > 1750 and line.times.max() < 2100
+    from rising_select.tables._identifiers import could_be_years
+
+    are_years = could_be_years(line.times.min(), line.times.max())
     if not (line.is_dated or are_years) or abs(forward - back) < _FEWEST_STEPS:
         return False
     n_runs, n_times = min(forward, back) + 1, len(np.unique(line.times))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rising_select._utils._checks import draw_seed
 from rising_select.estimators.online._batches import Batch, cut, join
 
 _SURPRISE = 12.0  # minus the log of a run's chance, above which it is not put down to luck
@@ -109,7 +110,7 @@ class Order:
         return sum(gaps) / (1 + scale) < n_classes + 3 * math.sqrt(2 * n_classes)
 
 
-def unsorted(whole: Batch, seed: int) -> Batch:
+def unsorted(whole: Batch, random_state: Any) -> Batch:
     """Shuffled if each class comes in a run or a few. A learner would know only the last."""
     if type(whole.y) is not np.ndarray or whole.y.size != whole.n_rows:
         return whole
@@ -118,4 +119,4 @@ def unsorted(whole: Batch, seed: int) -> Batch:
     by_chance = len(labels) - sum(size**2 for size in sizes) / len(labels)
     if n_runs > _FEW_RUNS * len(sizes) or _FEW_RUNS * n_runs > by_chance:
         return whole
-    return whole.take(np.random.default_rng(seed).permutation(whole.n_rows))
+    return whole.take(np.random.default_rng(draw_seed(random_state)).permutation(whole.n_rows))

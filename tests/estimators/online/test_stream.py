@@ -259,3 +259,11 @@ def test_fit_learns_every_class_of_rows_that_are_sorted_by_class(order):
     X, y = make_blobs(600, centers=[[0, 4], [4, 0], [-4, -4]], shuffle=False, random_state=0)
     selector = OnlineRisingSelector([SGDClassifier()], random_state=0).fit(X[order], y[order])
     assert selector.score(X, y) > 0.95
+
+
+def test_fit_on_mixed_rows_draws_as_much_from_a_generator_as_partial_fit():
+    X, y = make_blobs(60, random_state=0)
+    whole, batched = np.random.RandomState(0), np.random.RandomState(0)
+    OnlineRisingSelector([GaussianNB()], random_state=whole).fit(X, y)
+    OnlineRisingSelector([GaussianNB()], random_state=batched).partial_fit(X, y, classes=[0, 1, 2])
+    assert whole.random_sample() == batched.random_sample()
