@@ -34,7 +34,7 @@ class Model:
     estimator: Any
     #: None unless it was trained on all rows.
     refit_seconds: float | None = None
-    #: Set if `unit` is not its best on the holdout.
+    #: Set if `unit` may not be its best on the holdout.
     size: dict[str, int] | None = None
 
 
@@ -60,6 +60,12 @@ class CrossCheck:
     n_folds: int
     #: The best score on the holdout at that time.
     top: float
+    #: How many units each one had by then.
+    done: dict[int, int]
+
+    @property
+    def winner(self) -> int:
+        return max(self.scores, key=self.scores.__getitem__)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rising_select._record import UnitEvent
-from rising_select.delivery._base import CrossCheck, Delivered, Running
+from rising_select.delivery._base import CrossCheck, Delivered, Model, Running
 from rising_select.delivery._refit import Refit
 from rising_select.execution._job import Job
 from rising_select.execution._loop import StopReason
@@ -35,6 +35,8 @@ class CrossCheckedRefit(Refit):
         self._plan_at = math.inf
         if race.clock.timed:  # The winner's predictions give the intervals.
             race.ledger.store.n_leaders = _MOST_LEADERS
+        if race.earlier and race.earlier.cross_check:
+            race.ledger.store.wanted = [race.earlier.winner.candidate]
         #: A smaller gap is within the noise. It is NaN if that is unknown, and None until measured.
         self._margin: float | None = None
 
@@ -58,50 +60,52 @@ class CrossCheckedRefit(Refit):
         halfway = ledger.best_scores[len(ledger.history) // 2]
         has_settled = halfway is not None and race.best(leader).score - halfway <= self._margin
         allowed = _SHARE * ledger.time_budget
-        leaders = self._affordable(leader, allowed) if has_settled else []
+        leaders = self._to_check(leader, allowed) if has_settled else []
         wanted = self._seconds(leaders, FIFTHS) if leaders and self._folds else 0.0
         race.clock.reserve.for_folds = min(wanted, allowed)
 
     def finish(self, winner: int, reason: StopReason) -> Delivered | None:
-        race, curves = self.race, None
+        race = self.race
         self._margin = self._margin_of(race.noise)
         earlier = self._earlier_check(winner)
         may_train = reason in ("time_budget", "finished", "plateau") and race.clock.timed
-        if may_train and winner in race.candidates and (leaders := self._to_check(winner, earlier)):
-            with race.outliving("Comparing the leaders on further folds", "it is left out"):
-                curves = self._trained(leaders)
-        if curves and (not earlier or len(curves[winner]) > earlier.n_folds):
-            means = {index: np.mean(folds, axis=0) for index, folds in curves.items()}
-            scores = {index: float(mean.max()) for index, mean in means.items()}
-            best = max(scores, key=scores.__getitem__)
-            check = CrossCheck(scores, len(curves[best]) - 1, race.best(winner).score)
-            delivered = self._deliver(best, int(means[best].argmax()) + 1, reason)
-            return delivered and replace(delivered, cross_check=check)
-        return race.earlier if earlier else super().finish(winner, reason)
+        may_check = may_train and winner in race.candidates
+        leaders = self._to_check(winner, self._spare()) if may_check else []
+        curves = self._trained(leaders) if leaders else {}
+        if not curves or (earlier and len(curves[winner]) <= earlier.n_folds):
+            return race.earlier if earlier else super().finish(winner, reason)
+        means = {index: np.mean(folds, axis=0) for index, folds in curves.items()}
+        check = CrossCheck(
+            scores={index: float(mean.max()) for index, mean in means.items()},
+            n_folds=len(curves[winner]) - 1,
+            top=race.best(winner).score,
+            done={index: len(mean) for index, mean in means.items()},
+        )
+        model = self._checked_model(check.winner, int(means[check.winner].argmax()) + 1, reason)
+        # A later fit may keep this model, and by then have another best unit.
+        size = model.size or race.ledger.curves[model.candidate][model.unit - 1].size
+        model = replace(model, size=size)
+        return Delivered(winner=model, best_estimator=model.estimator, cross_check=check)
 
-    def _to_check(self, leader: int, earlier: CrossCheck | None) -> list[int]:
+    def _to_check(self, leader: int, seconds: float) -> list[int]:
         """An earlier verdict gives way only to one on as many folds, in which its winner is."""
-        leaders = self._affordable(leader, self._spare())
-        if earlier is None:
+        leaders, done = self._affordable(leader, seconds), self.race.ledger.done
+        if (earlier := self._earlier_check(leader)) is None:
             return leaders
-        if set(leaders) <= earlier.scores.keys():
+        if all(earlier.done.get(each) == done[each] for each in leaders):
             return []
-        if (holder := max(earlier.scores, key=earlier.scores.__getitem__)) not in leaders:
-            leaders.append(holder)
-        return leaders if self._seconds(leaders, earlier.n_folds) <= self._spare() else []
+        if earlier.winner not in leaders:
+            leaders.append(earlier.winner)
+        return leaders if self._seconds(leaders, earlier.n_folds) <= seconds else []
 
-    def _deliver(self, winner: int, unit: int, reason: StopReason) -> Delivered | None:
+    def _checked_model(self, winner: int, unit: int, reason: StopReason) -> Model:
         race = self.race
         still_rises = unit == race.ledger.done[winner] and self._further(winner)
         if unit != race.best(winner).unit and not still_rises:
-            event = race.ledger.curves[winner][unit - 1]
-            with race.outliving(
-                f"The refit of {event.name!r}", "it keeps the size at which it won"
-            ):
-                model = race.earlier_model(self.name, winner, [unit]) or self._refit(winner, unit)
-                model = replace(model, size=event.size)
-                return Delivered(winner=model, best_estimator=model.estimator)
-        return super().finish(winner, reason)
+            what = f"The refit of {race.ledger.names[winner]!r}"
+            with race.outliving(what, "it keeps the size at which it won"):
+                return race.earlier_model(self.name, winner, [unit]) or self._refit(winner, unit)
+        return self.winning_model(winner, reason)
 
     def _earlier_check(self, leader: int) -> CrossCheck | None:
         """That of the fit which this one resumes, unless a clearly better score has come since."""
@@ -113,18 +117,19 @@ class CrossCheckedRefit(Refit):
         return None if gain > np.nan_to_num(self._margin or 0) else check
 
     def _margin_of(self, noise: Noise | None) -> float:
-        usual = noise and noise.usual_gap(self.race.ledger.store.units())
-        return NOISE_WIDTH * (usual or math.nan)
+        return NOISE_WIDTH * (noise.usual_gap or noise.own) if noise else math.nan
 
     def _affordable(self, leader: int, seconds: float) -> list[int]:
         """The leader and as many close rivals as the time allows; none if there is no rival."""
-        race, leaders = self.race, [leader]
-        least = race.best(leader).score - (self._margin or math.nan)
-        for index in race.ledger.store.units():
+        race, store, leaders = self.race, self.race.ledger.store, [leader]
+        least = race.best(leader).score - (math.nan if self._margin is None else self._margin)
+        for index in store.units():
             can_train = index != leader and race.ledger.statuses[index] != "failed"
             is_close = can_train and race.best(index).score >= least
+            if not is_close or any(store.are_alike(each, index) for each in leaders):
+                continue
             n_folds = _FEWEST_FOLDS if len(leaders) < _FEW_LEADERS else FIFTHS
-            if is_close and self._seconds([*leaders, index], n_folds) <= seconds:
+            if self._seconds([*leaders, index], n_folds) <= seconds:
                 leaders.append(index)
         has_failed = race.ledger.statuses[leader] == "failed"
         return [] if has_failed or len(leaders) == 1 else leaders[:_MOST_LEADERS]
@@ -150,9 +155,9 @@ class CrossCheckedRefit(Refit):
             if self._seconds(leaders, 1) > self._spare():
                 break
             jobs = [Job(each, race.ledger.done[each], fold=(number, split)) for each in leaders]
-            found = race.pool.deliver_all("curve_on_fold", jobs, self._spare())
-            if found is None:
-                break
-            for index, curve in zip(leaders, found, strict=True):
-                curves[index].append(curve)
+            with race.outliving("One of the further folds", "it is left out"):
+                if (found := race.pool.deliver_all("curve_on_fold", jobs, self._spare())) is None:
+                    break
+                for index, curve in zip(leaders, found, strict=True):
+                    curves[index].append(curve)
         return curves if len(curves[leaders[0]]) > 1 else {}

@@ -180,8 +180,8 @@ class Fit:
             loop.announce()
             self._plan.delivery.resume()
             # An ensemble can gain from a candidate that does not beat the best score.
-            is_search = self.roster.has_more() and not self._plan.workload.keep.every_candidate
-            if is_search and loop.clock.timed and ledger.budget is None:
+            is_search = self._plan.lineup.spaces and not self._plan.workload.keep.every_candidate
+            if is_search and self.roster.has_more() and loop.clock.timed and ledger.budget is None:
                 loop.has_levelled_off = Plateau(ledger, self.race.measure_noise).is_reached
             reason = loop.run(pool, partial(self.checkpoint.update, ledger, pool))
             self.checkpoint.flush(ledger, pool, loop.clock.slack())

@@ -28,4 +28,4 @@ class Plateau:
         noise = self._measure(leader)
         if not noise.own >= 0:  # It is unknown.
             return False
-        return ledger.race.best_score - early <= noise.usual_gap(ledger.store.units())
+        return ledger.race.best_score - early <= noise.usual_gap

@@ -6,7 +6,7 @@ between sets of rows. So the steering metric is computed on halves, the same for
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,11 +35,8 @@ class Noise:
     own: float
     #: By candidate, of its gap to that score.
     gaps: np.ndarray
-
-    def usual_gap(self, leaders: Iterable[int]) -> float:
-        """That of a gap between two of these. It is 0 if they predict alike, or none is known."""
-        known = [self.gaps[each] for each in list(leaders)[:N_LEADERS] if self.gaps[each] > 0]
-        return float(np.median(known)) if known else 0.0
+    #: Of the measured gaps between leaders. It is 0 if they predict alike, or none is known.
+    usual_gap: float
 
 
 def measure_noise(
@@ -59,7 +56,9 @@ def measure_noise(
     gaps = np.where(np.isnan(scores), np.nan, max([own, *measured.values()]))
     gaps[list(measured)] = list(measured.values())
     gaps[leader] = 0.0
-    return Noise(own, gaps)
+    leaders = np.argsort(-scores, kind="stable")[:N_LEADERS]
+    known = [measured[each] for each in leaders if measured.get(each, 0) > 0]
+    return Noise(own, gaps, float(np.median(known)) if known else 0.0)
 
 
 def _sampled(validation: Validation, store: Store) -> dict[int, ByMethod]:

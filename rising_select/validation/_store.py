@@ -63,6 +63,16 @@ class Store:
         entry = self._entries.get(candidate)
         return entry is not None and entry.lengths.get(method) == n_rows
 
+    def are_alike(self, one: int, other: int) -> bool:
+        """Whether they predict the same numbers. Different models may give the same labels."""
+        if one not in self._entries or self._entries[one].score != self._entries[other].score:
+            return False
+        first, second = self[one].by_method, self[other].by_method
+        return any(
+            values.dtype.kind == "f" and np.array_equal(values, second.get(method, ()))
+            for method, values in first.items()
+        )
+
     def best_within(self, n_bytes: int) -> dict[int, Predictions]:
         """As many as fit, the best first."""
         found = {}

@@ -117,7 +117,20 @@ def test_going_on_keeps_the_winner_and_trains_no_fold_again(tmp_path, later):
     assert not FITS
 
 
-def test_a_fold_that_fails_leaves_the_choice_to_the_holdout():
+def test_a_fold_that_fails_costs_only_itself():
+    rare = np.setdiff1d(np.arange(N), holdout())[0]
+
+    def refuse(X):
+        if rare not in X[:, -1]:
+            raise ValueError("not these rows")
+
+    with pytest.warns(UserWarning, match="further folds failed.*not these rows"):
+        selector = race(estimators=[Column(0), Column(1, on_fit=refuse)]).fit(table(), Y)
+    assert selector.best_index_ == 1
+    assert "met on 4 further folds" in selector.summary()
+
+
+def test_folds_that_all_fail_leave_the_choice_to_the_holdout():
     def refuse(X):
         if len(X) < N and holdout()[0] in X[:, -1]:
             raise ValueError("not these rows")
@@ -160,3 +173,52 @@ def test_ctrl_c_in_a_later_fit_loses_no_winner():
         selector.set_params(max_units=4, callbacks=ctrl_c_after(1)).fit(table(), Y)
     assert (selector.best_index_, selector.best_estimator_.column) == (1, 1)
     assert selector.refit_time_ > 0
+
+
+def test_the_expected_score_is_that_of_all_folds():
+    selector = race().fit(table(), Y)
+    checked = selector.cv_results_["cross_check_score"][1]
+    assert selector.best_score_ < checked - 0.03 < selector.expected_score_.value <= checked
+
+
+def test_copies_of_the_leader_do_not_keep_its_rival_out():
+    selector = race(estimators=[Column(0)] * 12 + [Column(1)]).fit(table(), Y)
+    assert selector.best_index_ == 12
+    assert np.isfinite(selector.cv_results_["cross_check_score"]).sum() == 2
+
+
+def test_leaders_that_have_trained_on_meet_again():
+    """Column 2 is like 1 on the holdout, and better elsewhere."""
+    X = table()
+    X[:, 2] = Y + (X[:, 1] - Y) * np.where(np.isin(X[:, -1], holdout()), 1, 0.5)
+    candidates = [Column(0, max_iter=2), Column(1, then=2, max_iter=2)]
+    selector = race(estimators=candidates, warm_start=True, max_units=1).fit(X, Y)
+    assert selector.predict(X) == pytest.approx(X[:, 1])
+    assert selector.set_params(max_units=2).fit(X, Y).predict(X) == pytest.approx(X[:, 2])
+
+
+def test_a_winner_that_is_kept_keeps_its_size_and_its_expected_score():
+    X = table()
+    X[:, 2] = Y + (X[:, 1] - Y) * 0.999
+    candidates = [Column(0, max_iter=2), Column(1, then=2, max_iter=2)]
+    selector = race(estimators=candidates, warm_start=True, max_units=1).fit(X, Y)
+    size, expected = selector.best_size_, selector.expected_score_
+    selector.set_params(max_units=2, time_budget=None).fit(X, Y)
+    assert selector.best_estimator_.n_epochs_ == 1
+    assert selector.best_size_ == size != selector.cv_results_["best_size"][1]
+    assert selector.expected_score_ == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize("way", ["warm_start", "checkpoint"])
+def test_a_winner_far_down_the_holdout_keeps_its_intervals(tmp_path, way):
+    X, rng = table(), np.random.default_rng(0)
+    rivals = np.repeat([X[:, 0]], 12, axis=0)
+    for each in rivals:
+        each[holdout()] = Y[holdout()] + rng.permutation((X[:, 0] - Y)[holdout()])
+    X = np.column_stack([X[:, 1], *rivals, X[:, -1]])
+    stored = {way: True if way == "warm_start" else tmp_path}
+    selector = race(estimators=[Column(each) for each in range(13)], **stored).fit(X, Y)
+    assert selector.best_index_ == 0
+    before = selector.predict_interval(X)
+    assert selector.set_params(time_budget=None).fit(X, Y).best_index_ == 0
+    np.testing.assert_allclose(selector.predict_interval(X), before)

@@ -280,3 +280,11 @@ def test_a_timed_search_ends_when_its_best_score_has_levelled_off(gains, monkeyp
     assert search.stop_reason_ == ("finished" if gains else "plateau")
     assert ("no longer raised the best score" in search.summary()) != gains
     assert (len(search.cv_results_["name"]) == 60) == gains
+
+
+def test_a_grid_is_raced_to_its_end_though_its_best_score_has_levelled_off(monkeypatch):
+    monkeypatch.setattr(_plateau, "_FEWEST_CANDIDATES", 30)
+    rows, grid = np.random.default_rng(0).normal(size=(500, 3)), {"tilt": np.linspace(0, 6, 60)}
+    search = RisingSearchCV(Tilted(), param_grid=grid, time_budget=600, n_slices=1, cv=0.2)
+    assert search.set_params(random_state=0).fit(rows, rows[:, 0]).stop_reason_ == "finished"
+    assert set(search.cv_results_["n_units"]) == {1}

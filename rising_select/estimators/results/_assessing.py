@@ -38,11 +38,14 @@ def expectation(outcome: Outcome, plan: Plan, *, has_baseline: bool) -> tuple[Ex
     events = ledger.contending()
     scored = [index for index, event in enumerate(events) if event]
     curves = [np.array(ledger.eligible_scores(index)) for index in scored]
-    luck = luck_of_the_best(curves, noise.gaps[scored], noise.own)
+    mean, gap_noise = outcome.delivered and outcome.delivered.mean, noise.usual_gap or noise.own
+    score = mean.score if mean else max(ledger.eligible_scores(outcome.winner))
+    if check := outcome.delivered and outcome.delivered.cross_check:
+        score, curves = check.scores[outcome.winner], [np.array([s]) for s in check.scores.values()]
+        gap_noise /= math.sqrt(1 + check.n_folds)
+    luck = luck_of_the_best(curves, gap_noise)
     if plan.workload.tunes_threshold:
         luck += _LUCK_OF_A_THRESHOLD * np.nan_to_num(noise.own)
-    mean = outcome.delivered and outcome.delivered.mean
-    score = mean.score if mean else max(ledger.eligible_scores(outcome.winner))
     baseline = best_constant_score(validation) if has_baseline else math.nan
     perfect = _perfect(validation) if has_baseline else math.inf
     error = standard_error(noise.own, score - baseline, validation.n_rows)

@@ -12,8 +12,6 @@ from rising_select._utils._isolation import guarded
 #: Standard errors on each side of a 90% interval.
 _WIDTH = 1.645
 _DRAWS, _MOST_CURVES = 100, 100
-#: So many leaders' gaps show how far luck differs between candidates.
-_LEADERS = 10
 #: The rule of three: what none of n rows showed may still happen to 3 in n.
 _UNSEEN = 3
 #: An ensemble mixes its luckiest member with others, and so has about this share of that luck.
@@ -45,16 +43,15 @@ def standard_error(noise: float, lead: float, n_rows: int) -> float:
     return math.hypot(noise, np.nan_to_num(_UNSEEN * lead / n_rows))
 
 
-def luck_of_the_best(curves: Sequence[np.ndarray], gaps: np.ndarray, noise: float) -> float:
+def luck_of_the_best(curves: Sequence[np.ndarray], gap_noise: float) -> float:
     """By how much the highest of all units' scores should exceed that model's true score.
 
-    `gaps` has the standard error of each curve's gap to the best, and `noise` is that of a score.
+    `gap_noise` is the standard error of a gap between two leaders.
     Scores with some noise added are independent of those with the same noise taken away. So the
     first choose a unit and the second score it, as two halves of the rows would.
     """
     order = np.argsort([-curve.max() for curve in curves], kind="stable")[:_MOST_CURVES]
-    known = [gap for gap in gaps[order[1:_LEADERS]] if gap > 0]
-    spread = float(np.median(known) if known else noise) / math.sqrt(2)
+    spread = gap_noise / math.sqrt(2)
     if not spread > 0:
         return 0.0
     rng, walks = np.random.default_rng(0), []
