@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
-PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2
+PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist worksteal
 # Every floor of pyproject.toml, and what goes with them.
 OLDEST = $(shell $(BIN)/python .ci/floors.py) optuna-integration==4.0.0 pyarrow==17.0.0 pytz tzdata
 # These hold objects of newer versions, which older ones cannot read.

@@ -1,3 +1,4 @@
+import gc
 import time
 from types import SimpleNamespace
 
@@ -5,6 +6,17 @@ import pytest
 
 from rising_select.execution import _clock, _worker
 from rising_select.training import _candidate_trainer, _fold_trainer, _folds, _prepared
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the imports leave stays to the end, and searching it for garbage takes a long time."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture

@@ -231,8 +231,9 @@ def test_inner_splits_are_told_of_groups_and_times(
 def test_a_text_that_begins_late_fails_no_early_fold():
     notes = [f"a note on thing {row}" if row > 260 else None for row in range(N)]
     X = TABLE[["a"]].assign(day=DAYS, note=notes, remark=notes)
-    selector = RisingModelSelector(budget=9, n_slices=1, error_score="raise", random_state=0)
+    selector = RisingModelSelector(budget=9, max_units=1, error_score="raise", random_state=0)
     assert selector.fit(X, ROWS[:, 0] + AMOUNTS / 9).best_score_ > 0.9
+    assert len({name.rpartition("-")[0] for name in selector.history_["name"]}) == 9
 
 
 @pytest.mark.parametrize("n_years", [4, 25])
