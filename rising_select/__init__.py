@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rising_select.integration._sampler import RisingSampler
     from rising_select.race import Race
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "OnlineRisingSelector",
     "Race",

@@ -16,7 +16,7 @@ import optuna
 import pandas as pd
 from scipy.stats import loguniform
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import SGDClassifier
+from sklearn.linear_model import Ridge, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -125,6 +125,37 @@ def newer_pickles():
     }
 
 
+def amounts():
+    """Enough rows for every family, and labels skewed enough for the `-log` forms."""
+    table = pd.concat([raw_table()] * 4, ignore_index=True).assign(x3=np.cos(np.arange(240)))
+    return table, np.exp(4 * table["x0"] * table["x2"] + 2 * table["x3"])
+
+
+def close_search():
+    space = {"alpha": loguniform(1e-3, 1)}
+    options = {"n_candidates": 4, "time_budget": 600, "warm_start": True, "random_state": 0}
+    return RisingSearchCV(Ridge(), space, **options)
+
+
+def newest_pickles():
+    """Of what 0.2.0 did not have. Models are stored with what they predicted."""
+    table, y = amounts()
+    portfolio = rising_select.make_portfolio(table, y)
+    del portfolio["catboost"]  # It is optional.
+    options = {"max_units": 1, "cv": 3, "random_state": 0}
+    served = RisingModelSelector(portfolio, budget=4, **options).fit(table, y)
+    families = {}
+    for name, space in portfolio.items():
+        alone = RisingModelSelector({name: space}, budget=1, ensemble=False, **options)
+        model = alone.fit(table, y).best_estimator_
+        families[name] = model, model.predict(table)
+    return {
+        "served": (served, served.predict(table), served.predict_interval(table)),
+        "families": families,
+        "checked": close_search().fit(ROWS, LABELS),
+    }
+
+
 def pickles():
     keeper = Keeper()
     callbacks = [StopAtScore(2), StopWhenNoImprovement(50), keeper]
@@ -154,7 +185,7 @@ def main():
     warnings.simplefilter("ignore")
     folder = Path(__file__).with_name(rising_select.__version__)
     folder.mkdir()
-    for name, sample in (pickles() | newer_pickles()).items():
+    for name, sample in (pickles() | newer_pickles() | newest_pickles()).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(sample, protocol=5))
     for selector, data, params in checkpointed(folder, CHECKPOINT_UNITS).values():
         selector.fit(data, LABELS, **params)

@@ -14,7 +14,7 @@ from rising_select import RisingSearchCV
 from tests.stored.make import CHECKPOINT_UNITS, LABELS, ROWS, checkpointed
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 @pytest.mark.parametrize("name", ["search", "folds", "portfolio"])
 def test_a_stored_race_goes_on(release, name, tmp_path):
     shutil.copytree(Path(__file__).with_name(release) / name, tmp_path / name)
@@ -26,7 +26,7 @@ def test_a_stored_race_goes_on(release, name, tmp_path):
     said = " ".join(str(each.message) for each in caught)
     if name != "portfolio":  # whose candidates depend on the libraries that are installed
         assert ("no longer exist" in said) == ((release, name) == ("0.1.0", "search"))
-    assert "rising-select 0.2.0" not in said
+    assert release == "0.1.0" or f"rising-select {release}" not in said
     assert selector.n_units_ == CHECKPOINT_UNITS + 4
     assert history["score"][:-4].tolist() == [json.loads(line)["score"] for line in lines]
     if names := [each["name"] for each in json.loads(header)["candidates"]]:  # else proposed

@@ -18,8 +18,9 @@ from tests.stored.make import LABELS, ROWS, TABLE, X, Y
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-RELEASES = ["0.1.0", "0.2.0"]
+RELEASES = ["0.1.0", "0.2.0", "0.3.0"]
 since_second = pytest.mark.parametrize("release", RELEASES[1:])
+since_third = pytest.mark.parametrize("release", RELEASES[2:])
 
 
 @pytest.fixture(params=RELEASES)
@@ -140,6 +141,33 @@ def test_a_study_with_our_sampler_goes_on(load):
     study = load("sampled")
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=2)
     assert len({trial.value for trial in study.trials}) == 17
+
+
+@since_third
+def test_a_served_ensemble_gives_the_same_numbers_and_intervals(load):
+    stored, predicted, intervals = load("served")
+    table, _ = make.amounts()
+    np.testing.assert_allclose(stored.predict(table), predicted, rtol=1e-4)
+    np.testing.assert_allclose(stored.predict_interval(table), intervals, rtol=1e-4)
+    assert stored.expected_score_.low < stored.expected_score_.value
+    assert "Expected" in stored.summary()
+
+
+@since_third
+def test_each_family_gives_the_same_numbers(load):
+    families = load("families")
+    assert {"mlp", "kernel", "lightgbm-neighbours", "lightgbm-log"} <= families.keys()
+    for name, (model, predicted) in families.items():
+        found = model.predict(make.amounts()[0])
+        np.testing.assert_allclose(found, predicted, rtol=1e-4, atol=1e-3, err_msg=name)
+
+
+@since_third
+def test_a_cross_checked_search_keeps_its_winner(load):
+    stored = load("checked")
+    winner, scores = stored.best_name_, stored.cv_results_["cross_check_score"]
+    assert stored.fit(ROWS, LABELS).best_name_ == winner
+    np.testing.assert_array_equal(stored.cv_results_["cross_check_score"], scores)
 
 
 def test_every_alias_leads_to_a_class():
