@@ -331,6 +331,9 @@ def test_workers_outlive_ctrl_c_but_not_a_killed_coordinator(tmp_path):
 import os, pickle, signal, sys, time
 from tests.execution.support import *
 
+# A shell's background job starts with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 class Notebook(Climber):
     pass
 
