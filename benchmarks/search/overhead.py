@@ -75,8 +75,9 @@ def share_of_a_fit(problem: Problem, space: str, seconds: float) -> tuple[float,
         for owner, names in DECIDING.items():
             for name in names:
                 stack.enter_context(patch.object(owner, name, timed(getattr(owner, name))))
+        began = time.perf_counter()  # a search may end before its time is over
         search = ours(problem, space, seconds)
-    return sum(laps) / seconds, search.n_units_
+    return sum(laps) / (time.perf_counter() - began), search.n_units_
 
 
 def megabytes(family: str, n_candidates: int) -> int:
@@ -105,7 +106,7 @@ def main() -> None:
             table = min(load_tables(args.folder), key=lambda table: len(table.y))
             for space in SPACES:
                 share, units = share_of_a_fit(Problem.of(table, 0), space, 15.0)
-                print(f"{space} on {table.name}, {units:,} units in 15 s: {share:.1%}")
+                print(f"{space} on {table.name}, {units:,} units within 15 s: {share:.1%}")
     for family in ("forests", "lightgbm") if args.only in (None, "memory") else ():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             print(f"5,000 waiting {family}: {pool.submit(megabytes, family, 5000).result():,} MB")
