@@ -14,7 +14,7 @@ WORDS = np.where(SIGNAL > 0, "yes", "no")
 
 
 def fit(y, X=X, **options):
-    usual = {"budget": 3, "cv": 0.2, "n_slices": 4, "error_score": "raise", "random_state": 0}
+    usual = {"budget": 3, "cv": 0.2, "n_slices": 16, "error_score": "raise", "random_state": 0}
     return RisingModelSelector(**usual | options).fit(X, y)
 
 

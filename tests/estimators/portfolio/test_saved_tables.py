@@ -54,7 +54,7 @@ respellings = st.fixed_dictionaries(
 
 
 def fit(X, y, cv=0.2, **params):
-    options = {"budget": 5, "n_slices": 2, "error_score": "raise", "random_state": 0}
+    options = {"budget": 5, "n_slices": 16, "error_score": "raise", "random_state": 0}
     return RisingModelSelector(cv=cv, **options).fit(X, y, **params)
 
 
@@ -86,7 +86,7 @@ def test_every_family_predicts_a_row_alone_as_in_its_batch():
     X = respelt({name: each[1] for name, each in SPELLINGS.items()})
     X["note"] = [" ".join(row) for row in RNG.choice(["red", "fox", "old", "sea"], (N, 4))]
     X = X.mask(RNG.random(X.shape) < 0.05)
-    options = {"budget": 11, "cv": 0.2, "n_slices": 1, "max_units": 1, "random_state": 0}
+    options = {"budget": 11, "cv": 0.2, "n_slices": 16, "max_units": 1, "random_state": 0}
     selector = RisingModelSelector(**options).fit(X, Y)
     rows = [*np.flatnonzero(X.isna().any(axis=1))[:3], 0]
     for name in [each for each in selector.cv_results_["name"] if each.endswith("-0")]:

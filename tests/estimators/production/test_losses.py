@@ -107,7 +107,7 @@ def test_every_member_keeps_the_constraints(classifies, scoring):
     table = table[["city", "b", "note", "a"]]
     y = X["a"] + np.sin(4 * X["a"]) - X["b"] + RNG.normal(size=N)
     signs = {"a": 1, "b": -1}
-    options = {"monotonic_cst": signs, "scoring": scoring, "budget": 6, "cv": 3}
+    options = {"monotonic_cst": signs, "scoring": scoring, "budget": 6, "cv": 3, "n_slices": 8}
     y = (y > 0) if classifies else np.exp(y / 2)
     selector = fit(y, table, **options)
     assert selector.best_score_ > selector.baseline_score_

@@ -100,7 +100,7 @@ def test_it_resumes_as_an_unbroken_race(earlier, tmp_path):
 
 @pytest.mark.parametrize("change", ["classes", "skew"])
 def test_the_portfolios_members_go_first_on_a_changed_table(change):
-    options = {"cv": 0.3, "n_slices": 1, "max_units": 1, "random_state": 0}
+    options = {"cv": 0.3, "n_slices": 4, "max_units": 1, "random_state": 0}
     labels = [pd.qcut(Y, n, labels=False).astype(str) for n in (2, 3)]
     if change == "skew":
         labels = [Y, 1e-9 * np.exp(Y)]

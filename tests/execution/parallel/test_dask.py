@@ -233,7 +233,7 @@ def test_the_portfolio_and_its_bags_are_those_of_threads(client):
 @pytest.mark.filterwarnings("ignore:The budget ran out", "ignore:.*still improving")
 @pytest.mark.parametrize("refit", [True, False], ids=["refits", "bags"])
 def test_the_portfolio_and_a_start_from_it_equal_those_at_home(client, refit):
-    options = {"budget": 16, "n_slices": 2, "cv": 3, "refit": refit, "error_score": "raise"}
+    options = {"budget": 16, "n_slices": 16, "cv": 3, "refit": refit, "error_score": "raise"}
     options["ensemble"] = True
     remote, local = fit(None, (X, y), **options), locally(None, (X, y), **options)
     assert {"kernel-0", "mlp-0", "lightgbm-neighbours-0"} <= set(remote.history_["name"])
