@@ -6,6 +6,8 @@ ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist worksteal
 # Every floor of pyproject.toml, and what goes with them.
 OLDEST = $(shell $(BIN)/python .ci/floors.py) optuna-integration==4.0.0 pyarrow==17.0.0 pytz tzdata
+# Hypothesis parses every module outside a site-packages, which takes seconds.
+OLD_SITE := $(VENV)/oldest/site-packages
 # These hold objects of newer versions, which older ones cannot read.
 TOO_NEW := stored/test_pickles.py
 
@@ -21,7 +23,7 @@ test: $(VENV)/.test $(VENV)/.torch
 	$(PYTEST)
 
 test-oldest: $(VENV)/.test $(VENV)/.oldest
-	PYTHONPATH=$(CURDIR)/$(VENV)/oldest $(PYTEST) $(addprefix --ignore=tests/,benchmarks $(TOO_NEW))
+	PYTHONPATH=$(CURDIR)/$(OLD_SITE) $(PYTEST) $(addprefix --ignore=tests/,benchmarks $(TOO_NEW))
 
 test-install: $(VENV)/.dev
 	bash .ci/check-install $(CURDIR)/$(BIN)/python
@@ -56,6 +58,6 @@ $(VENV)/.torch: $(VENV)/.base
 		|| echo "No CPU build of PyTorch could be installed; skipping its tests."
 
 $(VENV)/.oldest: $(VENV)/.base
-	rm -rf $(VENV)/oldest
-	$(PIP) --no-deps --target $(VENV)/oldest $(OLDEST)
+	rm -rf $(OLD_SITE)
+	$(PIP) --no-deps --target $(OLD_SITE) $(OLDEST)
 	touch $@

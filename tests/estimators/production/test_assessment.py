@@ -111,7 +111,7 @@ def test_out_of_fold_predictions_are_scikit_learns(model, y, scoring, method):
 def test_the_ensembles_predictions_name_the_users_rows():
     table, y = pd.DataFrame(X[:300].copy()), pd.Series(CLASSES[:300].copy())
     table.iloc[[0, 7]], y.iloc[[0, 7]] = np.nan, None
-    selector = fit(None, table, y, budget=3, cv=0.5)
+    selector = fit(None, table, y, budget=3, cv=0.5, n_slices=16)
     found = selector.out_of_fold_
     assert not {0, 7} & set(found["row"])
     assert np.mean(found["predict"] == y[found["row"]]) == selector._ensemble_score > 0.75
@@ -168,7 +168,7 @@ def test_an_ensemble_of_several_outputs(kind, cv):
     y = np.column_stack([X[:, 0], 1000 * np.abs(X[:, 1])]) + RNG.normal(size=(N, 2)) / 3
     y = (y > [0, 700]).astype(int) if kind == "labels" else y
     candidates = [Ridge(), KNeighborsRegressor()] if kind == "own" else None
-    selector = fit(candidates, X[:400], y[:400], budget=12, cv=cv, ensemble=True, n_slices=8)
+    selector = fit(candidates, X[:400], y[:400], budget=12, cv=cv, ensemble=True, n_slices=32)
     assert selector.predict(X).shape == y.shape
     assert selector.score(X[400:], y[400:]) > 0.75
     assert selector.out_of_fold_["predict"].shape[1] == 2

@@ -59,7 +59,7 @@ def test_a_loss_is_its_metric_and_knows_its_best_constant(name):
 @pytest.mark.parametrize("name", SCORERS)
 def test_the_portfolio_comes_near_the_best_prediction_for_its_metric(name):
     scoring, y = SCORERS[name]
-    selector, loss = fit(y, scoring=scoring), Loss.of(scoring)
+    selector, loss = fit(y, scoring=scoring, n_slices=4), Loss.of(scoring)
     factors = np.geomspace(0.2, 5, 50) * y.mean() / MEAN.mean()
     least = min(loss.by_row(y[500:], factor * MEAN[500:]).mean() for factor in factors)
     predicted = selector.predict(X[500:])
