@@ -25,8 +25,8 @@ test: $(VENV)/.test $(VENV)/.torch
 test-oldest: $(VENV)/.test $(VENV)/.oldest
 	PYTHONPATH=$(CURDIR)/$(OLD_SITE) $(PYTEST) $(addprefix --ignore=tests/,benchmarks $(TOO_NEW))
 
-test-install: $(VENV)/.dev
-	bash .ci/check-install $(CURDIR)/$(BIN)/python
+test-install:
+	bash .ci/check-install $(PYTHON)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
