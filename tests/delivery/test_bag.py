@@ -117,7 +117,7 @@ class Stop(Callback):
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
 def test_a_resumed_portfolio_ends_as_an_unbroken_one(n_jobs, tmp_path):
-    options = {"cv": 3, "n_slices": 200, "n_jobs": n_jobs}
+    options = {"n_slices": 200, "n_jobs": n_jobs}
     with parallel_config("threading"):
         fit(ROWS, AMOUNTS, checkpoint=tmp_path, callbacks=[Stop()], **options)
         resumed, whole = (fit(ROWS, AMOUNTS, checkpoint=at, **options) for at in (tmp_path, None))

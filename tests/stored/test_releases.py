@@ -208,7 +208,7 @@ def with_another_network(monkeypatch):
 @pytest.mark.parametrize("change", [without_catboost, with_another_network])
 def test_a_portfolio_that_has_changed_closes_only_that_family(tmp_path, change, monkeypatch):
     folder = tmp_path
-    stored = races.portfolio(budget=3 * UNITS, cv=2, checkpoint=folder / "portfolio")
+    stored = races.portfolio(budget=3 * UNITS, checkpoint=folder / "portfolio")
     (folder / "portfolio.pickle").write_bytes(
         pickle.dumps([stored.fit(races.DATED, LABELS), races.DATED])
     )
